@@ -1,0 +1,51 @@
+"""The element types, by their names in a spec."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["bool", "int", "float", "complex"]
+
+
+@dataclass(frozen=True)
+class DType:
+    name: str
+    numpy_name: str
+    kind: Kind
+    size: int  # in bytes
+    signed: bool = True
+    precision: int = 0  # significant bits of a float, the implied one included
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The least and the greatest value of an integer or bool type."""
+        bits = 1 if self.kind == "bool" else 8 * self.size
+        return (-(1 << bits - 1), (1 << bits - 1) - 1) if self.signed else (0, (1 << bits) - 1)
+
+
+_TABLE = (
+    DType("bool", "bool", "bool", 1, signed=False),
+    *(DType(f"i{8 * size}", f"int{8 * size}", "int", size) for size in (1, 2, 4, 8)),
+    *(DType(f"u{8 * size}", f"uint{8 * size}", "int", size, False) for size in (1, 2, 4, 8)),
+    DType("f8e4m3", "float8_e4m3fn", "float", 1, precision=4),
+    DType("f8e5m2", "float8_e5m2", "float", 1, precision=3),
+    DType("f16", "float16", "float", 2, precision=11),
+    DType("bf16", "bfloat16", "float", 2, precision=8),
+    DType("f32", "float32", "float", 4, precision=24),
+    DType("f64", "float64", "float", 8, precision=53),
+    DType("c64", "complex64", "complex", 8, precision=24),
+    DType("c128", "complex128", "complex", 16, precision=53),
+)
+
+DTYPES = {dtype.name: dtype for dtype in _TABLE}
+
+# Every accepted spelling, to the type's own name.
+SPELLINGS = {text: dtype.name for dtype in _TABLE for text in (dtype.name, dtype.numpy_name)}
+
+_FLOATS = ("f16", "bf16", "f32", "f64")
+_INTS = tuple(dtype.name for dtype in _TABLE if dtype.kind == "int")
+GROUPS = {
+    "floats": _FLOATS,
+    "ints": _INTS,
+    "numbers": _INTS + _FLOATS,
+    "all": tuple(dtype.name for dtype in _TABLE if dtype.kind != "complex"),
+}

@@ -1,0 +1,14 @@
+"""What kgen refuses to go past. Each is far above real use; docs/limits.md lists them."""
+
+FILE_BYTES = 1 << 20
+YAML_DEPTH = 64
+YAML_NODES = 200_000  # with aliases expanded
+NAME_LENGTH = 100
+FORMULA_DEPTH = 200
+CALL_DEPTH = 32
+INLINED_OPERATIONS = 100_000
+FORMS = 256
+TENSORS = 128
+RANK = 16
+TEMPLATE_OUTPUT_BYTES = 1 << 20
+TEMPLATE_STEPS = 1_000_000

@@ -1,0 +1,44 @@
+"""What every back end is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from struct import Struct
+from typing import Protocol
+
+# Runs a kernel with these parameter values on this stream (a raw handle; 0 on the CPU).
+Launcher = Callable[[Sequence[int | float], int], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One translation unit: a `.cu` file's text, and the headers that it can include."""
+
+    name: str  # the file's name, for the compiler's messages
+    text: str
+    headers: Mapping[str, str]  # by include path, such as "kg/types.cuh"
+    defines: Mapping[str, str]  # macros set before the text
+
+
+@dataclass(frozen=True)
+class LaunchShape:
+    """A one-dimensional grid, and how the kernel's parameters lie in one buffer."""
+
+    blocks: int
+    threads: int
+    packing: Struct  # turns the values into the buffer, padding included
+    offsets: tuple[int, ...]  # of each parameter, naturally aligned and in order
+
+
+class Kernel(Protocol):
+    def launcher(self, shape: LaunchShape) -> Launcher:
+        """A function that launches this kernel; any thread may call it, any number of times."""
+
+
+class Backend(Protocol):
+    name: str
+
+    def describe(self) -> str:
+        """The device and the compiler, in a few words."""
+
+    def compile(self, source: Source, instantiations: Sequence[str]) -> list[Kernel]:
+        """Kernels such as `add_dense<kg::f16, 8>`, from one run of the compiler or the cache."""

@@ -1,0 +1,165 @@
+"""A spec as its author wrote it, with the place of everything that a later error may name."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from kgen.errors import Location
+
+GROUP = "..."  # the unnamed axes that broadcast as in NumPy
+
+Value = bool | int | float | str
+Role = Literal["input", "update", "output"]
+
+
+@dataclass(frozen=True)
+class Text:
+    """A string from a spec. `starts` has the place in the file where each of its lines begins."""
+
+    text: str
+    starts: tuple[Location, ...]
+
+    @property
+    def where(self) -> Location:
+        return self.starts[0]
+
+    def locate(self, line: int, column: int) -> Location:
+        """The place in the file of the text's `line` (from 1) and `column` (from 0)."""
+        start = self.starts[min(line, len(self.starts)) - 1]
+        return Location(start.file, start.line, start.column + column, start.source_line)
+
+
+@dataclass(frozen=True)
+class Formula(Text):
+    """Text in Python syntax, parsed. A single expression is one `ast.Expr` statement."""
+
+    statements: tuple[ast.stmt, ...]
+
+    @property
+    def expression(self) -> ast.expr:
+        (statement,) = self.statements
+        assert isinstance(statement, ast.Expr)
+        return statement.value
+
+    def place(self, node: ast.expr | ast.stmt | ast.keyword) -> Location:
+        # The parser counts columns in UTF-8 bytes.
+        before = self.text.split("\n")[node.lineno - 1].encode()[: node.col_offset]
+        return self.locate(node.lineno, len(before.decode(errors="ignore")))
+
+
+@dataclass(frozen=True)
+class Tensor:
+    name: str
+    role: Role
+    dtype: str  # a type variable, or a name in `DTYPES`
+    dims: tuple[tuple[str, ...], ...]  # each dimension's axes: ("n",), ("g", "c") or (GROUP,)
+    where: Location
+    optional: bool = False
+    is_list: bool = False
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        return tuple(axis for dim in self.dims for axis in dim)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A scalar or a constant."""
+
+    name: str
+    type: str  # "float", "int", "bool", "word", "list[int]", or a type variable
+    default: Value | None  # None: required
+    where: Location
+
+
+@dataclass(frozen=True)
+class GraphNode:
+    op: Text
+    inputs: tuple[Formula, ...]  # expressions, usually bare names
+    outputs: tuple[Text, ...]
+    options: Mapping[str, Formula]  # every other key, as an expression
+    where: Location
+
+
+@dataclass(frozen=True)
+class Function:
+    """A pointwise function in C, whose arguments appear in it as `{a}`."""
+
+    name: str
+    args: tuple[str, ...]
+    c: Text
+    reference: Text | None
+    where: Location
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A pinned shape, whose first size may be left to the call, and every tensor's strides."""
+
+    shape: tuple[int | None, ...]
+    strides: Mapping[str, tuple[int, ...]]
+    where: Location
+
+
+@dataclass(frozen=True)
+class Schedule:
+    threads_per_block: int | None = None
+    items_per_thread: int | None = None
+
+
+@dataclass(frozen=True)
+class LiteralCase:
+    """Values are numbers, bools, words, or nested lists of them."""
+
+    args: Mapping[str, object]
+    expect: Mapping[str, object]
+    where: Location
+
+
+@dataclass(frozen=True)
+class TestPlan:
+    sizes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[Formula, Formula]] = field(default_factory=dict)
+    prepare: Text | None = None
+    cases: tuple[LiteralCase, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    name: str
+    doc: str
+    family: str  # the `family` key; else its folder's name in the catalogue; else ""
+    path: Path
+    where: Location
+    dtypes: Mapping[str, tuple[str, ...]]  # type variable: the names in `DTYPES` it may take
+    tensors: tuple[Tensor, ...]  # inputs, then updates, then outputs
+    scalars: tuple[Parameter, ...]
+    constants: tuple[Parameter, ...]
+    axes: Mapping[str, Formula]
+    require: tuple[Formula, ...]
+    # At most one of compute, graph and cuda. A template may stand alone, or wrap one of them.
+    compute: Formula | None
+    graph: tuple[GraphNode, ...] | None
+    cuda: Text | None
+    template: Text | None  # the template file's content, placed in that file
+    functions: Mapping[str, Function]
+    reference: Text | None
+    test: TestPlan
+    build: Mapping[str, tuple[Value, ...]]
+    layout: Layout | None
+    schedule: Schedule
+
+    def with_role(self, *roles: Role) -> tuple[Tensor, ...]:
+        return tuple(tensor for tensor in self.tensors if tensor.role in roles)
+
+    @property
+    def named_axes(self) -> tuple[str, ...]:
+        declared = [axis for tensor in self.tensors for axis in tensor.axes if axis != GROUP]
+        return tuple(dict.fromkeys([*declared, *self.axes]))
+
+    @property
+    def arity(self) -> int:
+        """How many tensors a call passes."""
+        return len(self.with_role("input", "update"))
