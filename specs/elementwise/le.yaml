@@ -1,0 +1,17 @@
+name: le
+doc: True where x is at most other; always false if either is NaN.
+dtypes:
+  T: all
+inputs:
+  x: T
+  other: T
+outputs:
+  y: bool
+compute: |
+  y = x <= other
+reference: |
+  y = np.less_equal(x, other)
+test:
+  cases:
+    - args: {x: [1, 2, 3, -0.0, .nan], other: [2, 2, 2, 0, .nan]}
+      expect: {y: [true, true, false, true, false]}

@@ -1,0 +1,18 @@
+name: scalar_maximum
+doc: The greater of x and alpha; NaN if either is NaN.
+dtypes:
+  T: [bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64]
+inputs:
+  x: T
+scalars:
+  alpha: T
+outputs:
+  y: T
+compute: |
+  y = maximum(x, alpha)
+reference: |
+  y = np.maximum(x, alpha)
+test:
+  cases:
+    - args: {x: [0, 2, .nan], alpha: 1}
+      expect: {y: [1, 2, .nan]}
