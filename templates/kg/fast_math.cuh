@@ -117,8 +117,8 @@ KG_FUNCTION float erf(float x) {
 KG_FUNCTION float erfc(float x) {
   const float a = abs(x);
   const float root = approx::exp2_ftz(
-      a * polynomial(a, -0.81377107f, -0.45926833f, -0.07567275f, 0.016945183f, -0.002758038f,
-                     0.00030966412f, -2.2493476e-05f, 9.453728e-07f, -1.738953e-08f));
+      a * polynomial(a, -0.81366515f, -0.45962384f, -0.075264744f, 0.016719544f, -0.0026893078f,
+                     0.00029751568f, -2.1252536e-05f, 8.774404e-07f, -1.5847402e-08f));
   return x < 0.0f ? fma(-root, root, 2.0f) : root * root;
 }
 

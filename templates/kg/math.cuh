@@ -27,6 +27,12 @@ __host__ __device__
   return Cosine ? libm::cos(x) : libm::sin(x);
 }
 
+template <bool Cosine>
+KG_FUNCTION float sinusoid(float x) {
+  const float usual = Cosine ? fast::cos(x) : fast::sin(x);
+  return abs(x) > fast::max_angle ? sinusoid_of_huge<Cosine>(x) : usual;
+}
+
 }  // namespace detail
 
 #define KG_UNARY(name, fast_form)                                       \
@@ -49,10 +55,10 @@ __host__ __device__
     }                                                                   \
   }
 
-#define KG_LIBRARY_ONLY(name)                                                               \
+#define KG_LIBRARY_ONLY(name)                                                              \
   template <typename Result = f64, typename R, typename... Other, require<is_real<R>> = 0> \
-  KG_FUNCTION R name(R x, Other... other) {                                                 \
-    return libm::name(x, other...);                                                         \
+  KG_FUNCTION R name(R x, Other... other) {                                                \
+    return libm::name(x, other...);                                                        \
   }
 
 // Within a few f32 ulps, subnormals included, so that cancellation may follow.
@@ -70,8 +76,8 @@ KG_UNARY(log, fast::log(x))
 KG_UNARY(log2, fast::log2(x))
 KG_UNARY(log10, fast::log10(x))
 KG_UNARY(log1p, fast::log1p(x))
-KG_UNARY(sin, abs(x) > fast::max_angle ? detail::sinusoid_of_huge<false>(x) : fast::sin(x))
-KG_UNARY(cos, abs(x) > fast::max_angle ? detail::sinusoid_of_huge<true>(x) : fast::cos(x))
+KG_UNARY(sin, detail::sinusoid<false>(x))
+KG_UNARY(cos, detail::sinusoid<true>(x))
 KG_UNARY(sinh, fast::sinh(x))
 KG_UNARY(cosh, fast::cosh(x))
 KG_UNARY(tanh, precision<Result> <= 8 ? approx::tanh(x) : fast::tanh(x))

@@ -99,13 +99,21 @@ KG_FUNCTION float decode<Half>(u16 bits) {
   return x;
 }
 
+// One permute for either half of a packed pair, where a shift takes two steps for the upper.
+template <>
+KG_FUNCTION float decode<BFloat>(u16 bits) {
+  float x;
+  asm("mov.b32 %0, {0, %1};" : "=f"(x) : "h"(bits));
+  return x;
+}
+
 #if __CUDA_ARCH__ >= 800
-// The instruction for pairs is an ordinary one; that for one value can take the slow unit.
+// As for f16, the assembler merges two neighbours' conversions into one instruction.
 template <>
 KG_FUNCTION u16 encode<BFloat>(float x) {
-  u32 pair;
-  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(0.0f), "f"(x));
-  return u16(pair);
+  u16 bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
 }
 #endif
 

@@ -69,7 +69,8 @@ __global__ void every_function(void* data, double* sums) {
 #endif
 }
 
-static_assert(__is_trivial(f16) && __is_trivial(f8e4m3) && sizeof(bf16) == 2 && sizeof(f8e5m2) == 1);
+static_assert(__is_trivial(f16) && __is_trivial(f8e4m3));
+static_assert(sizeof(bf16) == 2 && sizeof(f8e5m2) == 1);
 static_assert(kg::is_same<kg::real_t<i64, f16>, f32> && kg::is_same<kg::real_t<bool, f64>, f64>);
 static_assert(kg::is_same<kg::finest_t<bf16, f16, f8e4m3>, f16>);
 static_assert(kg::is_same<kg::finest_t<i64, f8e5m2, f8e4m3>, f8e4m3>);

@@ -27,13 +27,14 @@ def fit(name, x, target, weight, powers):
             emphasis = emphasis / emphasis.max() + 1e-12
         coefficients.append(np.float32(solution[0] / scale[0]))
         rest = rest - float(coefficients[-1]) * basis[:, first]
-    print(f"{name}: relative error {np.abs(rest).max():.2e}")
+    print(f"{name}: weighted error {np.abs(rest).max():.2e}")
     print("   ", ", ".join(f"{c!s}f" for c in coefficients))
 
 
 def main():
     x = np.linspace(1e-4, 10.06, 2000)  # erfc rounds to zero in f32 from here on
-    fit("erfc", x, np.log2(erfc(x)) / 2, np.full_like(x, 2 * math.log(2)), range(1, 10))
+    room = 1 - 0.7 * (x / 10) ** 3  # evaluating in f32 takes more of the budget as x grows
+    fit("erfc", x, np.log2(erfc(x)) / 2, 2 * math.log(2) / room, range(1, 10))
 
     x = np.linspace(1 / 16, 4, 2000)
     fit("erf", x, np.log2(erfc(x)), math.log(2) * erfc(x) / erf(x), range(1, 6))
