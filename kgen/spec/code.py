@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from kgen import limits
@@ -39,10 +40,12 @@ def _line_offsets(node: Node, lines: list[str]) -> list[int]:
     offsets = []
     for line in lines:
         words = line.split(maxsplit=1)
-        found = raw.find(words[0], cursor, node.end) if words else -1
-        if found < 0:
+        if not words:
             offsets.append(cursor)
             continue
+        found = raw.find(words[0], cursor, node.end)
+        if found < 0:  # an escape hides it; searching on would take quadratic time
+            return offsets + [cursor] * (len(lines) - len(offsets))
         indentation = len(line) - len(line.lstrip())
         start = max(found - indentation, cursor)
         offsets.append(start)
@@ -143,6 +146,8 @@ def _parse(text: Text, fix: str, parser: Callable[[str], _Parsed]) -> _Parsed:
 def _syntax_error(text: Text, error: SyntaxError, fix: str) -> SpecError:
     line = min(max(error.lineno or 1, 1), len(text.starts))
     where = text.locate(line, max((error.offset or 1) - 1, 0))
+    # Lines that YAML folded into one run past the end of the first.
+    where = replace(where, column=min(where.column, len(where.source_line) + 1))
     if "integer string conversion" in error.msg:
         return _huge_integer(where)
     if "too many nested" in error.msg:

@@ -19,7 +19,9 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _YAML_BREAK = re.compile("[\n\x85\u2028\u2029]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _DECLARATION = re.compile(r"(?<![\w\"'\[])\w+\[[^\"'{}:]*\]\??")
+_ODD_SPACE = re.compile(r"^[ -]*+(?:\w++:)?([^\S \t\n])", re.MULTILINE)
 _QUOTE_IT = "put the whole value in quotes"
+_TOO_DEEP = f"this nests more than {limits.YAML_DEPTH} deep"
 
 
 def read_documents(source: Source) -> list[Node]:
@@ -115,7 +117,7 @@ class _Composer:
         self._count += item.count
         self._characters += item.characters
         if len(self._open) + item.depth > limits.YAML_DEPTH:
-            raise self._error(f"this nests more than {limits.YAML_DEPTH} deep", "flatten it")
+            raise self._error(_TOO_DEEP, "flatten it")
         if self._count > limits.YAML_NODES or self._characters > limits.FILE_BYTES:
             raise self._error(
                 f"with aliases expanded, the file holds more than {limits.YAML_NODES:,} values "
@@ -148,7 +150,13 @@ class _Composer:
         unfinished = "simple key" in context or not self.source.text[offset:].strip()
         if error.context_mark and unfinished:
             offset = self._offset(error.context_mark)
+        # To YAML such a space is part of a word, which derails the parser only further on.
+        if space := _ODD_SPACE.search(self.source.text, 0, offset + 1):
+            cause = f"YAML does not take U+{ord(space[1]):04X} for a space"
+            return SpecError(self.source.locate(space.start(1)), cause, "retype it as a plain one")
         where = self.source.locate(offset)
+        if "nesting depth" in problem:  # some builds of libyaml notice first, looking ahead
+            return SpecError(where, _TOO_DEEP, "flatten it")
         cause = f"invalid YAML: {problem} {context}".rstrip()
         return SpecError(where, cause, _syntax_fix(where, context, problem))
 
@@ -158,8 +166,10 @@ def _syntax_fix(where: Location, context: str, problem: str) -> str:
     indentation = line[: len(line) - len(line.lstrip())]
     if "\t" in indentation or line[column : column + 1] == "\t":
         return "YAML does not allow tabs here; use spaces"
+    if line.startswith("```"):
+        return "remove Markdown's ``` lines from around the spec"
     if "flow" in context:
-        for found in _DECLARATION.finditer(line, max(column - limits.NAME_LENGTH, 0)):
+        for found in _DECLARATION.finditer(line, max(column - 200, 0), column + 200):
             if found.start() <= column < found.end():
                 return f"inside {{ }} or [ ], put it in quotes: {quote(found[0])}"
         return "close each bracket, and quote any value that holds [ ] { } , or ?"

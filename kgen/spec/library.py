@@ -17,7 +17,8 @@ from kgen.spec.source import read_source
 
 # A `name` key and its value, past any quotes, comments, anchor or block indicator.
 _NAME_ENTRY = re.compile(
-    r"""(?:^|[{,]) *["']?name["']?[ \t]*:(?:[\s"']|[|>][-+]?|[#].*|[&!]\S*)*+(\*|\w+)""",
+    r"""(?:^|[{,]) *["']?name["']?[ \t]*:"""
+    r"""(?:[\s"']+|[|>][-+]?|[#].{0,500}\n|[&!]\S{1,100}){0,20}+(\*|\w+)""",
     re.MULTILINE,
 )
 

@@ -28,8 +28,14 @@ _OTHER_SPELLINGS = {
 
 
 def unknown_type(word: str, known: Collection[str], where: Location, otherwise: str) -> SpecError:
-    fix = suggest(_OTHER_SPELLINGS.get(word.lower(), word.lower()), known, otherwise)
-    return SpecError(where, f"{quote(word)} is not a type", suggest(word, known, fix))
+    spelling = _OTHER_SPELLINGS.get(word.lower(), word.lower())
+    meant = next((name for name in known if name.lower() == spelling), None)
+    if meant:
+        fix = f"did you mean '{meant}'?"
+    else:
+        # A single letter is a missing type variable, however much U resembles u8.
+        fix = suggest(word, known, otherwise) if len(word) > 1 else otherwise
+    return SpecError(where, f"{quote(word)} is not a type", fix)
 
 
 def read_dtypes(section: Node, names: Namespace) -> dict[str, tuple[str, ...]]:
