@@ -21,6 +21,9 @@ class Source:
         index = bisect_right(self._starts, offset) - 1
         return Location(self.file, index + 1, offset - self._starts[index] + 1, self.lines[index])
 
+    def offset_of(self, where: Location) -> int:
+        return self._starts[where.line - 1] + where.column - 1
+
 
 def unix_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")

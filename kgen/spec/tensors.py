@@ -87,17 +87,21 @@ def read_tensor(
 class _Tokens:
     def __init__(self, node: Node) -> None:
         text = read_text(node, "a tensor's type", "write it like T, f32[n] or T[..., n]")
-        self._tokens = (
-            (found[0], text.locate(number, found.start()))
-            for number, line in enumerate(text.text.split("\n"), 1)
-            for found in _TOKEN.finditer(line)
-        )
-        self.next, self.where = next(self._tokens)
+        self._node = node
+        self._tokens = (found[0] for found in _TOKEN.finditer(text.text))
+        self._offset = node.source.offset_of(text.where)
+        self.next = ""
+        self.advance()
+
+    @property
+    def where(self) -> Location:
+        return self._node.source.locate(self._offset)
 
     def advance(self) -> None:
-        at = self.where
-        end = Location(at.file, at.line, at.column + len(self.next), at.source_line)
-        self.next, self.where = next(self._tokens, ("", end))
+        passed = min(self._offset + len(self.next), self._node.end)
+        self.next = next(self._tokens, "")
+        # Looking in the file itself keeps the place true when YAML has folded several lines.
+        self._offset = max(self._node.source.text.find(self.next, passed, self._node.end), passed)
 
     def accept(self, token: str) -> bool:
         found = self.next == token

@@ -50,6 +50,7 @@ DECLARATIONS = [
     ("inputs:\n  x: T[n §+ 1]", "under 'axes'"),
     ("inputs:\n  x: T[" + "".join(f"a{i}, " for i in range(limits.RANK)) + "§z]", "at most"),
     ("inputs:\n" + "".join(f"  a{i}: T\n" for i in range(limits.TENSORS)) + "  §z: T", "at most"),
+    ("inputs:\n  x: T[n]\n    §w T", "the end of the declaration"),
     ("outputs:\n  y: T§?", "cannot be optional"),
     ("§outputs: {}", "writes nothing"),
     ("dtypes: {§f32: floats}", "is a type"),
