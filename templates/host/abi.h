@@ -1,0 +1,70 @@
+// What a compiled .cu file and the fiber runtime know of each other.
+#pragma once
+
+#define KG_HOST_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace kg_host {
+
+using Size = decltype(sizeof 0);
+using Word = unsigned long long;
+
+constexpr unsigned kWarpSize = 32;
+constexpr Size kMessageBytes = 1024;
+
+// Calls `kernel` once, as the current thread, with the values that `arguments` holds.
+using AnyKernel = void (*)();
+using Body = void (*)(AnyKernel kernel, const void* arguments);
+
+struct Entry {
+  Body body;
+  AnyKernel kernel;
+  unsigned parameter_count;
+  const unsigned* sizes;
+  const unsigned* alignments;
+};
+
+struct Launch {
+  Body body;
+  AnyKernel kernel;
+  const void* arguments;
+  Size argument_bytes;
+  long long blocks;
+  long long threads;
+  bool reverse;
+  unsigned* thread_index;  // the unit's threadIdx.x, and so on
+  unsigned* block_index;
+  unsigned* block_size;
+  unsigned* grid_size;
+  char* shared;  // all of the unit's __shared__ variables
+  Size shared_bytes;
+};
+
+struct Place {
+  const char* file;
+  int line;
+  int serial;  // tells apart the barriers on one line
+};
+
+enum class WarpOp { sync, shuffle, shuffle_up, shuffle_down, shuffle_xor, vote };
+
+struct Exchanged {
+  Word value;       // what the source lane gave
+  unsigned ballot;  // the lanes that gave something other than 0
+};
+
+struct SharedExtent {
+  Size before_anchor;
+  Size bytes;
+};
+
+struct Runtime {
+  // Returns 0, or else explains in `message` (on stderr if that is null).
+  int (*launch)(const Launch& launch, char* message);
+  // Returns how many threads passed a true `predicate`.
+  int (*barrier)(Place place, bool predicate);
+  Exchanged (*exchange)(Place place, WarpOp op, unsigned mask, Word value, unsigned source_lane);
+  // The thread-local block that holds `anchor`; empty where the system does not tell.
+  SharedExtent (*find_shared)(const char* anchor);
+};
+
+}  // namespace kg_host

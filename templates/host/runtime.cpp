@@ -1,0 +1,284 @@
+// Runs a grid on one host thread, a block at a time.
+//
+// A fiber calls the kernel for one thread after another until one of them has to wait. That thread
+// keeps the fiber, and a new one takes over the rest, so a kernel with no barrier needs only one.
+// Each warp runs as far ahead of the next as it may, which is what exposes a missing barrier.
+
+#if defined(__APPLE__) && defined(KG_HOST_UCONTEXT)
+#define _XOPEN_SOURCE 700
+#define _DARWIN_C_SOURCE
+#endif
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "abi.h"
+#include "fiber.h"
+#include "shared_memory.h"
+
+namespace kg_host {
+namespace {
+
+constexpr unsigned kMaxThreads = 1024;
+constexpr long long kMaxBlocks = 0x7fffffff;
+constexpr Size kMaxArgumentBytes = 32764;
+constexpr Size kStackBytes = 576 << 10;  // CUDA allows 512 KB of locals; unused pages cost nothing
+constexpr Size kGuardBytes = 64 << 10;
+
+enum class State { absent, ready, at_barrier, in_warp_op };  // absent: not started, or returned
+
+struct Fiber {
+  Context context;
+  char* stack;
+};
+
+// Written only for a thread that waits.
+struct Thread {
+  State state;
+  Fiber* fiber;
+  Place place;
+  WarpOp op;
+  unsigned mask;
+  unsigned source_lane;
+  Word given;
+  Exchanged received;
+};
+
+pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;  // guards all that follows
+Launch grid;
+alignas(128) char arguments[kMaxArgumentBytes];
+char* message;
+unsigned char poison;
+
+Context scheduler;
+Fiber fibers[kMaxThreads];
+Fiber* running;
+Thread threads[kMaxThreads];
+unsigned started;    // how many of the block's threads have begun
+unsigned suspended;  // how many are part-way through
+
+__attribute__((format(printf, 1, 2))) bool fail(const char* format, ...) {
+  va_list values;
+  va_start(values, format);
+  vsnprintf(message, kMessageBytes, format, values);
+  va_end(values);
+  return false;
+}
+
+unsigned in_order(unsigned position, unsigned count) {
+  return grid.reverse ? count - 1 - position : position;
+}
+
+unsigned lanes_in(unsigned warp) {
+  const unsigned left = grid.threads - warp * kWarpSize;
+  return left < kWarpSize ? left : kWarpSize;
+}
+
+void run_new_threads() {
+  const unsigned count = grid.threads;
+  unsigned position;
+  do {
+    position = started++;
+    const unsigned index = *grid.thread_index = in_order(position, count);
+    grid.body(grid.kernel, arguments);
+    if (threads[index].state != State::absent) {  // it waited, so the scheduler picks what is next
+      threads[index].state = State::absent;
+      break;
+    }
+  } while (position + 1 < count);
+  switch_context(running->context, scheduler);
+}
+
+bool start_fiber() {
+  Fiber& fiber = fibers[started];
+  if (!fiber.stack) {
+    void* memory = mmap(nullptr, kGuardBytes + kStackBytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED) return fail("no memory is left for the threads' stacks");
+    mprotect(memory, kGuardBytes, PROT_NONE);
+    fiber.stack = static_cast<char*>(memory) + kGuardBytes;
+  }
+  const Size stagger = started % 64 * 320;  // or every stack's top falls in the same cache sets
+  prepare(fiber.context, fiber.stack, kStackBytes - stagger, run_new_threads);
+  running = &fiber;
+  switch_context(scheduler, fiber.context);
+  return true;
+}
+
+void resume(unsigned index) {
+  --suspended;
+  *grid.thread_index = index;
+  running = threads[index].fiber;
+  switch_context(scheduler, running->context);
+}
+
+Exchanged wait(State state, Place place, Word given) {
+  Thread& self = threads[*grid.thread_index];
+  self.state = state;
+  self.place = place;
+  self.given = given;
+  self.fiber = running;
+  ++suspended;
+  switch_context(running->context, scheduler);
+  return self.received;
+}
+
+int barrier(Place place, bool predicate) { return wait(State::at_barrier, place, predicate).value; }
+
+Exchanged exchange(Place place, WarpOp op, unsigned mask, Word value, unsigned source_lane) {
+  Thread& self = threads[*grid.thread_index];
+  self.op = op;
+  self.mask = mask;
+  self.source_lane = source_lane % kWarpSize;
+  return wait(State::in_warp_op, place, value);
+}
+
+// Completes the operation that `leader` waits in, if every live lane in its mask is there too.
+bool complete_warp_op(Thread* lanes, const Thread& leader) {
+  unsigned present = 0, ballot = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const Thread& thread = lanes[lane];
+    if (!(leader.mask >> lane & 1) || thread.state == State::absent) continue;
+    if (thread.state != State::in_warp_op) return false;
+    if (thread.op != leader.op || thread.mask != leader.mask) return false;
+    present |= 1u << lane;
+    ballot |= unsigned(thread.given != 0) << lane;
+  }
+  const Word undefined = poison * 0x0101010101010101;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    if (!(present >> lane & 1)) continue;
+    const unsigned source = lanes[lane].source_lane;
+    lanes[lane].received = {present >> source & 1 ? lanes[source].given : undefined, ballot};
+    lanes[lane].state = State::ready;
+  }
+  return present != 0;
+}
+
+// Runs the warp until each of its threads has returned or waits for something beyond it.
+bool run_warp(unsigned warp) {
+  const unsigned first = warp * kWarpSize, count = lanes_in(warp);
+  for (bool progress = true; progress;) {
+    for (unsigned position = 0; position < count; ++position) {
+      const unsigned index = first + in_order(position, count);
+      if (threads[index].state == State::ready) {
+        resume(index);
+      } else if (in_order(index, grid.threads) == started && !start_fiber()) {
+        return false;
+      }
+      if (started == grid.threads && !suspended) return true;
+    }
+    progress = false;
+    for (unsigned lane = 0; lane < count; ++lane) {
+      const Thread& thread = threads[first + lane];
+      if (thread.state != State::in_warp_op) continue;
+      if (!(thread.mask >> lane & 1)) {
+        return fail("thread %u of block %u is not in the mask 0x%08x that it passes at %s:%d",
+                    first + lane, *grid.block_index, thread.mask, thread.place.file,
+                    thread.place.line);
+      }
+      progress |= complete_warp_op(threads + first, thread);
+    }
+  }
+  return true;
+}
+
+bool fail_divergent(const Thread& one, const Thread& other) {
+  const auto what = [](const Thread& thread) {
+    return thread.state == State::at_barrier ? "barrier" : "warp operation";
+  };
+  return fail("threads of block %u diverge: thread %d waits at the %s at %s:%d, "
+              "but thread %d waits at a different %s at %s:%d",
+              *grid.block_index, int(&one - threads), what(one), one.place.file, one.place.line,
+              int(&other - threads), what(other), other.place.file, other.place.line);
+}
+
+// Called when no thread can run. As on the device, threads that have returned are not waited for.
+bool release_barrier() {
+  const Thread* first = threads;
+  while (first->state == State::absent) ++first;
+  Word votes = 0;
+  for (const Thread* thread = first; thread < threads + grid.threads; ++thread) {
+    if (thread->state == State::absent) continue;
+    const bool together = thread->state == first->state &&
+                          (thread->state == State::at_barrier
+                               ? thread->place.serial == first->place.serial
+                               : thread->op == first->op && thread->mask == first->mask);
+    if (!together) return fail_divergent(*first, *thread);
+    votes += thread->given;
+  }
+  for (unsigned index = 0; index < grid.threads; ++index) {
+    if (threads[index].state == State::absent) continue;
+    threads[index].state = State::ready;
+    threads[index].received.value = votes;
+  }
+  return true;
+}
+
+bool run_block() {
+  const unsigned warps = (grid.threads + kWarpSize - 1) / kWarpSize;
+  started = suspended = 0;
+  do {
+    for (unsigned position = 0; position < warps; ++position) {
+      if (!run_warp(in_order(position, warps))) return false;
+      if (started == grid.threads && !suspended) return true;
+    }
+  } while (release_barrier());
+  return false;
+}
+
+bool run_grid() {
+  if (grid.blocks < 1 || grid.blocks > kMaxBlocks || grid.threads < 1 ||
+      grid.threads > kMaxThreads) {
+    return fail("cannot launch %lld blocks of %lld threads; CUDA allows 1 to %lld of 1 to %u",
+                grid.blocks, grid.threads, kMaxBlocks, kMaxThreads);
+  }
+  if (grid.argument_bytes > kMaxArgumentBytes) {
+    return fail("the parameters take %zu bytes; CUDA allows %zu", grid.argument_bytes,
+                kMaxArgumentBytes);
+  }
+  memcpy(arguments, grid.arguments, grid.argument_bytes);  // the caller's may not be aligned
+  *grid.grid_size = grid.blocks;
+  *grid.block_size = grid.threads;
+
+  poison = grid.reverse ? 0xa5 : 0xff;  // 0xff is a NaN in every float type
+  SharedMemory shared{grid.shared, grid.shared_bytes, poison};
+  for (unsigned position = 0; position < grid.blocks; ++position) {
+    if (position == 2) shared.narrow_to_written();  // by the second: the first may be a ragged edge
+    shared.fill();
+    *grid.block_index = in_order(position, grid.blocks);
+    if (!run_block()) {
+      for (Thread& thread : threads) thread.state = State::absent;
+      return false;
+    }
+  }
+  return true;
+}
+
+void take_turn() { pthread_mutex_lock(&turn); }
+void end_turn() { pthread_mutex_unlock(&turn); }
+
+int launch(const Launch& request, char* caller_message) {
+  char own_message[kMessageBytes];
+  take_turn();
+  grid = request;
+  message = caller_message ? caller_message : own_message;
+  const bool succeeded = run_grid();
+  end_turn();
+  if (!succeeded && !caller_message) fprintf(stderr, "kg_host_launch: %s\n", own_message);
+  return !succeeded;
+}
+
+constexpr Runtime kRuntime{launch, barrier, exchange, find_shared};
+
+}  // namespace
+
+KG_HOST_EXPORT const Runtime* kg_host_runtime() { return &kRuntime; }
+
+// For around a fork, whose child would otherwise inherit a lock that nobody is left to release.
+KG_HOST_EXPORT void kg_host_take_turn() { take_turn(); }
+KG_HOST_EXPORT void kg_host_end_turn() { end_turn(); }
+
+}  // namespace kg_host
