@@ -87,12 +87,12 @@ inline void __threadfence() {}
 inline void __threadfence_block() {}
 inline void __threadfence_system() {}
 
-#define KG_HOST_ATOMIC(name, update)                 \
-  template <typename T>                              \
-  T name(T* address, decltype(T() + T()) value) {    \
-    const T old = *address;                          \
-    *address = update;                               \
-    return old;                                      \
+#define KG_HOST_ATOMIC(name, update)              \
+  template <typename T>                           \
+  T name(T* address, decltype(T() + T()) value) { \
+    const T old = *address;                       \
+    *address = update;                            \
+    return old;                                   \
   }
 
 KG_HOST_ATOMIC(atomicAdd, old + value)

@@ -37,7 +37,7 @@ extern "C" __attribute__((visibility("hidden"))) void switch_context(Context& fr
 #define KG_HOST_FUNCTION(name, code) \
   asm(".text\n.p2align 4\n.private_extern " name "\n" name ":\n" code)
 #else
-#define KG_HOST_FUNCTION(name, code)                                                         \
+#define KG_HOST_FUNCTION(name, code)                                                        \
   asm(".pushsection .text\n.p2align 4\n.globl " name "\n.hidden " name "\n" name ":\n" code \
       ".popsection\n")
 #endif

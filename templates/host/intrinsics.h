@@ -103,11 +103,11 @@ KG_HOST_ARITHMETIC(__f, float) KG_HOST_ARITHMETIC(__d, double)
 
 // Conversions
 
-#define KG_HOST_BITCAST(name, To, From)    \
-  inline To name(From from) {              \
-    To to;                                 \
+#define KG_HOST_BITCAST(name, To, From)      \
+  inline To name(From from) {                \
+    To to;                                   \
     __builtin_memcpy(&to, &from, sizeof to); \
-    return to;                             \
+    return to;                               \
   }
 
 KG_HOST_BITCAST(__float_as_int, int, float)
@@ -138,7 +138,7 @@ Integer saturate(Float whole) {
 
 }  // namespace kg_host
 
-#define KG_HOST_CONVERT(Float, name, T)                                               \
+#define KG_HOST_CONVERT(Float, name, T)                                                \
   inline T __##Float##2##name##_rn(Float x) { return kg_host::saturate<T>(rint(x)); }  \
   inline T __##Float##2##name##_rz(Float x) { return kg_host::saturate<T>(trunc(x)); } \
   inline T __##Float##2##name##_ru(Float x) { return kg_host::saturate<T>(ceil(x)); }  \

@@ -6,9 +6,9 @@
   extern "C" float name##f(float); \
   inline float name(float x) { return name##f(x); }
 
-#define KG_HOST_BINARY(name)                                     \
-  extern "C" double name(double, double);                        \
-  extern "C" float name##f(float, float);                        \
+#define KG_HOST_BINARY(name)              \
+  extern "C" double name(double, double); \
+  extern "C" float name##f(float, float); \
   inline float name(float x, float y) { return name##f(x, y); }
 
 #define KG_HOST_WITH(name, Second)         \
@@ -61,6 +61,8 @@ double j0(double), j1(double), jn(int, double), y0(double), y1(double), yn(int, 
 inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
 inline float modf(float x, float* whole) { return modff(x, whole); }
 inline float remquo(float x, float y, int* quotient) { return remquof(x, y, quotient); }
+inline double copysign(float x, double y) { return copysign(double(x), y); }
+inline double copysign(double x, float y) { return copysign(x, double(y)); }
 inline float pow(float x, int y) { return powf(x, y); }
 inline double pow(double x, int y) { return pow(x, double(y)); }
 
@@ -72,15 +74,15 @@ KG_HOST_CLASSIFY(isnan) KG_HOST_CLASSIFY(isinf) KG_HOST_CLASSIFY(isfinite)
 KG_HOST_CLASSIFY(signbit)
 #undef KG_HOST_CLASSIFY
 
-#define KG_HOST_MIN_MAX(Result, A, B)                                    \
+#define KG_HOST_MIN_MAX(Result, A, B)                                   \
   inline Result min(A a, B b) { return (Result)a < (Result)b ? a : b; } \
   inline Result max(A a, B b) { return (Result)a > (Result)b ? a : b; }
 
-#define KG_HOST_INTEGER(T)                                  \
-  inline T abs(T x) { return x < 0 ? -x : x; }              \
-  KG_HOST_MIN_MAX(T, T, T)                                  \
-  KG_HOST_MIN_MAX(unsigned T, unsigned T, unsigned T)       \
-  KG_HOST_MIN_MAX(unsigned T, T, unsigned T)                \
+#define KG_HOST_INTEGER(T)                            \
+  inline T abs(T x) { return x < 0 ? -x : x; }        \
+  KG_HOST_MIN_MAX(T, T, T)                            \
+  KG_HOST_MIN_MAX(unsigned T, unsigned T, unsigned T) \
+  KG_HOST_MIN_MAX(unsigned T, T, unsigned T)          \
   KG_HOST_MIN_MAX(unsigned T, unsigned T, T)
 
 KG_HOST_INTEGER(int) KG_HOST_INTEGER(long) KG_HOST_INTEGER(long long)
@@ -157,9 +159,9 @@ inline double inverse_erf(double y) {
 
 }  // namespace kg_host
 
-#define KG_HOST_IN_DOUBLE(name, formula)                     \
-  inline double name(double x) { return formula; }           \
-  inline float name##f(float x) { return name(double(x)); }  \
+#define KG_HOST_IN_DOUBLE(name, formula)                    \
+  inline double name(double x) { return formula; }          \
+  inline float name##f(float x) { return name(double(x)); } \
   inline float name(float x) { return name##f(x); }
 
 KG_HOST_IN_DOUBLE(rsqrt, 1 / sqrt(x))

@@ -25,11 +25,13 @@
 typedef decltype(sizeof 0) size_t;
 typedef decltype((char*)0 - (char*)0) ptrdiff_t;
 
-extern "C" {
-int printf(const char*, ...);
-void* memcpy(void*, const void*, size_t);
-void* memset(void*, int, size_t);
-}
+// Templates, so that they give way to a system header's declarations instead of clashing with them.
+template <typename = void>
+void* memcpy(void* to, const void* from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
+template <typename = void>
+void* memset(void* to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
+
+extern "C" int printf(const char*, ...);
 
 #include "vectors.h"
 #include "launch.h"

@@ -195,7 +195,7 @@ def _render_unit(defines: Mapping[str, str], instantiations: Sequence[str]) -> s
     import jinja2  # only a miss needs it
 
     template = jinja2.Template(_host_files()["kg_host/unit.cpp.j2"], trim_blocks=True)
-    return template.render(source=_SOURCE_FILE, defines=defines, instantiations=instantiations)
+    return str(template.render(source=_SOURCE_FILE, defines=defines, instantiations=instantiations))
 
 
 def _first_messages(output: str) -> str:

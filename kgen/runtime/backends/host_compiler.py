@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
@@ -84,7 +85,8 @@ class HostCompiler:
     def _platform_flags(self) -> list[str]:
         flags = list(_COMMON_FLAGS)
         if self.is_zig:
-            flags.append("-nostdlib++")  # or its first run builds libc++
+            # Its first run would build both libraries, and it tunes for this very CPU by default.
+            flags += ["-nostdlib++", "-rtlib=none", "-mcpu=baseline", "-g0"]
         elif sys.platform != "darwin":
             # Linking the C library is slow, and the loader finds it in this process anyway.
             flags += ["-nostdlib", "-lgcc"]
@@ -138,7 +140,7 @@ def _probe(command_line: str, search_path: str | None) -> HostCompiler | None:
 
 def load_library(image: bytes) -> ctypes.CDLL:
     """Loads a private copy of a shared object, so that no later damage to the cache reaches it."""
-    _share_maths_library()
+    _share_system_libraries()
     problems = []
     for folder in (None, cache.directory()):  # the temporary folder may be mounted noexec
         try:
@@ -152,7 +154,9 @@ def load_library(image: bytes) -> ctypes.CDLL:
 
 
 @lru_cache
-def _share_maths_library() -> None:
-    """Our objects name no libraries, and not every Python has libm among its global symbols."""
-    if sys.platform == "linux" and not hasattr(ctypes.CDLL(None), "erfcf"):
-        ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
+def _share_system_libraries() -> None:
+    """Our objects need not name the libraries of maths and compiler helpers that they call."""
+    if sys.platform == "linux":
+        for name in ("libm.so.6", "libgcc_s.so.1"):
+            with suppress(OSError):  # if one is needed after all, loading names the symbol
+                ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
