@@ -1,0 +1,148 @@
+"""Expressions that the host works out at a call: sizes, conditions, guards and grids.
+
+They are stored as text in Python's syntax, so generated bindings depend on what they mean.
+`kgen.emit.host_c` prints the same text as C++.
+"""
+
+import ast
+import math
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+Number = int | float
+
+
+def _floor_divide(a: Number, b: Number) -> Number:
+    return a // b if b else 0
+
+
+def _remainder(a: Number, b: Number) -> Number:
+    return a % b if b else 0
+
+
+def _power(base: Number, exponent: Number) -> Number:
+    rough = math.pow(base, exponent)  # raises, where an exact power could take for ever
+    exact = isinstance(base, int) and isinstance(exponent, int) and exponent >= 0
+    return base**exponent if exact else rough
+
+
+# name: (function, number of arguments)
+FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
+    "abs": (abs, 1),
+    "ceil": (math.ceil, 1),
+    "floor": (math.floor, 1),
+    "trunc": (math.trunc, 1),
+    "round": (round, 1),
+    "sqrt": (math.sqrt, 1),
+    "exp": (math.exp, 1),
+    "log": (math.log, 1),
+    "log2": (math.log2, 1),
+    "isfinite": (math.isfinite, 1),
+    "minimum": (min, 2),
+    "maximum": (max, 2),
+    "clamp": (lambda x, low, high: min(max(x, low), high), 3),
+    "ceil_divide": (lambda a, b: -_floor_divide(-a, b), 2),
+    "floor_divide": (_floor_divide, 2),
+    "remainder": (_remainder, 2),
+    "pow": (_power, 2),
+    "shift_left": (lambda a, count: a << min(count, 64), 2),
+    "where": (lambda condition, a, b: a if condition else b, 3),
+}
+OPERATOR_FUNCTIONS = {
+    ast.FloorDiv: "floor_divide",
+    ast.Mod: "remainder",
+    ast.Pow: "pow",
+    ast.LShift: "shift_left",
+}
+CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
+
+# Only kgen's own tables use these.
+_INTERNAL: dict[str, Callable[..., Any]] = {
+    "all": all,
+    "any": any,
+    "indices": lambda count: ", ".join(map(str, range(count))),
+}
+_CALLABLE = {name: function for name, (function, _) in FUNCTIONS.items()} | _INTERNAL
+# The space keeps functions and sizes apart from any name that a spec can declare.
+_GLOBALS = {"__builtins__": {}, **CONSTANTS, **{f"call {n}": f for n, f in _CALLABLE.items()}}
+
+
+def size_key(axis: str) -> str:
+    """The name under which `size(axis)` is looked up."""
+    return f"size {axis}"
+
+
+def dim_key(tensor: str, index: int) -> str:
+    """The name under which `dim(tensor, index)`, an array dimension, is looked up."""
+    return f"dim {tensor} {index}"
+
+
+def lookup_key(node: ast.AST) -> str | None:
+    """The name that `node` looks up, if it is a name, a `size` or a `dim`."""
+    match node:
+        case ast.Name(id=name):
+            return name
+        case ast.Call(func=ast.Name(id="size"), args=[ast.Name(id=axis)]):
+            return size_key(axis)
+        case ast.Call(func=ast.Name(id="dim"), args=[ast.Name(id=tensor), index]):
+            return dim_key(tensor, ast.literal_eval(index))
+    return None
+
+
+def parse(text: str) -> ast.expr:
+    return ast.parse(text, mode="eval").body
+
+
+@lru_cache(maxsize=4096)
+def free_names(text: str) -> tuple[str, ...]:
+    """What `text` looks up, in order of first use."""
+
+    def walk(node: ast.AST) -> list[str]:
+        if (key := lookup_key(node)) is not None:
+            return [] if key in CONSTANTS else [key]
+        children = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+        return [name for child in children for name in walk(child)]
+
+    return tuple(dict.fromkeys(walk(parse(text))))
+
+
+class _Resolve(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        if (key := lookup_key(node)) is not None:
+            return ast.Name(key, ast.Load())
+        assert isinstance(node.func, ast.Name)
+        return self._call(node.func.id, node.args)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if name := OPERATOR_FUNCTIONS.get(type(node.op)):
+            return self._call(name, [node.left, node.right])
+        return self.generic_visit(node)
+
+    def _call(self, name: str, args: list[ast.expr]) -> ast.expr:
+        return ast.Call(ast.Name(f"call {name}", ast.Load()), [self.visit(a) for a in args], [])
+
+
+@lru_cache(maxsize=4096)
+def _compiled(text: str) -> CodeType:
+    tree = ast.Expression(_Resolve().visit(parse(text)))
+    return compile(ast.fix_missing_locations(tree), "<kgen>", "eval")
+
+
+def evaluate(text: str, values: Mapping[str, Any]) -> Any:
+    """The value of `text`, which kgen wrote or has checked. Bad arithmetic is a `ValueError`."""
+    try:
+        return eval(_compiled(text), {**_GLOBALS, **values})
+    except (ArithmeticError, TypeError, ValueError) as error:
+        raise ValueError(f"{text} has no value for {describe(text, values)}: {error}") from None
+
+
+def describe(text: str, values: Mapping[str, Any]) -> str:
+    """The values that `text` depends on, as in `size(n) = 4, pad = 7`."""
+    shown = []
+    for key in free_names(text):
+        function, _, arguments = key.partition(" ")
+        label = f"{function}({arguments.replace(' ', ', ')})" if arguments else key
+        shown.append(f"{label} = {values.get(key)}")
+    return ", ".join(shown) or "any call"

@@ -1,0 +1,238 @@
+"""Adds typed nodes to a program: the rules of "Numbers" in the language, and simple folding."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kgen.dtypes import DTYPES, Kind
+from kgen.ir.primitives import PRIMITIVES, Primitive
+from kgen.ir.program import Node
+from kgen.ir.types import BOOL, F64, I8, I64, U64, WEAK_FLOAT, WEAK_INT, Domain, Type
+
+_NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "divide": 1, "pow": 1, "and": True, "or": False}
+_COMMUTATIVE = {"add", "mul", "and", "or"}
+_GIVEN = ("scalar", "constant")
+_MOVE_DEPTH = 32  # how far down nested `where`s a moved value is looked for
+
+
+class TypingError(Exception):
+    """Operands that do not suit an operation; the caller knows where in the spec."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        self.cause = cause
+        self.fix = fix
+
+
+class Builder:
+    def __init__(self, domain: Domain, tensor_types: Iterable[Type]) -> None:
+        self.domain = domain
+        self.default_real = domain.real(tensor_types)
+        self.nodes: list[Node] = []
+        self.fits: dict[tuple[int, Type], None] = {}  # a weak integer, and the type that it meets
+        self._known: dict[tuple[Any, ...], int] = {}
+        self._moves: dict[tuple[int, Type], bool] = {}
+
+    def add(self, op: str, args: Sequence[int], type_: Type, detail: Any = None) -> int:
+        operands = [self.nodes[arg] for arg in args]
+        axes = frozenset[str]().union(*(operand.axes for operand in operands))
+        uniform = op != "code" and all(operand.uniform for operand in operands)
+        return self._intern(Node(op, tuple(args), type_, axes, uniform, detail))
+
+    def varying(self, op: str, name: str, type_: Type, axes: Iterable[str]) -> int:
+        return self._intern(Node(op, (), type_, frozenset(axes), False, name))
+
+    def _intern(self, node: Node) -> int:
+        # By repr, so that 0.0 and -0.0 differ and NaN equals itself.
+        detail = repr(node.detail) if node.op == "literal" else node.detail
+        index = self._known.setdefault((node.op, node.args, node.type, detail), len(self.nodes))
+        if index == len(self.nodes):
+            self.nodes.append(node)
+        return index
+
+    def literal(self, value: bool | int | float) -> int:
+        if isinstance(value, bool | float):
+            return self.add("literal", (), BOOL if isinstance(value, bool) else WEAK_FLOAT, value)
+        if not -(2**63) <= value < 2**64:
+            raise TypingError("this integer does not fit in 64 bits", "write it as a float")
+        return self.add("literal", (), WEAK_INT if value < 2**63 else U64, value)
+
+    def value(self, index: int) -> Any:
+        """A literal's value; None for any other node."""
+        node = self.nodes[index]
+        return node.detail if node.op == "literal" else None
+
+    def type(self, index: int) -> Type:
+        return self.nodes[index].type
+
+    def kind(self, index: int) -> Kind:
+        return self.domain.kind(self.type(index))
+
+    def convert(self, index: int, target: Type) -> int:
+        node = self.nodes[index]
+        if node.type == target:
+            return index
+        if node.op == "literal" and (folded := self._convert_literal(node, target)) is not None:
+            return folded
+        if self._is_moved(index, target, _MOVE_DEPTH):
+            if node.op == "convert":
+                return node.args[0]
+            condition, *branches = node.args
+            return self.add("where", [condition, *(self.convert(b, target) for b in branches)], target)
+        return self.add("convert", [index], target)
+
+    def _convert_literal(self, node: Node, target: Type) -> int | None:
+        options = self.domain.options(target)
+        if options == {"bool"}:
+            return self.literal(bool(node.detail))
+        if not node.type.weak and node.type not in (BOOL, U64):
+            return None
+        if options <= {"f32", "f64"}:
+            return self.add("literal", (), target, float(node.detail))
+        if self.domain.kinds(target) == {"int"} and self._always_fits(node.detail, target):
+            return self.add("literal", (), target, int(node.detail))
+        return None
+
+    def _always_fits(self, value: Any, target: Type) -> bool:
+        bounds = [DTYPES[name].bounds for name in self.domain.options(target)]
+        return isinstance(value, int) and all(low <= value <= high for low, high in bounds)
+
+    def _is_moved(self, index: int, target: Type, depth: int) -> bool:
+        """Whether this is a `target` that was only widened, or chosen by `where` from one."""
+        node = self.nodes[index]
+        if node.op == "convert":
+            widened = node.type == self.domain.real([target]) and not node.type.weak
+            is_float = self.domain.kinds(target) == {"float"}
+            return widened and is_float and self.type(node.args[0]) == target
+        if node.op != "where" or depth == 0:
+            return False
+        if (index, target) not in self._moves:
+            moved = any(self._is_moved(branch, target, depth - 1) for branch in node.args[1:])
+            self._moves[index, target] = moved
+        return self._moves[index, target]
+
+    def common(self, args: Sequence[int], floating: bool = False) -> Type:
+        """The type in which arithmetic on `args` is done."""
+        kinds = [self.kind(arg) for arg in args]
+        types = [self.type(arg) for arg in args]
+        strong = [(t, kind) for t, kind in zip(types, kinds, strict=True) if not t.weak]
+        uniform = all(self.nodes[arg].uniform for arg in args)
+        if floating or "float" in kinds:
+            if floats := [t for t, kind in strong if kind == "float"]:
+                return self.domain.real(floats)
+            return WEAK_FLOAT if uniform else self.default_real
+        if "int" not in kinds:
+            return BOOL
+        ints = [t for t, kind in strong if kind == "int"]
+        if not ints:
+            return WEAK_INT if uniform else I64
+        narrowed = any(self.nodes[a].op not in _GIVEN and self.type(a) in ints for a in args)
+        if uniform and not narrowed:
+            return U64 if any(self.domain.is_u64(t) for t in ints) else WEAK_INT
+        return self.domain.promoted(ints)
+
+    def unify(self, args: Sequence[int], target: Type, wraps: bool = False) -> list[int]:
+        for arg in args:
+            value = self.value(arg)
+            narrows = self.type(arg) == WEAK_INT and self.domain.kind(target) == "int"
+            harmless = value is not None and (wraps or self._always_fits(value, target))
+            if narrows and not harmless and self.domain.options(target) != {"i64"}:
+                self.fits[arg, target] = None
+        return [self.convert(arg, target) for arg in args]
+
+    def apply(self, name: str, args: Sequence[int]) -> int:
+        primitive = PRIMITIVES[name]
+        match primitive.rule:
+            case "logic":
+                return self._finish(primitive, [self.convert(arg, BOOL) for arg in args], BOOL)
+            case "compare":
+                return self._compare(primitive, args)
+            case "test":
+                return self._finish(primitive, self.unify(args, self.common(args, True)), BOOL)
+            case "stored":
+                return self._as_stored(primitive, args)
+            case "other":
+                return self._where(*args) if name == "where" else self._ldexp(*args)
+        target = self.common(args, primitive.rule == "real")
+        kind = self.domain.kind(target)
+        if kind == "float" and primitive.rule == "bits":
+            raise TypingError(
+                "bit operators take integers and bools, but this one gets a float",
+                "put comparisons in parentheses, narrow the dtypes, or use bitcast",
+            )
+        if kind != "float" and not primitive.ints:
+            return args[0]
+        if kind == "bool":
+            if primitive.bools:
+                return self.apply(primitive.bools, args)
+            target = WEAK_INT if all(self.nodes[arg].uniform for arg in args) else I8
+        return self._finish(primitive, self.unify(args, target, primitive.wraps), target)
+
+    def _compare(self, primitive: Primitive, args: Sequence[int]) -> int:
+        if any(self.kind(arg) == "float" for arg in args):
+            return self._finish(primitive, self.unify(args, self.common(args)), BOOL)
+        # Integers of different types are compared exactly, with no conversion.
+        left, right = (
+            self.convert(arg, self.type(other))
+            if self.kind(other) == "int" and self._always_fits(self.value(arg), self.type(other))
+            else arg
+            for arg, other in zip(args, reversed(args), strict=True)
+        )
+        if self.type(left) != self.type(right):
+            left, right = (self.convert(a, I8) if self.kind(a) == "bool" else a for a in (left, right))
+        return self._finish(primitive, [left, right], BOOL)
+
+    def _as_stored(self, primitive: Primitive, args: Sequence[int]) -> int:
+        first = args[0]
+        target = self.type(first) if self.kind(first) == "float" else self.common([first], True)
+        operands = [self.convert(arg, target) for arg in args]
+        return self.add(primitive.name, operands, target if primitive.arity == 2 else BOOL)
+
+    def _where(self, condition: int, *branches: int) -> int:
+        condition = self.convert(condition, BOOL)
+        target = self.type(branches[0])
+        if target != self.type(branches[1]):
+            target = self.common(branches)
+        if target.weak and not self.nodes[condition].uniform:
+            target = self.default_real if target == WEAK_FLOAT else I64
+        if any(self.type(branch) != target for branch in branches):
+            branches = tuple(self.unify(branches, target))
+        if (chosen := self.value(condition)) is not None:
+            return branches[0 if chosen else 1]
+        return self.add("where", [condition, *branches], target)
+
+    def _ldexp(self, x: int, exponent: int) -> int:
+        if self.kind(exponent) == "float":
+            raise TypingError("ldexp takes an integer exponent", "use cast(..., i32), or exp2")
+        target = self.common([x, exponent], True)
+        return self.add("ldexp", [self.convert(x, target), self.convert(exponent, I64)], target)
+
+    def _finish(self, primitive: Primitive, args: list[int], result: Type) -> int:
+        name = primitive.name
+        values = [self.value(arg) for arg in args]
+        exact = all(replace(self.type(a), weak=False) in (BOOL, I64, U64, F64) for a in args)
+        if exact and all(value is not None for value in values):
+            types = [DTYPES[self.type(arg).members[0]].numpy_name for arg in args]
+            with np.errstate(all="ignore"):
+                folded = primitive.numpy(*map(np.array, values, types))
+            return self.add("literal", (), result, np.asarray(folded).item())
+        if name in _NEUTRAL:
+            for kept, other in ((0, 1), (1, 0))[: 1 + (name in _COMMUTATIVE)]:
+                if values[other] is not None and values[other] == _NEUTRAL[name]:
+                    return args[kept]
+                if values[other] is not None and primitive.rule == "logic":
+                    return args[other]
+        if name == "pow" and values[1] in (2, 3, 4):
+            square = self.add("mul", [args[0], args[0]], result)
+            factor = {3: args[0], 4: square}.get(values[1])
+            return square if factor is None else self.add("mul", [square, factor], result)
+        if name == "divide" and values[1] and _is_power_of_two(values[1]):
+            return self.add("mul", [args[0], self.add("literal", (), result, 1 / values[1])], result)
+        return self.add(name, args, result)
+
+
+def _is_power_of_two(value: float) -> bool:
+    fraction, exponent = math.frexp(abs(value))
+    return fraction == 0.5 and abs(exponent) < 100

@@ -1,0 +1,205 @@
+"""What a call in a formula means: a built-in, one of `functions`, or another spec, inlined."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kgen import hostexpr
+from kgen.dtypes import DTYPES
+from kgen.errors import Location, NotSupportedError, SpecError, suggest
+from kgen.ir import code
+from kgen.ir.builder import Builder
+from kgen.ir.inline import Arguments, inline
+from kgen.ir.lower import Lowering, as_number
+from kgen.ir.primitives import CALLABLE, PRIMITIVES
+from kgen.ir.scope import Absent, Meaning, Scope, Word
+from kgen.ir.types import WEAK_INT, Type
+from kgen.ir.uniform import host_text
+from kgen.spec.library import Library
+from kgen.spec.model import Formula, GraphNode
+
+# The built-ins that are not primitives, by their number of arguments.
+_SPECIAL = {
+    **dict.fromkeys(("given", "size", "square", "reciprocal", "highest", "lowest"), 1),
+    **dict.fromkeys(("cast", "bitcast"), 2),
+    **dict.fromkeys(("clamp", "clip"), 3),
+}
+_REDUCTIONS = "sum prod max min mean var any all argmax argmin logsumexp"
+_ALGORITHMS = "dot attend attend_lse topk fft ifft rfft irfft concat split"
+_NOT_YET = {
+    **{name: f"the reduction {name}()" for name in _REDUCTIONS.split()},
+    **{name: f"the scan {name}()" for name in ("cumsum", "cumprod", "cummax", "cummin")},
+    **{name: f"{name}()" for name in (*_ALGORITHMS.split(), "complex", "real", "imag", "conj")},
+}
+
+Expression = tuple[Formula, ast.expr]
+
+
+class Calls(Lowering):
+    def __init__(self, builder: Builder, library: Library, constants: Mapping[str, Any]) -> None:
+        super().__init__(builder)
+        self.library = library
+        self.constants = constants
+        self.conditions: dict[str, None] = {}
+        self.same_size: dict[tuple[Type, Type], None] = {}
+
+    def known_value(self, index: int) -> object:
+        if (value := self.builder.value(index)) is not None:
+            return value
+        text = host_text(self.builder.nodes, index)
+        if text is None or not set(hostexpr.free_names(text)) <= set(self.constants):
+            return None
+        self.consulted.update(hostexpr.free_names(text))
+        try:
+            return hostexpr.evaluate(text, self.constants)
+        except ValueError:
+            return None
+
+    def body(self, scope: Scope) -> None:
+        """Run a spec's body, which leaves its results in `scope`."""
+        spec = scope.spec
+        if spec.compute is not None:
+            self.run(scope, spec.compute, spec.compute.statements)
+        elif spec.graph is not None:
+            for node in spec.graph:
+                self._graph_node(scope, node)
+        else:
+            code.apply_body(self, scope)
+        for tensor in spec.with_role("update", "output"):
+            if tensor.name not in scope.assigned:
+                fix = f"assign it, as in {tensor.name} = ..."
+                if tensor.role == "update":
+                    fix += ", or declare it under inputs"
+                cause = f"the {tensor.role} '{tensor.name}' is never assigned"
+                raise SpecError(tensor.where, cause, fix)
+
+    def _graph_node(self, scope: Scope, node: GraphNode) -> None:
+        args = [(formula, formula.expression) for formula in node.inputs]
+        options = {key: (formula, formula.expression) for key, formula in node.options.items()}
+        if node.op.text in ("cast", "bitcast") and list(options) == ["dtype"]:
+            args.append(options.pop("dtype"))
+        with self.at(node.op.where):
+            result = self._apply(scope, node.op.text, args, options, node.op.where, in_graph=True)
+        self.assign(scope, [(output.text, output.where) for output in node.outputs], result)
+
+    def call(self, scope: Scope, formula: Formula, node: ast.Call) -> Meaning:
+        where = formula.place(node)
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ("at", "put"):
+            raise NotSupportedError(where, f".{node.func.attr}()")
+        if not isinstance(node.func, ast.Name):
+            raise SpecError(where, "only a function's name can be called", "write exp(x), say")
+        options: dict[str, Expression] = {}
+        for keyword in node.keywords:
+            if keyword.arg is None or keyword.arg in options:
+                fix = "pass each one once, as name=value"
+                raise SpecError(formula.place(keyword), "this argument cannot be used", fix)
+            options[keyword.arg] = formula, keyword.value
+        return self._apply(scope, node.func.id, [(formula, a) for a in node.args], options, where)
+
+    def _apply(
+        self,
+        scope: Scope,
+        name: str,
+        args: Sequence[Expression],
+        options: Mapping[str, Expression],
+        where: Location,
+        in_graph: bool = False,
+    ) -> Meaning:
+        cause = f"unknown function '{name}'"
+        if isinstance(word := scope.values.get(name), Word):
+            cause = f"{name} is '{word.text}', which is not a function"
+            name = word.text
+        if name in _NOT_YET:
+            if name in ("max", "min") and len(args) == 2 and not options:
+                cause = f"{name}() reduces over an axis"
+                raise SpecError(where, cause, f"for one of two values write {name}imum(a, b)")
+            raise NotSupportedError(where, _NOT_YET[name])
+        function = scope.spec.functions.get(name)
+        if name in _SPECIAL or name in CALLABLE:
+            arity = _SPECIAL.get(name) or PRIMITIVES[CALLABLE[name]].arity
+            _check_arity(name, arity, args, options, where)
+            return self._builtin(scope, name, args)
+        if function is not None:
+            named = [options[arg] for arg in function.args[len(args) :] if arg in options]
+            others = {k: v for k, v in options.items() if k not in function.args[len(args) :]}
+            _check_arity(name, len(function.args), [*args, *named], others, where)
+            operands = [self.number(scope, *arg) for arg in (*args, *named)]
+            return code.apply_function(self.builder, function, operands)
+        callee = self.library.callee(name, scope.spec)
+        if callee is not None:
+            return inline(self, scope, callee, Arguments(args, options, where, in_graph))
+        if name == scope.spec.name:
+            raise SpecError(where, f"'{name}' calls itself", "write the formula out")
+        known = {*_SPECIAL, *CALLABLE, *scope.spec.functions}
+        known |= self.library.callable_names(scope.spec)
+        raise SpecError(where, cause, suggest(name, known, "'kgen list' shows the catalogue"))
+
+    def _builtin(self, scope: Scope, name: str, args: Sequence[Expression]) -> Meaning:
+        build = self.builder
+        formula, first = args[0]
+        match name:
+            case "where" if all(arg[0] is formula for arg in args):
+                return self.choose(scope, formula, *(node for _, node in args))
+            case "given":
+                optional = [tensor.name for tensor in scope.spec.tensors if tensor.optional]
+                if not isinstance(first, ast.Name) or first.id not in optional:
+                    fix = "declare the input with a question mark, as in T[n]?"
+                    raise SpecError(formula.place(first), "given() takes an optional input", fix)
+                return build.literal(not isinstance(scope.values[first.id], Absent))
+            case "size":
+                where = formula.place(first)
+                axis = scope.axis(scope.axis_named(first, where), where)
+                return build.add("size", (), WEAK_INT, axis)
+            case "highest" | "lowest":
+                return self._limit(name, self.type_argument(scope, formula, first))
+            case "cast":
+                target = self.type_argument(scope, *args[1])
+                return build.convert(self.number(scope, formula, first), target)
+            case "bitcast":
+                target = self.type_argument(scope, *args[1])
+                return self._bitcast(self.number(scope, formula, first), target, formula.place(first))
+        operands = [as_number(self.meaning(scope, f, n), f.place(n)) for f, n in args]
+        match name, operands:
+            case "square", [x]:
+                return build.apply("mul", [x, x])
+            case "reciprocal", [x]:
+                return build.apply("divide", [build.literal(1), x])
+            case "clamp" | "clip", [x, low, high]:
+                return build.apply("minimum", [build.apply("maximum", [x, low]), high])
+        return build.apply(CALLABLE[name], operands)
+
+    def _limit(self, name: str, of: Type) -> int:
+        domain = self.builder.domain
+        result = domain.real([of]) if domain.kind(of) == "float" else of
+        return self.builder.add(name, (), result, of)
+
+    def _bitcast(self, value: int, target: Type, where: Location) -> int:
+        source = self.builder.type(value)
+        have, want = (
+            {DTYPES[name].size for name in self.builder.domain.options(side)}
+            for side in (source, target)
+        )
+        if not have & want:
+            raise SpecError(
+                where,
+                f"bitcast needs types of one size, but this value has {min(have)} bytes "
+                f"and the result {min(want)}",
+                "cast the value first; arithmetic on narrow floats is done in f32",
+            )
+        if len(have | want) > 1:
+            self.same_size[source, target] = None
+        return self.builder.add("bitcast", [value], target)
+
+
+def _check_arity(
+    name: str,
+    arity: int,
+    args: Sequence[Expression],
+    options: Mapping[str, Expression],
+    where: Location,
+) -> None:
+    for key, (formula, node) in options.items():
+        raise SpecError(formula.place(node), f"'{name}' takes no '{key}'", "remove it")
+    if len(args) != arity:
+        cause = f"'{name}' takes {arity} argument(s), but is given {len(args)}"
+        raise SpecError(where, cause, f"pass exactly {arity}")

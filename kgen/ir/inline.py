@@ -1,0 +1,223 @@
+"""Calls one spec from another: binds its arguments, axes and types, then runs its body."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from kgen import limits
+from kgen.dtypes import DTYPES, Kind
+from kgen.errors import Location, NotSupportedError, SpecError, suggest
+from kgen.ir.lower import as_number
+from kgen.ir.scope import Absent, Meaning, Scope, Word
+from kgen.ir.types import BOOL, I64, WEAK_FLOAT, WEAK_INT, Type
+from kgen.ir.uniform import host_text
+from kgen.resources import CATALOGUE
+from kgen.spec.model import Formula, Parameter, Spec, Tensor
+
+if TYPE_CHECKING:
+    from kgen.ir.calls import Calls
+
+_LADDER: tuple[Kind, ...] = ("bool", "int", "float")  # a value may move up it, never down
+
+
+@dataclass(frozen=True)
+class Arguments:
+    positional: Sequence[tuple[Formula, ast.expr]]
+    named: Mapping[str, tuple[Formula, ast.expr]]
+    where: Location
+    in_graph: bool  # a graph node's inputs are tensors only
+
+
+def check_supported(spec: Spec) -> None:
+    """Refuse the declarations that no kernel can take yet."""
+    for tensor in spec.tensors:
+        if tensor.is_list:
+            raise NotSupportedError(tensor.where, "a list of tensors")
+        if any(DTYPES[n].kind == "complex" for n in spec.dtypes.get(tensor.dtype, [tensor.dtype])):
+            raise NotSupportedError(tensor.where, "a complex type")
+    for parameter in spec.scalars + spec.constants:
+        if parameter.type == "list[int]":
+            raise NotSupportedError(parameter.where, "a list of integers")
+
+
+def inline(calls: "Calls", caller: Scope, callee: Spec, arguments: Arguments) -> Meaning:
+    where = arguments.where
+    callers = (*caller.callers, caller.spec)
+    if any((callee.path, callee.name) == (other.path, other.name) for other in callers):
+        chain = " -> ".join(spec.name for spec in (*callers, callee))
+        raise SpecError(where, f"these specs call each other: {chain}", "write one of them out")
+    if len(callers) > limits.CALL_DEPTH:
+        cause = f"calls are nested more than {limits.CALL_DEPTH} deep"
+        raise SpecError(where, cause, "write some of them out")
+    if callee.with_role("update") or (callee.template and not (callee.compute or callee.graph or callee.cuda)):
+        cause = f"'{callee.name}' updates a tensor or is only a template, so it cannot be called"
+        raise SpecError(where, cause, "write its formula out here")
+    check_supported(callee)
+
+    scope = Scope(callee, callers)
+    given = _match_arguments(callee, arguments)
+    _bind_axes(caller, scope, given)
+    for tensor in callee.with_role("input"):
+        _bind_tensor(calls, caller, scope, tensor, given.get(tensor.name))
+    if "dtype" in given:
+        chosen = calls.type_argument(caller, *given["dtype"])
+        scope.types |= {name: chosen for name in callee.dtypes if name not in scope.types}
+    for parameter in callee.scalars + callee.constants:
+        _bind_parameter(calls, caller, scope, parameter, given.get(parameter.name))
+    for name, value in scope.values.items():
+        if isinstance(value, int) and value not in calls.names:
+            calls.names[value] = limits.CALL_DEPTH + 1, f"{callee.name}_{name}"
+    try:
+        _require(calls, scope, where)
+        calls.body(scope)
+        results = [_result(calls, scope, tensor) for tensor in callee.with_role("output")]
+    except SpecError as error:
+        if error.where is where or not callee.path.is_relative_to(CATALOGUE):
+            raise
+        # The catalogue is not the user's to mend, so point at their call.
+        raise SpecError(where, f"in '{callee.name}': {error.cause}", error.fix) from None
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _match_arguments(callee: Spec, arguments: Arguments) -> dict[str, tuple[Formula, ast.expr]]:
+    inputs = callee.with_role("input")
+    parameters = callee.scalars + callee.constants
+    order = [item.name for item in (*inputs, *parameters)]
+    usage = f"it is {callee.name}({', '.join(order)})"
+    count = len(arguments.positional)
+    if count > (most := len(inputs) if arguments.in_graph else len(order)):
+        noun = "input(s)" if arguments.in_graph else "argument(s)"
+        cause = f"'{callee.name}' takes {most} {noun}, but is given {count}"
+        raise SpecError(arguments.where, cause, usage)
+    given = dict(zip(order, arguments.positional, strict=False))
+    for key, (formula, node) in arguments.named.items():
+        if key == "over" and key not in order and len(callee.named_axes) == 1:
+            key = callee.named_axes[0]
+        if key in given:
+            raise SpecError(formula.place(node), f"'{key}' is given twice", usage)
+        if key not in (*order, *callee.named_axes, "dtype"):
+            cause = f"'{callee.name}' takes no '{key}'"
+            raise SpecError(formula.place(node), cause, suggest(key, order, usage))
+        given[key] = formula, node
+    required = [t.name for t in inputs if not t.optional]
+    if missing := [name for name in required if name not in given]:
+        cause = f"'{callee.name}' takes {len(required)} input(s), but '{missing[0]}' is missing"
+        raise SpecError(arguments.where, cause, usage)
+    if missing := [p.name for p in parameters if p.default is None and p.name not in given]:
+        raise SpecError(arguments.where, f"'{callee.name}' needs a value for '{missing[0]}'", usage)
+    return given
+
+
+def _bind_axes(caller: Scope, scope: Scope, given: Mapping[str, tuple[Formula, ast.expr]]) -> None:
+    for axis in scope.spec.named_axes:
+        if axis in given:
+            formula, node = given[axis]
+            where = formula.place(node)
+            scope.axes[axis] = caller.axis(caller.axis_named(node, where), where)
+        elif axis in caller.axes:
+            scope.axes[axis] = caller.axes[axis]
+
+
+def _allowed_kinds(spec: Spec, declared: str) -> set[Kind]:
+    return {DTYPES[name].kind for name in spec.dtypes.get(declared, (declared,))}
+
+
+def _raise_kind(calls: "Calls", value: int, allowed: set[Kind], what: str, where: Location) -> int:
+    """`value` as the nearest kind that a parameter takes."""
+    build = calls.builder
+    if build.domain.kinds(build.type(value)) <= allowed:
+        return value
+    kind = build.kind(value)
+    higher = [k for k in _LADDER[_LADDER.index(kind) :] if k in allowed]
+    if not higher:
+        cause = f"{what} takes {' or '.join(sorted(allowed))} values, but this is a {kind}"
+        raise SpecError(where, cause, "cast it, or narrow the dtypes")
+    uniform = build.nodes[value].uniform
+    if higher[0] == "int":
+        return build.convert(value, WEAK_INT if uniform else I64)
+    return build.convert(value, WEAK_FLOAT if uniform else build.default_real)
+
+
+def _bind_tensor(
+    calls: "Calls", caller: Scope, scope: Scope, tensor: Tensor, given: tuple[Formula, ast.expr] | None
+) -> None:
+    meaning = Absent(tensor.name) if given is None else calls.meaning(caller, *given)
+    if given is None or (tensor.optional and isinstance(meaning, Absent)):
+        scope.values[tensor.name] = Absent(tensor.name)
+        return
+    where = given[0].place(given[1])
+    allowed = _allowed_kinds(scope.spec, tensor.dtype)
+    what = f"'{tensor.name}' of '{scope.spec.name}'"
+    value = _raise_kind(calls, as_number(meaning, where), allowed, what, where)
+    scope.values[tensor.name] = value
+    if tensor.dtype in scope.spec.dtypes:
+        sharing = [t.name for t in scope.spec.tensors if t.dtype == tensor.dtype]
+        values = [v for name in sharing if isinstance(v := scope.values.get(name), int)]
+        scope.types[tensor.dtype] = _shared_type(calls, values)
+
+
+def _shared_type(calls: "Calls", values: Sequence[int]) -> Type:
+    types = {calls.builder.type(value) for value in values}
+    return types.pop() if len(types) == 1 else calls.builder.common(values)
+
+
+def _bind_parameter(
+    calls: "Calls",
+    caller: Scope,
+    scope: Scope,
+    parameter: Parameter,
+    given: tuple[Formula, ast.expr] | None,
+) -> None:
+    name, default = parameter.name, parameter.default
+    if given is None:
+        assert default is not None
+        scope.values[name] = Word(default) if isinstance(default, str) else calls.builder.literal(default)
+        return
+    where = given[0].place(given[1])
+    what = f"'{name}' of '{scope.spec.name}'"
+    if parameter.type == "word":
+        word = calls.word_or_meaning(caller, *given)
+        if not isinstance(word, Word):
+            raise SpecError(where, f"{what} takes a word", f"write one such as {default}")
+        scope.values[name] = word
+        return
+    kind = next((kind for kind in _LADDER if kind == parameter.type), None)
+    kind = kind or calls.builder.domain.kind(scope.declared_type(parameter.type, where))
+    scope.values[name] = _raise_kind(calls, calls.number(caller, *given), {kind}, what, where)
+
+
+def _require(calls: "Calls", scope: Scope, where: Location) -> None:
+    """Pass the callee's conditions on to the call, or check them now if that is possible."""
+    build = calls.builder
+    checks = [(f.text, calls.number(scope, f, f.expression)) for f in scope.spec.require]
+    for axis, formula in scope.spec.axes.items():
+        if axis in scope.axes:
+            size = build.add("size", (), WEAK_INT, scope.axes[axis])
+            wanted = calls.number(scope, formula, formula.expression)
+            checks.append((f"size({axis}) == {formula.text}", build.apply("eq", [size, wanted])))
+    for text, value in checks:
+        holds = build.convert(value, BOOL)
+        if build.value(holds) is False:
+            raise SpecError(where, f"'{scope.spec.name}' requires {text}", "change the arguments")
+        if build.value(holds) is None and (condition := host_text(build.nodes, holds)):
+            calls.conditions[condition] = None
+
+
+def _result(calls: "Calls", scope: Scope, output: Tensor) -> int:
+    """An output, unrounded if it is a float: only a cast or the final store narrows."""
+    build = calls.builder
+    where = scope.assigned[output.name]
+    value = as_number(scope.values[output.name], where)
+    declared = scope.find_type(output.dtype)
+    if declared is None and build.kind(value) in _allowed_kinds(scope.spec, output.dtype):
+        return value
+    declared = scope.declared_type(output.dtype, where)
+    if declared == build.type(value):
+        return value
+    same_kind = build.kind(value) == build.domain.kind(declared)
+    if same_kind and (declared.weak or build.kind(value) == "float"):
+        return value
+    result = build.convert(value, build.domain.real([declared]) if build.domain.kind(declared) == "float" else declared)
+    calls.name(scope, result, output.name)
+    return result

@@ -1,0 +1,300 @@
+"""Turns the statements and expressions of a formula into nodes."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from kgen import limits
+from kgen.errors import Location, NotSupportedError, SpecError, suggest
+from kgen.hostexpr import CONSTANTS
+from kgen.ir.builder import Builder, TypingError
+from kgen.ir.scope import Absent, Meaning, Scope, Word
+from kgen.ir.types import BOOL, I64, Type
+from kgen.spec.model import Formula
+
+_OPERATORS: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "divide",
+    ast.FloorDiv: "floor_divide",
+    ast.Mod: "remainder",
+    ast.Pow: "pow",
+    ast.BitAnd: "bit_and",
+    ast.BitOr: "bit_or",
+    ast.BitXor: "bit_xor",
+    ast.LShift: "shift_left",
+    ast.RShift: "shift_right",
+    ast.USub: "neg",
+    ast.Invert: "invert",
+    ast.Not: "not",
+    ast.And: "and",
+    ast.Or: "or",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+}
+_FIXES: dict[type[ast.AST], str] = {
+    ast.If: "write where(condition, a, b), or a if condition else b",
+    ast.Subscript: "values line up by their axes' names, so leave the index out",
+    ast.Attribute: "call functions by their bare names, as in exp(x)",
+    ast.Return: "assign to an output instead",
+    ast.Import: "the maths functions need no import",
+    ast.FunctionDef: "write another spec, which can be called by its name",
+}
+_TRUTH = {"true": True, "false": False}
+
+
+class Lowering:
+    """The part of lowering that knows Python's syntax; `Calls` adds what a call means."""
+
+    def __init__(self, builder: Builder) -> None:
+        self.builder = builder
+        self.names: dict[int, tuple[int, str]] = {}  # how deep in calls it was named, and as what
+        self.consulted: set[str] = set()  # numeric constants whose values shaped the program
+        self._work = 0
+
+    def call(self, scope: Scope, formula: Formula, node: ast.Call) -> Meaning:
+        raise NotImplementedError
+
+    def known_value(self, index: int) -> object:
+        """The value of a node made of literals and constants; None for any other."""
+        raise NotImplementedError
+
+    @contextmanager
+    def at(self, where: Location) -> Iterator[None]:
+        try:
+            yield
+        except TypingError as error:
+            raise SpecError(where, error.cause, error.fix) from None
+
+    def _count(self, formula: Formula, node: ast.expr | ast.stmt, amount: int = 1) -> None:
+        self._work += amount
+        if self._work > limits.INLINED_OPERATIONS:
+            raise SpecError(
+                formula.place(node),
+                f"with calls and loops written out, the formula has more than "
+                f"{limits.INLINED_OPERATIONS:,} operations",
+                "split it into several ops",
+            )
+
+    def run(self, scope: Scope, formula: Formula, statements: Sequence[ast.stmt]) -> None:
+        for statement in statements:
+            self._count(formula, statement)
+            match statement:
+                case ast.Assign(targets=targets, value=value):
+                    meaning = self.meaning(scope, formula, value)
+                    for target in targets:
+                        self._assign_target(scope, formula, target, meaning)
+                case ast.AugAssign(target=ast.Name() as target, op=op, value=value):
+                    combined = ast.copy_location(ast.BinOp(target, op, value), statement)
+                    meaning = self.meaning(scope, formula, combined)
+                    self._assign_target(scope, formula, target, meaning)
+                case ast.For():
+                    self._loop(scope, formula, statement)
+                case ast.Expr(value=value):
+                    self.meaning(scope, formula, value)
+                    raise SpecError(
+                        formula.place(statement), "this value is not used", "assign it: y = ..."
+                    )
+                case _:
+                    raise _not_in_language(formula, statement, "write assignments, as in y = x + 1")
+
+    def _assign_target(
+        self, scope: Scope, formula: Formula, target: ast.expr, meaning: Meaning
+    ) -> None:
+        parts = target.elts if isinstance(target, ast.Tuple) else [target]
+        names = []
+        for part in parts:
+            if not isinstance(part, ast.Name):
+                raise _not_in_language(formula, part, "assign to a plain name")
+            names.append((part.id, formula.place(part)))
+        self.assign(scope, names, meaning)
+
+    def assign(self, scope: Scope, names: Sequence[tuple[str, Location]], meaning: Meaning) -> None:
+        values = meaning if isinstance(meaning, tuple) else (meaning,)
+        if len(values) != len(names):
+            raise SpecError(
+                names[0][1],
+                f"{len(values)} value(s) are assigned to {len(names)} name(s)",
+                "give each value one name, and _ to those not needed",
+            )
+        for (name, where), value in zip(names, values, strict=True):
+            if name in scope.spec.named_axes:
+                raise SpecError(where, f"'{name}' is an axis", "give the value another name")
+            if name != "_":
+                scope.values[name] = value
+                scope.assigned[name] = where
+                if isinstance(value, int):
+                    self.name(scope, value, name)
+
+    def name(self, scope: Scope, index: int, name: str) -> None:
+        """Keep the outermost spec's name for a node; a callee's names carry its own."""
+        depth = len(scope.callers)
+        if depth:
+            outputs = [tensor.name for tensor in scope.spec.with_role("output")]
+            name = scope.spec.name if outputs == [name] else f"{scope.spec.name}_{name}"
+        if index not in self.names or depth < self.names[index][0]:
+            self.names[index] = depth, name
+
+    def _loop(self, scope: Scope, formula: Formula, loop: ast.For) -> None:
+        where = formula.place(loop.iter)
+        match loop:
+            case ast.For(iter=ast.Call(func=ast.Name(id="steps"))):
+                raise NotSupportedError(where, "a loop over steps()")
+            case ast.For(
+                target=ast.Name() as target,
+                iter=ast.Call(func=ast.Name(id="range"), args=[count], keywords=[]),
+                orelse=[],
+            ):
+                times = self.known_value(self.number(scope, formula, count))
+            case _:
+                raise SpecError(where, "a loop runs over range(count)", "write for _ in range(4):")
+        if type(times) is not int:
+            raise SpecError(
+                formula.place(count),
+                "a loop's count must be an integer that is known when compiling",
+                "write a number, or declare it under constants",
+            )
+        self._count(formula, loop, max(times, 0))
+        for turn in range(times):
+            self._assign_target(scope, formula, target, self.builder.literal(turn))
+            self.run(scope, formula, loop.body)
+
+    def number(self, scope: Scope, formula: Formula, node: ast.expr) -> int:
+        meaning = self.meaning(scope, formula, node)
+        return meaning if isinstance(meaning, int) else as_number(meaning, formula.place(node))
+
+    def meaning(self, scope: Scope, formula: Formula, node: ast.expr) -> Meaning:
+        self._count(formula, node)
+        try:
+            return self._meaning(scope, formula, node)
+        except TypingError as error:
+            raise SpecError(formula.place(node), error.cause, error.fix) from None
+
+    def _meaning(self, scope: Scope, formula: Formula, node: ast.expr) -> Meaning:
+        build = self.builder
+        match node:
+            case ast.Constant(value=bool() | int() | float() as value):
+                return build.literal(value)
+            case ast.Constant(value=str(text)):
+                return Word(text)
+            case ast.Constant(value=complex()):
+                raise NotSupportedError(formula.place(node), "a complex number")
+            case ast.Name():
+                return self._lookup(scope, formula, node)
+            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+                return self.number(scope, formula, operand)
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(magnitude))):
+                return build.literal(-magnitude)
+            case ast.UnaryOp(op=unary, operand=operand):
+                return build.apply(_OPERATORS[type(unary)], [self.number(scope, formula, operand)])
+            case ast.BinOp(left=left, op=binary, right=right) if type(binary) in _OPERATORS:
+                operands = [self.number(scope, formula, side) for side in (left, right)]
+                return build.apply(_OPERATORS[type(binary)], operands)
+            case ast.BoolOp(op=logic, values=values):
+                result = build.literal(isinstance(logic, ast.And))
+                for operand in values:
+                    if build.value(result) is isinstance(logic, ast.Or):
+                        break  # decided, so the rest may name an absent input
+                    operands = [result, self.number(scope, formula, operand)]
+                    result = build.apply(_OPERATORS[type(logic)], operands)
+                return result
+            case ast.Compare(ops=ops) if all(type(op) in _OPERATORS for op in ops):
+                return self._comparison(scope, formula, node)
+            case ast.IfExp(test=test, body=body, orelse=orelse):
+                return self.choose(scope, formula, test, body, orelse)
+            case ast.Tuple(elts=items):
+                return tuple(self.number(scope, formula, item) for item in items)
+            case ast.Call():
+                return self.call(scope, formula, node)
+        raise _not_in_language(formula, node, "use arithmetic, comparisons and function calls")
+
+    def _lookup(self, scope: Scope, formula: Formula, node: ast.Name) -> Meaning:
+        name = node.id
+        if name in scope.values:
+            return scope.values[name]
+        where = formula.place(node)
+        if name in scope.spec.named_axes:
+            axis = scope.axis(name, where)
+            return self.builder.varying("position", axis, I64, [axis])
+        if name in CONSTANTS or name in _TRUTH:
+            return self.builder.literal({**CONSTANTS, **_TRUTH}[name])
+        if any(tensor.name == name for tensor in scope.spec.tensors):
+            raise SpecError(
+                where,
+                f"the output '{name}' is read before it is assigned",
+                "assign it first, or declare it under updates to read its old value",
+            )
+        known = [*scope.values, *scope.spec.named_axes]
+        fix = suggest(name, known, "declare it under inputs or scalars, or assign it first")
+        raise SpecError(where, f"unknown name '{name}'", fix)
+
+    def word_or_meaning(self, scope: Scope, formula: Formula, node: ast.expr) -> Meaning:
+        """Where a word is expected, a name that means nothing else is that word."""
+        if isinstance(node, ast.Name) and node.id not in scope.values:
+            return Word(node.id)
+        return self.meaning(scope, formula, node)
+
+    def _comparison(self, scope: Scope, formula: Formula, node: ast.Compare) -> int:
+        sides = [node.left, *node.comparators]
+        result = self.builder.literal(True)
+        if any(isinstance(s, ast.Name) and isinstance(scope.values.get(s.id), Word) for s in sides):
+            match [self.word_or_meaning(scope, formula, side) for side in sides], node.ops:
+                case [Word(text=left), Word(text=right)], [ast.Eq() | ast.NotEq() as op]:
+                    return self.builder.literal((left == right) == isinstance(op, ast.Eq))
+            raise SpecError(
+                formula.place(node), "a word is compared with another word", "use == or != on two"
+            )
+        operands = [self.number(scope, formula, side) for side in sides]
+        for position, comparison in enumerate(node.ops):
+            holds = self.builder.apply(_OPERATORS[type(comparison)], operands[position:][:2])
+            result = self.builder.apply("and", [result, holds])
+        return result
+
+    def choose(
+        self, scope: Scope, formula: Formula, test: ast.expr, yes: ast.expr, no: ast.expr
+    ) -> Meaning:
+        condition = self.builder.convert(self.number(scope, formula, test), BOOL)
+        if (decided := self.builder.value(condition)) is not None:
+            return self.meaning(scope, formula, yes if decided else no)
+        branches = [self.number(scope, formula, branch) for branch in (yes, no)]
+        return self.builder.apply("where", [condition, *branches])
+
+    def type_argument(self, scope: Scope, formula: Formula, node: ast.expr) -> Type:
+        name = node.id if isinstance(node, ast.Name) else ast.unparse(node)[:40]
+        if isinstance(word := scope.values.get(name), Word):
+            name = word.text
+        where = formula.place(node)
+        if scope.find_type(name) is None and name not in scope.spec.dtypes:
+            known = [*scope.spec.dtypes, "f16", "bf16", "f32", "f64", "i32", "i64"]
+            fix = suggest(name, known, "name a dtype such as f32, or a variable under dtypes")
+            raise SpecError(where, f"'{name}' is not a type", fix)
+        found = scope.declared_type(name, where)
+        if "complex" in self.builder.domain.kinds(found):
+            raise NotSupportedError(where, "a complex type")
+        return found
+
+
+def as_number(meaning: Meaning, where: Location) -> int:
+    match meaning:
+        case Absent(name=name):
+            fix = f"write {name} if given({name}) else 0"
+            raise SpecError(where, f"'{name}' is optional, and is used when it is not given", fix)
+        case Word(text=text):
+            raise SpecError(where, f"'{text}' is a word, not a number", "call it, or compare it")
+        case tuple():
+            cause = f"this gives {len(meaning)} values where one is needed"
+            raise SpecError(where, cause, "assign them first: a, b = ...")
+    return meaning
+
+
+def _not_in_language(formula: Formula, node: ast.expr | ast.stmt, fix: str) -> SpecError:
+    text = ast.unparse(node).split("\n")[0]
+    shown = text if len(text) < 40 else text[:37] + "..."
+    return SpecError(
+        formula.place(node), f"'{shown}' is not part of the language", _FIXES.get(type(node), fix)
+    )

@@ -1,0 +1,75 @@
+"""A typed graph over named axes: one form of a spec, with every call inlined."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from kgen.ir.types import Domain, Type
+from kgen.spec.model import Text
+
+
+@dataclass(frozen=True)
+class Node:
+    """One value. `op` is a primitive's name, or one of these, with its `detail`:
+
+    load (a tensor), scalar, constant (their names), size, position (an axis), literal (a number),
+    highest, lowest (the `Type` whose limit it is), convert, bitcast, code (a `Code`), and result
+    (the name of something that its argument, a `code`, writes).
+    """
+
+    op: str
+    args: tuple[int, ...]  # earlier nodes, by their place in the program
+    type: Type
+    axes: frozenset[str]
+    uniform: bool  # depends on no tensor and no position
+    detail: Any = None
+
+
+@dataclass(frozen=True)
+class CodeParameter:
+    name: str
+    role: Literal["input", "update", "output", "absent", "value"]
+    type: str  # a type variable of the code's own, or a dtype
+
+
+@dataclass(frozen=True)
+class Code:
+    """The author's own C: a spec's `cuda` body, or one of its `functions`.
+
+    A node's arguments go to the parameters that take one: all but outputs and absent inputs.
+    """
+
+    name: str
+    is_function: bool
+    text: str
+    parameters: tuple[CodeParameter, ...]
+    types: tuple[tuple[str, Type], ...]  # what each of its type variables is here
+    reference: Text | None
+
+    @property
+    def passed(self) -> tuple[CodeParameter, ...]:
+        return tuple(p for p in self.parameters if p.role not in ("output", "absent"))
+
+
+@dataclass(frozen=True)
+class Program:
+    domain: Domain
+    nodes: tuple[Node, ...]
+    names: Mapping[int, str]  # what the author called a node
+    stores: Mapping[str, int]  # each output and update, in its declared type
+    # Checked at the call. Host expressions that must hold, and that must fit an integer type.
+    conditions: tuple[str, ...]
+    fits: tuple[tuple[str, Type], ...]
+    same_size: tuple[tuple[Type, Type], ...]  # the two sides of each bitcast
+
+    def needed_by(self, roots: Iterable[int]) -> list[int]:
+        """`roots` and all that they depend on, arguments first."""
+        needed = set(roots)
+        for index in range(max(needed), -1, -1):
+            if index in needed:
+                needed.update(self.nodes[index].args)
+        return sorted(needed)
+
+    def use_counts(self, indices: Iterable[int]) -> Counter[int]:
+        return Counter(arg for index in indices for arg in self.nodes[index].args)

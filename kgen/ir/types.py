@@ -1,0 +1,125 @@
+"""Types that may still depend on a spec's type variables.
+
+A formula is typed once for as many dtypes as possible. Where the answer to a question differs
+between them, `Domain` raises `Split`, and each part is typed again as a form of its own.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Literal
+
+from kgen.dtypes import DTYPES, Kind
+
+
+@dataclass(frozen=True)
+class Type:
+    """`stored`: its one member. `real`: f64 if a member is, else f32. `promoted`: as NumPy.
+
+    Members are type variables or dtype names. A weak type is that of a literal or a scalar, which
+    takes the width of what it meets.
+    """
+
+    members: tuple[str, ...]
+    rule: Literal["stored", "real", "promoted"] = "stored"
+    weak: bool = False
+
+    def resolve(self, chosen: Mapping[str, str]) -> str:
+        """The dtype, given one for each type variable."""
+        names = [chosen.get(member, member) for member in self.members]
+        if self.rule == "real":
+            return "f64" if "f64" in names else "f32"
+        return reduce(_promote, names)
+
+
+def stored(name: str) -> Type:
+    return Type((name,))
+
+
+BOOL, I8, I64, U64, F32, F64 = map(stored, ("bool", "i8", "i64", "u64", "f32", "f64"))
+WEAK_INT = Type(("i64",), weak=True)
+WEAK_FLOAT = Type(("f64",), weak=True)
+
+
+def _promote(first: str, second: str) -> str:
+    a, b = DTYPES[first], DTYPES[second]
+    if a.kind == "bool" or b.kind == "bool":
+        return second if a.kind == "bool" else first
+    if a.signed == b.signed:
+        return first if a.size >= b.size else second
+    signed, unsigned = (a, b) if a.signed else (b, a)
+    return f"i{8 * max(signed.size, 2 * unsigned.size)}"
+
+
+class Split(Exception):
+    """Typing needs to tell these parts of a variable's dtypes apart."""
+
+    def __init__(self, variable: str, parts: list[tuple[str, ...]]) -> None:
+        self.variable = variable
+        self.parts = parts
+
+
+class Domain:
+    """The dtypes that each type variable may take in one form."""
+
+    def __init__(self, variables: Mapping[str, tuple[str, ...]]) -> None:
+        self.variables = variables
+
+    def _choices(self, member: str) -> tuple[str, ...]:
+        return self.variables.get(member, (member,))
+
+    def _agree(self, member: str, question: Callable[[str], Hashable]) -> None:
+        parts: dict[Hashable, list[str]] = {}
+        for name in self._choices(member):
+            parts.setdefault(question(name), []).append(name)
+        if len(parts) > 1:
+            raise Split(member, [tuple(part) for part in parts.values()])
+
+    def options(self, type_: Type) -> set[str]:
+        """Every dtype that `type_` may turn out to be."""
+        if type_.rule == "real":
+            return {"f32", "f64"}
+        first, *others = (set(self._choices(member)) for member in type_.members)
+        for choices in others:
+            first = {_promote(a, b) for a in first for b in choices}
+        return first
+
+    def kinds(self, type_: Type) -> set[Kind]:
+        return {DTYPES[name].kind for name in self.options(type_)}
+
+    def kind(self, type_: Type) -> Kind:
+        if type_.rule == "stored":
+            self._agree(type_.members[0], lambda name: DTYPES[name].kind)
+        (kind,) = self.kinds(type_)
+        return kind
+
+    def is_u64(self, type_: Type) -> bool:
+        for member in type_.members:
+            self._agree(member, lambda name: name == "u64")
+        return self.options(type_) == {"u64"}
+
+    def real(self, types: Iterable[Type]) -> Type:
+        """The type in which floating arithmetic on `types` is done."""
+        members = sorted({m for t in types for m in t.members if "f64" in self._choices(m)})
+        if not members:
+            return F32
+        if any(self._choices(member) == ("f64",) for member in members):
+            return F64
+        if len(members) == 1 and set(self._choices(members[0])) == {"f32", "f64"}:
+            return stored(members[0])
+        return Type(tuple(members), "real")
+
+    def promoted(self, types: Iterable[Type]) -> Type:
+        """NumPy's common type of integers, which is f64 for u64 with a signed one."""
+        members = sorted({member for type_ in types for member in type_.members})
+        if len(members) == 1:
+            return stored(members[0])
+        for wide in (member for member in members if "u64" in self._choices(member)):
+            for other in members:
+                if other != wide and any(DTYPES[n].signed for n in self._choices(other)):
+                    self._agree(wide, lambda name: name == "u64")
+                    self._agree(other, lambda name: DTYPES[name].signed)
+                    return F64
+        result = Type(tuple(members), "promoted")
+        options = self.options(result)
+        return stored(options.pop()) if len(options) == 1 else result
