@@ -49,3 +49,8 @@ GROUPS = {
     "numbers": _INTS + _FLOATS,
     "all": tuple(dtype.name for dtype in _TABLE if dtype.kind != "complex"),
 }
+
+
+def cpp_type(name: str) -> str:
+    """A dtype as generated C++ spells it."""
+    return {"bool": "bool", "f32": "float", "f64": "double"}.get(name, f"kg::{name}")

@@ -3,15 +3,13 @@
 import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from kgen.errors import Location
-
-GROUP = "..."  # the unnamed axes that broadcast as in NumPy
-
-Value = bool | int | float | str
-Role = Literal["input", "update", "output"]
+from kgen.manifest import GROUP as GROUP
+from kgen.manifest import Role as Role
+from kgen.manifest import Value as Value
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,8 @@ class Text:
     def locate(self, line: int, column: int) -> Location:
         """The place in the file of the text's `line` (from 1) and `column` (from 0)."""
         start = self.starts[min(line, len(self.starts)) - 1]
-        return Location(start.file, start.line, start.column + column, start.source_line)
+        column = min(start.column + column, len(start.source_line) + 1)
+        return Location(start.file, start.line, column, start.source_line)
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,13 @@ class Formula(Text):
         assert isinstance(statement, ast.Expr)
         return statement.value
 
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
+
     def place(self, node: ast.expr | ast.stmt | ast.keyword) -> Location:
         # The parser counts columns in UTF-8 bytes.
-        before = self.text.split("\n")[node.lineno - 1].encode()[: node.col_offset]
+        before = self._lines[node.lineno - 1].encode()[: node.col_offset]
         return self.locate(node.lineno, len(before.decode(errors="ignore")))
 
 

@@ -42,3 +42,29 @@ class Backend(Protocol):
 
     def compile(self, source: Source, instantiations: Sequence[str]) -> list[Kernel]:
         """Kernels such as `add_dense<kg::f16, 8>`, from one run of the compiler or the cache."""
+
+
+class GpuBackend(Backend, Protocol):
+    """One device's primary context. Any thread may call, whatever context it has current."""
+
+    device: int
+
+    def allocate(self, size: int, stream: int) -> int:
+        """The address of `size` new bytes, usable in order on `stream`."""
+
+    def free(self, address: int, stream: int) -> None:
+        """Gives them back once the work now on `stream` is done."""
+
+    def upload(self, address: int, host_address: int, size: int, stream: int) -> None: ...
+
+    def download(self, host_address: int, address: int, size: int, stream: int) -> None:
+        """Returns when the bytes have arrived."""
+
+    def copy(self, address: int, source_address: int, size: int, stream: int) -> None:
+        """Within the device, in order on `stream`."""
+
+    def wait(self, stream: int, other_stream: int) -> None:
+        """Makes later work on `stream` follow what is now on `other_stream`."""
+
+    def synchronize(self) -> None:
+        """Waits for all streams, and raises a `BackendError` if a kernel faulted."""
