@@ -83,7 +83,7 @@ class Library:
         # A file called just `add` is more likely a compiled program than a spec.
         if not is_folder and os.path.lexists(target) and target not in self._catalogue:
             return self.read(Path(target))
-        if is_folder and (paths := list(_spec_files_below(target))):
+        if is_folder and (paths := list(spec_files_below(target))):
             return [spec for path in paths for spec in self.read(path)]
         if spec := self.from_catalogue(target):
             return [spec]
@@ -176,7 +176,7 @@ def _listing(folder: str) -> list[str]:
         return []
 
 
-def _spec_files_below(folder: str) -> Iterator[Path]:
+def spec_files_below(folder: str) -> Iterator[Path]:
     def refuse(error: OSError) -> NoReturn:
         raise KgenError(f"cannot list '{error.filename}': {error.strerror}; check its permissions")
 

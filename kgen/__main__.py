@@ -1,0 +1,6 @@
+"""`python -m kgen`."""
+
+from kgen.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="kgen")

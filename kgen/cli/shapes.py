@@ -1,0 +1,242 @@
+"""A call described on the command line: shapes, strides, types and values, but no arrays."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from math import prod
+from typing import Any, TypeVar
+
+import click
+
+from kgen.cli.options import EVERY_VARIABLE, read_dtypes
+from kgen.dtypes import DTYPES
+from kgen.errors import KgenError, suggest
+from kgen.manifest import GROUP, Value
+from kgen.spec.model import Parameter, Spec, Tensor
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Shape = tuple[int, ...]
+
+DEFAULT_SHAPE = (4096, 4096)
+_EVERY_TENSOR = ""
+_PREFERRED_DTYPES = ("f32", "i32")
+
+_OPTIONS = (
+    click.option(
+        "--shape",
+        "shapes",
+        multiple=True,
+        metavar="[NAME=]D,D,...",
+        help="The shape of one tensor, or of all; a tensor with fewer axes takes its part of it.",
+    ),
+    click.option(
+        "--strides",
+        multiple=True,
+        metavar="NAME=S,S,...",
+        help="A tensor's strides, in elements. Dense if left out.",
+    ),
+    click.option(
+        "--dtype",
+        "dtypes",
+        multiple=True,
+        metavar="[VARIABLE=]TYPE",
+        help="The type of one type variable, or of all. By default f32, where the op takes it.",
+    ),
+    click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="A scalar, a constant, or axis.",
+    ),
+)
+
+
+def call_options(command: Command) -> Command:
+    """Gives a command the parameters `shapes`, `strides`, `dtypes` and `settings`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def abstract_call(
+    spec: Spec,
+    shapes: Sequence[str] = (),
+    dtypes: Sequence[str] = (),
+    settings: Sequence[str] = (),
+    strides: Sequence[str] = (),
+    default_shape: Shape = DEFAULT_SHAPE,
+) -> dict[str, Any]:
+    """The call's keyword arguments, with an `Abstract` for each array.
+
+    An optional input is passed only if --shape names it.
+    """
+    from kgen.runtime.arrays import Abstract
+
+    passed = {tensor.name: tensor for tensor in spec.with_role("input", "update")}
+    named = _read_lists("--shape", shapes, [_EVERY_TENSOR, *passed])
+    steps = _read_lists("--strides", strides, passed)
+    if any(size < 0 for shape in named.values() for size in shape):
+        raise KgenError("--shape: a size cannot be negative")
+    types = _choose_dtypes(spec, dtypes)
+    call: dict[str, Any] = _read_settings(spec, settings)
+    group, sizes = _common_sizes(spec, named, default_shape)
+    for name, tensor in passed.items():
+        if tensor.optional and name not in named and name not in steps:
+            continue
+        shape = named[name] if name in named else _shape_of(tensor, group, sizes)
+        if name in steps and len(steps[name]) != len(shape):
+            cause = f"'{name}' has the shape {shape}, so it takes {len(shape)} strides"
+            raise KgenError(f"--strides: {cause}")
+        pinned = spec.layout.strides[name] if spec.layout else None
+        if pinned is not None and len(pinned) != len(shape):
+            pinned = None  # the call is refused for its shape
+        call[name] = Abstract(shape, types.get(tensor.dtype, tensor.dtype), steps.get(name, pinned))
+
+    given = [tensor for name, tensor in passed.items() if name in call]
+    if free := [v for v in spec.dtypes if all(tensor.dtype != v for tensor in given)]:
+        call["dtype"] = types[free[0]] if len(free) == 1 else {v: types[v] for v in free}
+    if not any(GROUP in tensor.axes for tensor in given) and any(
+        GROUP in tensor.axes for tensor in spec.with_role("output")
+    ):
+        call["shape"] = group
+    return call
+
+
+def _read_lists(option: str, values: Iterable[str], names: Collection[str]) -> dict[str, Shape]:
+    lists = {}
+    for value in values:
+        name, _, text = value.rpartition("=")
+        if name not in names:
+            known = [known for known in names if known]
+            listed = f"its inputs are {', '.join(known)}" if known else "it has no inputs"
+            cause = f"the op has no input '{name}'" if name else "write NAME= before the numbers"
+            raise KgenError(f"{option} {value}: {cause}; {suggest(name, known, listed)}")
+        words = [word for word in re.split(r"[,x\s]+", text.strip("()[] ")) if word]
+        if not all(re.fullmatch(r"-?[0-9]{1,18}", word) for word in words):
+            raise KgenError(f"{option} {value}: write whole numbers with commas, as in 4096,1024")
+        lists[name] = tuple(map(int, words))
+    return lists
+
+
+def _choose_dtypes(spec: Spec, values: Sequence[str]) -> dict[str, str]:
+    wanted = read_dtypes(values)
+    for variable, names in wanted.items():
+        if len(names) > 1:
+            raise KgenError("--dtype: a call has one type for each variable, as in T=f16,U=f32")
+        if variable == EVERY_VARIABLE:
+            offered = {name for allowed in spec.dtypes.values() for name in allowed}
+            offered = offered or {tensor.dtype for tensor in spec.tensors}
+        elif variable in spec.dtypes:
+            offered = set(spec.dtypes[variable])
+        else:
+            known = ", ".join(spec.dtypes) or "none"
+            raise KgenError(f"--dtype: '{variable}' is not a type variable; the op has {known}")
+        if names[0] not in offered:
+            known = ", ".join(name for name in DTYPES if name in offered)
+            raise KgenError(f"--dtype: '{spec.name}' does not take {names[0]}; it takes {known}")
+    chosen = {}
+    for variable, allowed in spec.dtypes.items():
+        asked = wanted.get(variable) or wanted.get(EVERY_VARIABLE, [])
+        chosen[variable] = next(n for n in (*asked, *_PREFERRED_DTYPES, *allowed) if n in allowed)
+    return chosen
+
+
+def _read_settings(spec: Spec, settings: Iterable[str]) -> dict[str, Any]:
+    parameters = {parameter.name: parameter for parameter in spec.scalars + spec.constants}
+    values: dict[str, Any] = {}
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        if not equals:
+            raise KgenError(f"--set {setting}: write NAME=VALUE, as in alpha=0.5")
+        if name in parameters:
+            values[name] = _read_value(parameters[name], text)
+        elif name == "axis":
+            (values[name],) = _read_lists("--set axis", [text], [_EVERY_TENSOR]).values()
+        else:
+            listed = f"it has {', '.join(parameters) or 'none'}"
+            cause = f"the op has no scalar or constant '{name}'"
+            raise KgenError(f"--set {setting}: {cause}; {suggest(name, parameters, listed)}")
+    if missing := [n for n, p in parameters.items() if p.default is None and n not in values]:
+        example = " ".join(f"--set {name}=VALUE" for name in missing)
+        raise KgenError(f"'{spec.name}' has no default for {', '.join(missing)}; add {example}")
+    return values
+
+
+def _read_value(parameter: Parameter, text: str) -> Value:
+    if parameter.type == "word":
+        return text
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    for read in (int, float):
+        try:
+            return read(text)
+        except ValueError:
+            continue
+    raise KgenError(f"--set {parameter.name}={text}: write a number, true or false")
+
+
+def _common_sizes(
+    spec: Spec, named: Mapping[str, Shape], default_shape: Shape
+) -> tuple[Shape, dict[tuple[str, ...], int]]:
+    """The `...` and the length of each declared dimension, for tensors that --shape leaves out."""
+    widest = max(spec.tensors, key=lambda tensor: (GROUP in tensor.axes, len(tensor.dims)))
+    shaped = [(tensor, named[tensor.name]) for tensor in spec.tensors if tensor.name in named]
+    shaped.sort(key=lambda pair: -len(pair[1]))
+    if _EVERY_TENSOR in named:
+        shaped.insert(0, (widest, named[_EVERY_TENSOR]))
+    shaped.append((widest, _default_for(spec, widest, default_shape)))
+    groups, sizes = [], dict[tuple[str, ...], int]()
+    for tensor, shape in shaped:
+        dims, has_group = list(tensor.dims), GROUP in tensor.axes
+        spare = len(shape) - len(dims) + has_group
+        if spare < 0 or (spare and not has_group):
+            wanted = f"{'at least ' * has_group}{len(dims) - has_group}"
+            raise KgenError(f"--shape: '{tensor.name}' has {wanted} dimensions, not {len(shape)}")
+        if has_group:
+            start = dims.index((GROUP,))
+            groups.append(shape[start : start + spare])
+            dims[start : start + 1] = [(GROUP,)] * spare
+        sizes = dict(zip(dims, shape, strict=True)) | sizes
+    return (groups[0] if groups else ()), sizes
+
+
+def _default_for(spec: Spec, tensor: Tensor, default_shape: Shape) -> Shape:
+    if spec.layout:
+        rest = prod(size or 1 for size in spec.layout.shape)
+        first = max(1, prod(default_shape) // rest)
+        return tuple(first if size is None else size for size in spec.layout.shape)
+    rank = (
+        max(len(tensor.dims) - 1, len(default_shape)) if GROUP in tensor.axes else len(tensor.dims)
+    )
+    shape = ((1,) * rank + default_shape)[len(default_shape) :]
+    # A dimension that is split must be a multiple of its fixed axes, and one that is pinned equal.
+    pinned = _pinned_sizes(spec)
+    lengths = list(shape)
+    for index, dim in enumerate(tensor.dims):
+        position = index - len(tensor.dims) if (GROUP,) in tensor.dims[:index] else index
+        known = prod(pinned.get(axis, 1) for axis in dim)
+        if all(axis in pinned for axis in dim):
+            lengths[position] = known
+        elif dim != (GROUP,):
+            lengths[position] += -lengths[position] % max(known, 1)
+    return tuple(lengths)
+
+
+def _pinned_sizes(spec: Spec) -> dict[str, int]:
+    texts = {axis: formula.text.strip() for axis, formula in spec.axes.items()}
+    return {axis: int(text) for axis, text in texts.items() if text.isdecimal()}
+
+
+def _shape_of(tensor: Tensor, group: Shape, sizes: Mapping[tuple[str, ...], int]) -> Shape:
+    shape: list[int] = []
+    for dim in tensor.dims:
+        if dim == (GROUP,):
+            shape += group
+        elif dim in sizes:
+            shape.append(sizes[dim])
+        elif all((axis,) in sizes for axis in dim):
+            shape.append(prod(sizes[axis,] for axis in dim))
+        else:
+            fix = f"add --shape {tensor.name}=D,D,..."
+            raise KgenError(f"nothing gives the size of '{', '.join(dim)}'; {fix}")
+    return tuple(shape)
