@@ -45,7 +45,7 @@ class Layout:
 @dataclass(frozen=True)
 class Variant:
     """One way to run a stage. Its expressions see the facts in `kgen.runtime.facts`, the stage's
-    `settings`, and the names that `let` has bound so far.
+    `settings`, and the names in `let`, which are bound first and in order.
     """
 
     name: str

@@ -1,0 +1,137 @@
+"""Chooses a stage's kernel and grid for a layout, by the manifest's table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+from struct import Struct, calcsize
+from typing import Any
+
+from kgen import hostexpr
+from kgen.dtypes import DTYPES, cpp_type
+from kgen.manifest import Manifest, Stage, Variant
+from kgen.runtime.backends.base import LaunchShape
+from kgen.runtime.facts import Operand, Space, arrange, dense_strides, facts_of
+
+_MOST_BLOCKS = 2**31 - 1
+_INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
+
+
+@dataclass(frozen=True)
+class Launch:
+    stage: Stage
+    variant: Variant
+    space: Space
+    values: Mapping[str, Any]  # the facts, the stage's settings and the variant's `let`
+    access: Mapping[str, str]  # by tensor
+    instantiation: str
+    shape: LaunchShape
+    tail: tuple[int, ...]  # what the kernel takes after its pointers and the stage's values
+
+
+def plan_launch(
+    manifest: Manifest,
+    stage: Stage,
+    dtypes: Mapping[str, str],
+    extents: Sequence[int],
+    operands: Mapping[str, Operand],
+    position_dims: Sequence[int],
+) -> Launch | None:
+    """None if there is nothing to write."""
+    if 0 in extents:
+        return None
+    ordered = [operands[name] for name in stage.tensors]
+    space = _space(stage, extents, ordered, position_dims)
+    facts = facts_of(stage, space, ordered)
+    variant, values = _choose(manifest.tables[stage.table], {**stage.settings, **facts})
+    if values["blocks"] > _MOST_BLOCKS:
+        raise ValueError(f"{facts['count']:,} elements are more than one launch can cover")
+
+    access = {
+        name: next(mode for mode, guard in variant.access.items() if _holds(guard, values, tensor))
+        for name, tensor in zip(stage.tensors, facts["tensors"], strict=True)
+        if variant.access
+    }
+    arguments = [
+        stage.arguments.format_map({name: cpp_type(dtype) for name, dtype in dtypes.items()}),
+        variant.arguments.format_map(values),
+        *(f"kg::Access::{mode}" for mode in access.values()),
+    ]
+    listed = ", ".join(filter(None, arguments))
+    instantiation = f"{stage.prefix}_{variant.kernel}" + (f"<{listed}>" if listed else "")
+
+    groups = list(_tail(variant, space, values))
+    index = _INTEGER_CODES[values["index_bits"] // 8]
+    parameters = [
+        *("Q" for _ in stage.tensors),
+        *(_value_code(type_name, dtypes) for _, type_name in stage.values),
+        *(index * len(group) for group in groups),
+    ]
+    shape = LaunchShape(values["blocks"], values["threads"], *_packing(parameters))
+    tail = tuple(word for group in groups for word in group)
+    return Launch(stage, variant, space, values, access, instantiation, shape, tail)
+
+
+def _space(
+    stage: Stage, extents: Sequence[int], operands: Sequence[Operand], position_dims: Sequence[int]
+) -> Space:
+    if (layout := stage.layout) is not None:
+        left_to_call = prod(extents) // prod(size or 1 for size in layout.shape)
+        shape = tuple(size or left_to_call for size in layout.shape)
+        return Space(shape, tuple(layout.strides[name] for name in stage.tensors))
+    positions = [tuple(int(axis == dim) for axis in range(len(extents))) for dim in position_dims]
+    strides = (*(operand.strides for operand in operands), *positions)
+    return arrange(stage, Space(tuple(extents), strides))
+
+
+def _choose(table: Sequence[Variant], facts: Mapping[str, Any]) -> tuple[Variant, dict[str, Any]]:
+    for variant in table:
+        values = dict(facts)
+        for name, expression in variant.let.items():
+            values[name] = hostexpr.evaluate(expression, values)
+        if hostexpr.evaluate(variant.guard, values):
+            return variant, values
+    raise AssertionError("a table ends with a variant that takes any layout")
+
+
+def _holds(guard: str, values: Mapping[str, Any], tensor: object) -> bool:
+    return bool(hostexpr.evaluate(guard, {**values, "t": tensor}))
+
+
+def _tail(variant: Variant, space: Space, values: Mapping[str, Any]) -> Iterator[Sequence[int]]:
+    for parameter in variant.parameters:
+        if parameter == "count":
+            yield [values["count"]]
+        elif parameter == "dense":
+            yield dense_strides(space.extents)
+        elif parameter == "strides":
+            yield from space.strides
+        else:
+            last = [hostexpr.evaluate(radix, values) for radix in variant.radices]
+            radices = [*space.extents[: len(space.extents) - len(last)], *last]
+            divisors = [word for radix in radices for word in divisor(radix, values["index_bits"])]
+            yield [values["count"], values["inner"], values["cross"], *divisors]
+
+
+def divisor(value: int, bits: int) -> tuple[int, int, int]:
+    """The fields of a `kg::Divisor`, as signed integers."""
+    shift = (value - 1).bit_length()
+    multiplier = (((1 << shift) - value) << bits) // value + 1
+    return value, multiplier - (multiplier >> (bits - 1) << bits), shift
+
+
+def _value_code(type_name: str, dtypes: Mapping[str, str]) -> str:
+    dtype = DTYPES[dtypes.get(type_name, type_name)]
+    if dtype.kind != "int":
+        return "?" if dtype.kind == "bool" else "d"
+    code = _INTEGER_CODES[dtype.size]
+    return code if dtype.signed else code.upper()
+
+
+def _packing(parameters: Sequence[str]) -> tuple[Struct, tuple[int, ...]]:
+    layout, offsets, end = "=", [], 0
+    for codes in parameters:
+        padding = -end % calcsize("=" + codes[0])
+        offsets.append(end + padding)
+        layout += "x" * padding + codes
+        end += padding + calcsize("=" + codes)
+    return Struct(layout), tuple(offsets)

@@ -1,0 +1,231 @@
+"""The ways to run a pointwise stage, fastest first, and the layouts that each one takes."""
+
+from dataclasses import dataclass, replace
+
+from kgen.manifest import Layout, Variant
+from kgen.schedule.stages import Stage
+from kgen.spec.model import Spec
+
+REASONS = {
+    "dense": "every tensor is contiguous and aligned, so no thread needs its coordinates",
+    "tiled": "an input's fastest axis is not the output's, so it turns in shared memory",
+    "tiled_scalar": "an input's fastest axis is not the output's, and its rows are not aligned",
+    "rows": "the output's rows are aligned, and hold a whole number of vectors",
+    "flat": "the output is contiguous, so its vectors run on across the ends of rows",
+    "short_rows": "the output is contiguous, and its rows are shorter than a vector",
+    "peeled": "the output's rows are not aligned, so their ends are peeled off",
+    "scalar": "the output has no run of neighbouring elements that is long enough for vectors",
+    "template": "the spec's own template does the work",
+}
+SLOW = frozenset({"scalar"})
+
+_VEC = "minimum(16 // widest, most_lanes)"
+# Indices run up to a block's worth past the last element.
+_INDEX_BITS = "32 if reach < 2**31 - 2**21 else 64"
+# Enough loads in flight to cover the latency of memory.
+_ITEMS = "fixed_items or maximum(least_items, 2 if loaded_bytes * vec <= 16 else 1)"
+_SHARED_BYTES = 48 * 1024
+
+_START_ALIGNED = "t.address % (vec * t.size) == 0"
+_ROWS_ALIGNED = f"t.step == 1 and t.pitch % vec == 0 and {_START_ALIGNED}"
+_COLUMNS_ALIGNED = f"t.cross_pitch % vec == 0 and {_START_ALIGNED}"
+_CROSSED = "t.loaded and t.cross_step == 1 and abs(t.step) > 1"
+_IN_STEP_WITH_LEAD = "t.flat and t.address // t.size % vec == skew"
+_UNALIGNED = {
+    "broadcast": "t.step == 0",
+    "shifted": "t.step == 1",
+    "reversed": "t.step == -1",
+    "gathered": "True",
+}
+_FLAT = {"flat": _IN_STEP_WITH_LEAD, "flat_shifted": "t.flat"}
+
+
+def _let(slices: str, vec: str = _VEC, items: str = _ITEMS, **more: str) -> dict[str, str]:
+    blocks = f"ceil_divide({slices}, threads * items)"
+    common = {"threads": "block_size", "vec": vec, "items": items, "index_bits": _INDEX_BITS}
+    return {**common, **more, "blocks": blocks}
+
+
+def _strided(
+    name: str,
+    guard: str,
+    let: dict[str, str],
+    access: dict[str, str],
+    cut: str = "",
+    radices: tuple[str, ...] = (),
+) -> Variant:
+    arguments = "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::" + (cut or name)
+    return Variant(name, "strided", guard, let, arguments, access, ("shape", "strides"), radices)
+
+
+def _tiled(name: str, vec: str, edge: str, guard: str) -> Variant:
+    return Variant(
+        name=name,
+        kernel="tiled",
+        guard=f"minimum(inner, cross) >= 16 and edge * edge * loaded_bytes <= {_SHARED_BYTES}"
+        f" and any({_CROSSED} for t in tensors){guard}",
+        let={
+            "vec": vec,
+            "edge": edge,
+            "threads": "clamp(block_size, edge * edge // vec // 8, edge * edge // vec)",
+            "index_bits": _INDEX_BITS,
+            "tiles": "ceil_divide(cross, edge) * ceil_divide(inner, edge)",
+            "blocks": "count // (cross * inner) * tiles",
+        },
+        arguments="{threads}, {vec}, {edge}, kg::i{index_bits}, {rank}",
+        access={"staged": _CROSSED, "aligned": _ROWS_ALIGNED, **_UNALIGNED},
+        parameters=("shape", "strides"),
+        radices=("ceil_divide(cross, edge)", "ceil_divide(inner, edge)"),
+    )
+
+
+_SKEWED = _let("ceil_divide(count + skew, vec)", skew="lead.address // lead.size % vec")
+
+TABLE = (
+    Variant(
+        name="dense",
+        kernel="dense",
+        guard=f"all(t.flat and {_START_ALIGNED} for t in tensors)",
+        let=_let("ceil_divide(count, vec)"),
+        arguments="{threads}, {vec}, {items}, kg::i{index_bits}",
+        parameters=("count",),
+    ),
+    _tiled(
+        "tiled",
+        _VEC,
+        "128 if vec == 16 and loaded_bytes <= 2 else 64 if vec > 2 and loaded_bytes <= 12 else 32",
+        " and inner % vec == 0 and cross % vec == 0"
+        f" and all(not ({_CROSSED}) or {_COLUMNS_ALIGNED} for t in tensors)"
+        f" and all(not t.written or {_ROWS_ALIGNED} for t in tensors)",
+    ),
+    _tiled("tiled_scalar", "1", "32", ""),
+    _strided(
+        "rows",
+        "rank > 1 and inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0"
+        " and lead.address % (vec * lead.size) == 0",
+        _let("count // vec"),
+        {"flat": f"t.flat and {_START_ALIGNED}", "aligned": _ROWS_ALIGNED, **_UNALIGNED},
+    ),
+    _strided("flat", "lead.flat and (rank == 1 or inner >= vec)", _SKEWED, _FLAT | _UNALIGNED),
+    _strided(
+        "short_rows",
+        "lead.flat and (rank <= 4 or all(t.flat for t in tensors))",
+        _SKEWED,
+        {**_FLAT, "gathered": "True"},
+    ),
+    _strided(
+        "peeled",
+        "lead.step == 1 and inner >= 2 * vec",
+        _let("count // inner * per_row", per_row="ceil_divide(inner + vec - 1, vec)"),
+        _UNALIGNED,
+        radices=("per_row",),
+    ),
+    _strided(
+        "scalar",
+        "True",
+        _let("count", vec="1", items="fixed_items or minimum(4, most_lanes)"),
+        {"gathered": "True"},
+        cut="rows",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    table_name: str
+    table: tuple[Variant, ...]
+    settings: dict[str, int]
+    layout: Layout | None = None
+
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(variant.kernel for variant in self.table))
+
+
+def schedule_of(spec: Spec, stage: Stage, costly_setup: bool) -> Schedule:
+    """`costly_setup`: each thread does real work on the scalars, so it should take more items."""
+    layout = pinned_layout(spec, stage)
+    if spec.template is not None:
+        return _for_template(spec, layout)
+    name, table = "pointwise", TABLE
+    if stage.positions:
+        name, table = f"{name}_with_positions", _without(table, "dense")
+    if not stage.loaded or (layout and not _crosses(layout, stage)):
+        name, table = f"{name}_untiled", _without(table, "tiled")
+    if layout:
+        name, table = f"{name}_pinned", _pinned(table)
+    # Each lane is a copy of the formula, and holds registers for every tensor.
+    weight = max(len(stage.order) // 256, len(stage.tensors) // 16)
+    settings = {
+        "block_size": spec.schedule.threads_per_block or 256,
+        "fixed_items": spec.schedule.items_per_thread or int(weight > 0),
+        "least_items": 2 if costly_setup else 1,
+        "most_lanes": max(16 >> weight.bit_length(), 1),
+    }
+    return Schedule(name, table, settings, layout)
+
+
+def _without(table: tuple[Variant, ...], kernel: str) -> tuple[Variant, ...]:
+    return tuple(variant for variant in table if variant.kernel != kernel)
+
+
+def _crosses(layout: Layout, stage: Stage) -> bool:
+    loaded = (layout.strides[name] for name in stage.loaded)
+    large = all(size is None or size >= 16 for size in layout.shape[-2:])
+    return large and any(len(s) > 1 and s[-2] == 1 and abs(s[-1]) > 1 for s in loaded)
+
+
+def _pinned(table: tuple[Variant, ...]) -> tuple[Variant, ...]:
+    """The strided kernel's variants, moved to one that has the layout as literals."""
+    return tuple(
+        replace(
+            variant,
+            kernel="pinned",
+            arguments=variant.arguments.replace(" {rank},", ""),
+            parameters=("count",),
+        )
+        if variant.kernel == "strided"
+        else variant
+        for variant in _without(table, "dense")
+        if variant.name != "peeled"
+    )
+
+
+def pinned_layout(spec: Spec, stage: Stage) -> Layout | None:
+    """The layout to compile in: the spec's, with its axes in the lead's memory order."""
+    if spec.layout is None or stage.positions:
+        return None
+    shape, strides = spec.layout.shape, spec.layout.strides
+    if not shape:
+        return Layout((1,), {tensor.name: (1,) for tensor in stage.tensors})
+    order = list(range(len(shape)))
+    if spec.template is None:
+        moving = [axis for axis in order if shape[axis] not in (None, 1)]
+        by_stride = iter(sorted(moving, key=lambda axis: -abs(strides[stage.written[0]][axis])))
+        order = [next(by_stride) if axis in moving else axis for axis in order]
+    return Layout(
+        tuple(shape[axis] for axis in order),
+        {t.name: tuple(strides[t.name][axis] for axis in order) for t in stage.tensors},
+    )
+
+
+def _for_template(spec: Spec, layout: Layout | None) -> Schedule:
+    let = {
+        "threads": "block_size",
+        "items": "fixed_items",
+        "index_bits": "64",
+        "blocks": "ceil_divide(count, threads * items)",
+    }
+    variant = Variant("template", "kernel", "True", let, "", parameters=("count",))
+    if layout is None:
+        variant = replace(
+            variant,
+            let={**let, "axes": "indices(rank)"},
+            arguments="{axes}",
+            parameters=("count", "dense", "strides"),
+        )
+    settings = {
+        "block_size": spec.schedule.threads_per_block or 256,
+        "fixed_items": spec.schedule.items_per_thread or 1,
+    }
+    return Schedule("template", (variant,), settings, layout)

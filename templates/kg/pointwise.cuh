@@ -1,0 +1,5 @@
+// All that a generated pointwise kernel uses.
+#pragma once
+
+#include "math.cuh"
+#include "tile.cuh"
