@@ -1,7 +1,9 @@
 """Compiles CUDA in this process with NVRTC, which needs no driver, GPU or toolkit."""
 
 import functools
-from collections.abc import Sequence
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kgen.errors import BackendError
@@ -14,6 +16,7 @@ _HOW_TO_GET_IT = "run: pip install 'cuda-bindings>=13,<14' 'nvidia-cuda-nvrtc>=1
 
 # The source is compiled under this name, so that its own cannot change what an #include finds.
 _SOURCE_FILE = "kg_source.cu"
+_INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*")([^"\n]+)', re.MULTILINE)
 
 
 def compile_cubin(source: Source, instantiations: Sequence[str], arch: str) -> Cubin:
@@ -55,7 +58,7 @@ def _check_arch(arch: str) -> None:
 def _compile(source: Source, instantiations: Sequence[str], flags: Sequence[str]) -> Cubin:
     api = _api()
     names = [name.encode() for name in source.headers]
-    texts = [text.encode() for text in source.headers.values()]
+    texts = [_with_full_includes(name, source.headers).encode() for name in source.headers]
     defines = [f"-D{name}={value}" for name, value in source.defines.items()]
     options = [option.encode() for option in (*flags, *defines)]
     expressions = [instantiation.encode() for instantiation in instantiations]
@@ -77,6 +80,16 @@ def _compile(source: Source, instantiations: Sequence[str], flags: Sequence[str]
         return Cubin(image, tuple(symbol.decode() for symbol in symbols))
     finally:
         api.nvrtcDestroyProgram(program)
+
+
+def _with_full_includes(name: str, headers: Mapping[str, str]) -> str:
+    """A header's text. NVRTC finds one in memory only by its whole name, not beside another."""
+
+    def expand(include: re.Match[str]) -> str:
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(name), include[2]))
+        return include[1] + beside if beside in headers else include[0]
+
+    return _INCLUDE.sub(expand, headers[name])
 
 
 def _read(program: Any, get_size: Any, get_contents: Any) -> bytes:
