@@ -22,6 +22,7 @@ _MACROS = """
 I errno linux unix i386 stdin stdout stderr complex imaginary math_errhandling L_tmpnam L_ctermid
 L_cuserid P_tmpdir
 """
+KEYWORDS = frozenset(_KEYWORDS.split())
 UNUSABLE = frozenset(f"{_KEYWORDS} {_BUILT_IN} {_MACROS}".split())
 _MAY_BE_MACRO = re.compile(r"[A-Z][A-Z0-9_]{2,}|M_[A-Z0-9]\w*|(cuda|cu|CU)[A-Z_]\w*")
 

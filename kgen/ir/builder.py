@@ -80,7 +80,9 @@ class Builder:
             if node.op == "convert":
                 return node.args[0]
             condition, *branches = node.args
-            return self.add("where", [condition, *(self.convert(b, target) for b in branches)], target)
+            return self.add(
+                "where", [condition, *(self.convert(b, target) for b in branches)], target
+            )
         return self.add("convert", [index], target)
 
     def _convert_literal(self, node: Node, target: Type) -> int | None:
@@ -181,7 +183,9 @@ class Builder:
             for arg, other in zip(args, reversed(args), strict=True)
         )
         if self.type(left) != self.type(right):
-            left, right = (self.convert(a, I8) if self.kind(a) == "bool" else a for a in (left, right))
+            left, right = (
+                self.convert(a, I8) if self.kind(a) == "bool" else a for a in (left, right)
+            )
         return self._finish(primitive, [left, right], BOOL)
 
     def _as_stored(self, primitive: Primitive, args: Sequence[int]) -> int:
@@ -229,7 +233,9 @@ class Builder:
             factor = {3: args[0], 4: square}.get(values[1])
             return square if factor is None else self.add("mul", [square, factor], result)
         if name == "divide" and values[1] and _is_power_of_two(values[1]):
-            return self.add("mul", [args[0], self.add("literal", (), result, 1 / values[1])], result)
+            return self.add(
+                "mul", [args[0], self.add("literal", (), result, 1 / values[1])], result
+            )
         return self.add(name, args, result)
 
 

@@ -124,7 +124,7 @@ class Calls(Lowering):
             others = {k: v for k, v in options.items() if k not in function.args[len(args) :]}
             _check_arity(name, len(function.args), [*args, *named], others, where)
             operands = [self.number(scope, *arg) for arg in (*args, *named)]
-            return code.apply_function(self.builder, function, operands)
+            return code.apply_function(self.builder, scope.spec.name, function, operands)
         callee = self.library.callee(name, scope.spec)
         if callee is not None:
             return inline(self, scope, callee, Arguments(args, options, where, in_graph))
@@ -157,7 +157,9 @@ class Calls(Lowering):
                 return build.convert(self.number(scope, formula, first), target)
             case "bitcast":
                 target = self.type_argument(scope, *args[1])
-                return self._bitcast(self.number(scope, formula, first), target, formula.place(first))
+                return self._bitcast(
+                    self.number(scope, formula, first), target, formula.place(first)
+                )
         operands = [as_number(self.meaning(scope, f, n), f.place(n)) for f, n in args]
         match name, operands:
             case "square", [x]:

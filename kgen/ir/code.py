@@ -13,7 +13,7 @@ REAL = "Real"  # the type variable under which the author's C sees floating arit
 _SCALAR_TYPES = {"float": REAL, "int": "i64", "bool": "bool"}
 
 
-def apply_function(build: Builder, function: Function, args: Sequence[int]) -> int:
+def apply_function(build: Builder, owner: str, function: Function, args: Sequence[int]) -> int:
     """Arguments and result share the type in which the arguments would be added."""
     common = build.common(args) if args else build.default_real
     if common.weak:
@@ -21,7 +21,8 @@ def apply_function(build: Builder, function: Function, args: Sequence[int]) -> i
     common = replace(common, weak=False)
     parameters = tuple(CodeParameter(name, "value", REAL) for name in function.args)
     types = ((REAL, common),)
-    code = Code(function.name, True, function.c.text, parameters, types, function.reference)
+    c = function.c
+    code = Code(function.name, True, c.text, parameters, types, function.reference, owner, c.where)
     return build.add("code", build.unify(args, common), common, code)
 
 
@@ -42,7 +43,9 @@ def apply_body(lowering: Lowering, scope: Scope) -> None:
         absent = isinstance(scope.values.get(tensor.name), Absent)
         if absent and tensor.dtype in spec.dtypes:
             types.setdefault(tensor.dtype, build.default_real)
-        parameters.append(CodeParameter(tensor.name, "absent" if absent else tensor.role, tensor.dtype))
+        parameters.append(
+            CodeParameter(tensor.name, "absent" if absent else tensor.role, tensor.dtype)
+        )
         if tensor.role != "output" and not absent:
             pass_value(tensor.name, tensor.dtype)
     for scalar in spec.scalars + spec.constants:
@@ -51,8 +54,9 @@ def apply_body(lowering: Lowering, scope: Scope) -> None:
             parameters.append(CodeParameter(scalar.name, "value", type_name))
             pass_value(scalar.name, type_name)
 
-    text = spec.cuda.text if spec.cuda else ""
-    code = Code(spec.name, False, text, tuple(parameters), tuple(types.items()), spec.reference)
+    text, where = (spec.cuda.text, spec.cuda.where) if spec.cuda else ("", spec.where)
+    signature = tuple(parameters), tuple(types.items())
+    code = Code(spec.name, False, text, *signature, spec.reference, spec.name, where)
     call = build.add("code", args, build.default_real, code)
     for tensor in spec.with_role("update", "output"):
         declared = types.get(tensor.dtype) or scope.declared_type(tensor.dtype, tensor.where)

@@ -32,7 +32,9 @@ class Form:
     program: Program
 
 
-def forms_of(spec: Spec, library: Library, constants: Mapping[str, Value] | None = None) -> list[Form]:
+def forms_of(
+    spec: Spec, library: Library, constants: Mapping[str, Value] | None = None
+) -> list[Form]:
     """The forms for these values of the constants; by default, for those that a build emits."""
     check_supported(spec)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
@@ -78,7 +80,11 @@ def _parameter_type(domain: Domain, parameter: Parameter) -> Type:
 
 
 def _lower(
-    spec: Spec, library: Library, domain: Domain, given: tuple[str, ...], values: Mapping[str, Value]
+    spec: Spec,
+    library: Library,
+    domain: Domain,
+    given: tuple[str, ...],
+    values: Mapping[str, Value],
 ) -> Form:
     present = [tensor for tensor in spec.tensors if not tensor.optional or tensor.name in given]
     build = Builder(domain, [stored(tensor.dtype) for tensor in present])
@@ -118,6 +124,7 @@ def _lower(
         domain=domain,
         nodes=tuple(build.nodes),
         names={index: name for index, (_, name) in calls.names.items()},
+        hints=calls.hints,
         stores=stores,
         conditions=tuple(calls.conditions),
         fits=tuple((text, target) for text, target in fits if text is not None),

@@ -50,7 +50,9 @@ def inline(calls: "Calls", caller: Scope, callee: Spec, arguments: Arguments) ->
     if len(callers) > limits.CALL_DEPTH:
         cause = f"calls are nested more than {limits.CALL_DEPTH} deep"
         raise SpecError(where, cause, "write some of them out")
-    if callee.with_role("update") or (callee.template and not (callee.compute or callee.graph or callee.cuda)):
+    if callee.with_role("update") or (
+        callee.template and not (callee.compute or callee.graph or callee.cuda)
+    ):
         cause = f"'{callee.name}' updates a tensor or is only a template, so it cannot be called"
         raise SpecError(where, cause, "write its formula out here")
     check_supported(callee)
@@ -66,8 +68,8 @@ def inline(calls: "Calls", caller: Scope, callee: Spec, arguments: Arguments) ->
     for parameter in callee.scalars + callee.constants:
         _bind_parameter(calls, caller, scope, parameter, given.get(parameter.name))
     for name, value in scope.values.items():
-        if isinstance(value, int) and value not in calls.names:
-            calls.names[value] = limits.CALL_DEPTH + 1, f"{callee.name}_{name}"
+        if isinstance(value, int):
+            calls.hints.setdefault(value, f"{callee.name}_{name}")
     try:
         _require(calls, scope, where)
         calls.body(scope)
@@ -83,7 +85,7 @@ def inline(calls: "Calls", caller: Scope, callee: Spec, arguments: Arguments) ->
 def _match_arguments(callee: Spec, arguments: Arguments) -> dict[str, tuple[Formula, ast.expr]]:
     inputs = callee.with_role("input")
     parameters = callee.scalars + callee.constants
-    order = [item.name for item in (*inputs, *parameters)]
+    order = [tensor.name for tensor in inputs] + [parameter.name for parameter in parameters]
     usage = f"it is {callee.name}({', '.join(order)})"
     count = len(arguments.positional)
     if count > (most := len(inputs) if arguments.in_graph else len(order)):
@@ -140,7 +142,11 @@ def _raise_kind(calls: "Calls", value: int, allowed: set[Kind], what: str, where
 
 
 def _bind_tensor(
-    calls: "Calls", caller: Scope, scope: Scope, tensor: Tensor, given: tuple[Formula, ast.expr] | None
+    calls: "Calls",
+    caller: Scope,
+    scope: Scope,
+    tensor: Tensor,
+    given: tuple[Formula, ast.expr] | None,
 ) -> None:
     meaning = Absent(tensor.name) if given is None else calls.meaning(caller, *given)
     if given is None or (tensor.optional and isinstance(meaning, Absent)):
@@ -172,7 +178,9 @@ def _bind_parameter(
     name, default = parameter.name, parameter.default
     if given is None:
         assert default is not None
-        scope.values[name] = Word(default) if isinstance(default, str) else calls.builder.literal(default)
+        scope.values[name] = (
+            Word(default) if isinstance(default, str) else calls.builder.literal(default)
+        )
         return
     where = given[0].place(given[1])
     what = f"'{name}' of '{scope.spec.name}'"
@@ -218,6 +226,8 @@ def _result(calls: "Calls", scope: Scope, output: Tensor) -> int:
     same_kind = build.kind(value) == build.domain.kind(declared)
     if same_kind and (declared.weak or build.kind(value) == "float"):
         return value
-    result = build.convert(value, build.domain.real([declared]) if build.domain.kind(declared) == "float" else declared)
+    result = build.convert(
+        value, build.domain.real([declared]) if build.domain.kind(declared) == "float" else declared
+    )
     calls.name(scope, result, output.name)
     return result

@@ -54,6 +54,7 @@ class Lowering:
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
         self.names: dict[int, tuple[int, str]] = {}  # how deep in calls it was named, and as what
+        self.hints: dict[int, str] = {}
         self.consulted: set[str] = set()  # numeric constants whose values shaped the program
         self._work = 0
 

@@ -52,5 +52,6 @@ def ldexp(x: Array, exponent: Array) -> Array:
 def isnormal(x: Array) -> Array:
     import ml_dtypes
 
+    finfo: Any = ml_dtypes.finfo
     magnitude = np.abs(x.astype(np.float64))
-    return np.isfinite(magnitude) & (magnitude >= float(ml_dtypes.finfo(x.dtype).smallest_normal))
+    return np.isfinite(magnitude) & (magnitude >= float(finfo(x.dtype).smallest_normal))

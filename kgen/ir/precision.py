@@ -16,6 +16,7 @@ _FIXED_RANGES: dict[str, Range] = {
     "cosh": (1.0, math.inf),
     "erfc": (0.0, 2.0),
 }
+_BASES = {"exp": math.e, "exp2": 2.0, "exp10": 10.0}
 _TAME = 2.0**100
 
 
@@ -89,7 +90,9 @@ class Precision:
             case "abs", [(low, high)]:
                 return max(low, -high, 0.0), max(-low, high)
             case "exp" | "exp2" | "exp10", [(_, high)]:
-                return 0.0, 1.0 if high <= 0 else math.inf
+                return 0.0, _BASES[node.op] ** high if high <= 30 else math.inf
+            case "log1p" | "expm1", [(low, _)] if low >= 0:
+                return 0.0, math.inf
             case "add", [(a, b), (c, d)]:
                 return _hull([a + c, b + d])
             case "mul", [(low, high), _] if node.args[0] == node.args[1]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from kgen.errors import Location
 from kgen.ir.types import Domain, Type
 from kgen.spec.model import Text
 
@@ -46,6 +47,8 @@ class Code:
     parameters: tuple[CodeParameter, ...]
     types: tuple[tuple[str, Type], ...]  # what each of its type variables is here
     reference: Text | None
+    owner: str  # the spec that it is written in
+    where: Location
 
     @property
     def passed(self) -> tuple[CodeParameter, ...]:
@@ -57,6 +60,7 @@ class Program:
     domain: Domain
     nodes: tuple[Node, ...]
     names: Mapping[int, str]  # what the author called a node
+    hints: Mapping[int, str]  # what a callee calls it, for when it needs a name and has none
     stores: Mapping[str, int]  # each output and update, in its declared type
     # Checked at the call. Host expressions that must hold, and that must fit an integer type.
     conditions: tuple[str, ...]

@@ -61,7 +61,9 @@ class _HostExpression(ast.NodeTransformer):
         sides = [node.left, *node.comparators]
         if len(sides) == 2 and any(getattr(side, "id", None) in self.words for side in sides):
             left, right = (
-                self.words.get(side.id, side.id) if isinstance(side, ast.Name) else getattr(side, "value", None)
+                self.words.get(side.id, side.id)
+                if isinstance(side, ast.Name)
+                else getattr(side, "value", None)
                 for side in sides
             )
             if isinstance(node.ops[0], ast.Eq | ast.NotEq):

@@ -1,7 +1,8 @@
 name: arange
 doc: The values from start up to but not including end, step apart.
 dtypes:
-  T: numbers
+  # Not u64, whose sum with a position would be a float.
+  T: [i8, i16, i32, i64, u8, u16, u32, f16, bf16, f32, f64]
 scalars:
   start: T
   end: T

@@ -25,8 +25,12 @@ KG_FUNCTION float polynomial([[maybe_unused]] float x, float c0, Higher... highe
   }
 }
 
-// As accurate as the library's, but for the rounding of the product.
-KG_FUNCTION float exp(float x) { return approx::exp2(x * log2_e); }
+// Within a few f32 ulps, but for the rounding of the exponent. Squaring a root reaches the
+// subnormals for one multiplication, where the instruction's own scaling takes three steps.
+KG_FUNCTION float exp(float x) {
+  const float root = approx::exp2_ftz(x * (log2_e / 2));
+  return root * root;
+}
 
 KG_FUNCTION float expm1(float x) {
   const float series = x * polynomial(x, 1.0f, 1.0f / 2, 1.0f / 6);

@@ -89,6 +89,26 @@ KG_FUNCTION R rounded_product(R a, R b) {
 #endif
 }
 
+// By squaring, with each product's rounding error carried beside it. As accurate as pow, and for
+// the step counts of an optimiser a fraction of the work.
+KG_FUNCTION f64 whole_power(f64 base, i64 exponent) {
+  if (exponent <= 0 || exponent >= 1 << 20) return libm::pow(base, f64(exponent));
+  f64 power = base, error = 0;
+  const u32 count = u32(exponent);
+  // The conversion is exact, so a float's exponent field gives the highest bit.
+  const int top = int(bitcast<u32>(f32(count)) >> 23) - 127;
+  for (u32 bit = (1u << top) >> 1; bit != 0; bit >>= 1) {
+    const f64 square = rounded_product(power, power);
+    error = fma(power + power, error, fma(power, power, -square));
+    power = square;
+    if (count & bit) {
+      power = rounded_product(square, base);
+      error = fma(error, base, fma(square, base, -power));
+    }
+  }
+  return power != 0 && isfinite(error) ? power + error : power;
+}
+
 // Python's remainder, with the sign of b.
 template <typename R, require<is_real<R>> = 0>
 KG_FUNCTION R remainder(R a, R b) {

@@ -82,6 +82,37 @@ using promote_t = typename detail::Fold<detail::Promote, Ts...>::type;
 template <typename... Ts>
 using finest_t = typename detail::Fold<detail::Finer, Ts...>::type;
 
+// How a scalar declared with the type T is passed to a kernel.
+template <typename T>
+using scalar_t = conditional_t<is_float<T>, f64, T>;
+
+// T, unless it is a float that only stores.
+template <typename T>
+using operand_t = conditional_t<is_float<T>, real_t<T>, T>;
+
+// Never defined. It stands for a constant that has no default, so that the source still compiles
+// until a kernel that needs the value is instantiated.
+__host__ __device__ int constant_needs_a_value();
+
+// The greatest and the least finite value of T.
+template <typename T>
+KG_FUNCTION operand_t<T> highest() {
+  if constexpr (is_float<T>) {
+    return bitcast<T>(format_t<T>::max_finite_bits);
+  } else {
+    return greatest<T>;
+  }
+}
+
+template <typename T>
+KG_FUNCTION operand_t<T> lowest() {
+  if constexpr (is_float<T>) {
+    return -highest<T>();
+  } else {
+    return least<T>;
+  }
+}
+
 template <typename T>
 KG_FUNCTION real_t<T> widen(T x) {
   return real_t<T>(x);

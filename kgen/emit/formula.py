@@ -1,0 +1,272 @@
+"""Prints a stage's program as a C++ functor, which the kernels call once for each element."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from kgen.emit import raw_c
+from kgen.emit.expressions import Expression, Printer, call
+from kgen.emit.names import Names, wrap
+from kgen.emit.placement import Placement
+from kgen.emit.placement import setup_is_costly as setup_is_costly
+from kgen.emit.spelling import TypeNames, number_literal
+from kgen.emit.templating import render
+from kgen.ir.program import Code
+from kgen.ir.types import Type
+from kgen.schedule.stages import Stage
+from kgen.spec.model import Spec
+
+_SCALAR_TYPES = {"float": "double", "int": "kg::i64", "bool": "bool"}
+_SUFFIXES = {"input": "in", "update": "inout", "output": "out"}
+_LONGEST_INLINED = 120  # characters; a longer operand gets a line of its own
+
+
+@dataclass(frozen=True)
+class Formula:
+    definition: str
+    functions: Mapping[str, str]  # the free functions that it calls, by name
+
+
+@dataclass(frozen=True)
+class Constants:
+    text: str
+    macros: Mapping[str, str]
+
+
+def constant_macro(spec: Spec, name: str) -> str:
+    return f"KG_{spec.name}_{name}"
+
+
+def render_constants(spec: Spec, names: Names) -> Constants:
+    numeric = [constant for constant in spec.constants if constant.type != "word"]
+    macros = {constant.name: constant_macro(spec, constant.name) for constant in numeric}
+    for macro in macros.values():
+        names.claim(macro)
+    defaults = {
+        macros[c.name]: number_literal(c.default) if isinstance(c.default, int | float) else None
+        for c in numeric
+    }
+    return Constants(render("formula/constants.cu.j2", defaults=defaults).strip("\n"), macros)
+
+
+def plain_operation(spec: Spec, stage: Stage) -> str | None:
+    """The spec's `cuda` body, if that is all that the stage does."""
+    is_whole = len(stage.written) == len(spec.with_role("update", "output"))
+    return spec.cuda.text if spec.cuda is not None and is_whole else None
+
+
+def render_formula(
+    spec: Spec, stage: Stage, name: str, names: Names, types: Mapping[str, str]
+) -> Formula:
+    return _Functor(spec, stage, names, types).render(name)
+
+
+@dataclass
+class _Block:
+    """A member function while it is written."""
+
+    names: Names
+    values: dict[int, Expression]
+    parameters: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+
+    def parameter(self, type_name: str, preferred: str) -> str:
+        name = self.names.claim(preferred)
+        self.parameters.append(f"{type_name} {name}")
+        return name
+
+    def local(self, type_name: str, preferred: str, value: Expression) -> Expression:
+        name = self.names.claim(preferred)
+        self.lines.append(f"const {type_name} {name} = {value.text};")
+        return Expression(name)
+
+
+class _Functor:
+    def __init__(self, spec: Spec, stage: Stage, names: Names, types: Mapping[str, str]) -> None:
+        self.spec, self.stage, self.variables = spec, stage, types
+        self.program, self.nodes = stage.program, stage.program.nodes
+        self.names = names.copy()
+        for parameter in types.values():
+            self.names.claim(parameter)
+        self.types = TypeNames(types, self.names)
+        self.printer = Printer(stage, self.types)
+        self.placement = Placement(stage, self.printer)
+        self.function_names: dict[str, str] = {}
+        self.functions: dict[str, str] = {}
+        self.constants: list[dict[str, object]] = []
+        self.fixed: dict[int, Expression] = {}
+        # Everything at the struct's own scope is named before any local.
+        for index in stage.order:
+            self._declare(index)
+
+    def _declare(self, index: int) -> None:
+        node = self.nodes[index]
+        self.types(node.type)
+        if node.op == "code":
+            for _, type_ in self._code_types(node.detail):
+                self.types(type_)
+            preferred = raw_c.preferred_name(self.spec.name, node.detail)
+            if preferred not in self.function_names:
+                name = self.function_names[preferred] = self.names.claim(preferred)
+                self.functions[name] = raw_c.render_code(node.detail, name)
+        elif node.op == "constant":
+            name = self.names.claim(node.detail)
+            (declared,) = (c for c in self.spec.constants if c.name == node.detail)
+            self.fixed[index] = Expression(name)
+            self.constants.append(
+                {
+                    "type": self.types(node.type),
+                    "name": name,
+                    "macro": constant_macro(self.spec, node.detail),
+                    "required": declared.default is None,
+                }
+            )
+        elif index in self.placement.fixed:
+            operands = [self.fixed[arg] for arg in node.args]
+            self.fixed[index] = self.printer.expression(index, operands)
+
+    def render(self, name: str) -> Formula:
+        setup = _Block(self.names.copy(), dict(self.fixed))
+        members = {i: self.names.claim(self.placement.name(i)) for i in self.placement.members}
+        self._write_setup(setup)
+        element = _Block(self.names, self.fixed | {i: Expression(n) for i, n in members.items()})
+        self._write_element(element)
+        used = "\n".join((*setup.lines, *element.lines))
+        member_types = [(self._type(index), member) for index, member in members.items()]
+        kept = {member: setup.values[index] for index, member in members.items()}
+        values = [(member, value.implicit or value.text) for member, value in kept.items()]
+        used += str((member_types, values, self.constants))
+        text = render(
+            "formula/functor.cu.j2",
+            name=name,
+            variables=list(self.variables.values()),
+            aliases=[(alias, text) for text, alias in self.types.aliases.items() if alias in used],
+            constants=self.constants,
+            members=member_types,
+            values=values,
+            setup=setup,
+            element=element,
+        )
+        return Formula("\n".join(map(wrap, text.rstrip("\n").split("\n"))), self.functions)
+
+    def _type(self, index: int) -> str:
+        return self.types(self.nodes[index].type)
+
+    def _find(self, op: str) -> dict[str, int]:
+        return {self.nodes[i].detail: i for i in self.stage.order if self.nodes[i].op == op}
+
+    def _write_setup(self, block: _Block) -> None:
+        scalars, sizes = self._find("scalar"), self._find("size")
+        for scalar in self.stage.scalars:
+            declared = _SCALAR_TYPES.get(scalar.type)
+            declared = declared or f"kg::scalar_t<{self.types.member(scalar.type)}>"
+            block.values[scalars[scalar.name]] = Expression(block.parameter(declared, scalar.name))
+        for axis in self.stage.sizes:
+            block.values[sizes[axis]] = Expression(block.parameter("kg::i64", f"size_{axis}"))
+        kept = self._with_sources(self.placement.members)
+        self._write_values(block, self.placement.setup, self.placement.setup_uses, kept)
+
+    def _write_element(self, block: _Block) -> None:
+        stage, uses = self.stage, self.placement.element_uses
+        loads, positions = self._find("load"), self._find("position")
+        widened = {
+            self.nodes[index].args[0]: index
+            for index in self.placement.per_element
+            if self.printer.is_widening(index)
+        }
+        references = {}
+        for tensor in stage.tensors:
+            load, declared = loads.get(tensor.name, -1), self.types.member(tensor.dtype)
+            is_input = tensor.role == "input"
+            suffix = "" if is_input and load not in widened else f"_{_SUFFIXES[tensor.role]}"
+            name = block.parameter(declared if is_input else f"{declared}&", tensor.name + suffix)
+            references[tensor.name] = name
+            if load not in uses:
+                continue
+            block.values[load] = Expression(name)
+            # Stores come last and in turn, so none of them may read an update's reference.
+            if not is_input and (load not in widened or uses[load] > 1):
+                block.values[load] = block.local(declared, f"old_{tensor.name}", Expression(name))
+            if load in widened:
+                wide = widened[load]
+                value = self.printer.expression(wide, [block.values[load]])
+                block.values[wide] = block.local(self._type(wide), tensor.name, value)
+        for axis in stage.positions:
+            block.values[positions[axis]] = Expression(block.parameter("kg::i64", axis))
+
+        stores = {name: self.program.stores[name] for name in stage.written}
+        inlined = {
+            index
+            for name, store in stores.items()
+            for index in self._with_sources([store])
+            if self.program.names.get(index) == name
+        }
+        self._write_values(block, self.placement.per_element, uses, inlined)
+        for written, store in stores.items():
+            block.lines.append(f"{references[written]} = {block.values[store].text};")
+
+    def _with_sources(self, indices: Sequence[int]) -> set[int]:
+        """These, and the values that they merely convert."""
+        converts = (self.nodes[index] for index in indices if self.nodes[index].op == "convert")
+        return {*indices, *(node.args[0] for node in converts)}
+
+    def _write_values(
+        self, block: _Block, order: Sequence[int], uses: Mapping[int, int], kept: set[int]
+    ) -> None:
+        """Name what is shared, long, or named by the author, unless it is `kept` under its name."""
+        results: dict[tuple[int, str], Expression] = {}
+        for index in order:
+            node = self.nodes[index]
+            if index in block.values:
+                continue
+            operands = [block.values[arg] for arg in self.printer.operands(index)]
+            if node.op == "result":
+                block.values[index] = results[node.args[0], node.detail]
+                continue
+            if node.op != "code":
+                value = self.printer.expression(index, operands)
+            elif node.detail.is_function:
+                value = call(self._callee(node.detail), operands)
+            else:
+                written = self._write_body(block, node.detail, operands)
+                results |= {(index, name): value for name, value in written.items()}
+                block.values[index] = Expression("")
+                continue
+            is_named = index in self.program.names and index not in kept
+            is_long = len(value.text) > _LONGEST_INLINED and index not in kept
+            if (uses[index] > 1 or is_named or is_long) and not value.text.isidentifier():
+                name = self.placement.name(index)
+                if name in self.stage.loaded and index in self.program.names:
+                    name = f"new_{name}"
+                value = block.local(self._type(index), name, value)
+            block.values[index] = value
+
+    def _code_types(self, code: Code) -> list[tuple[str, Type]]:
+        return [(name, dict(code.types)[name]) for name in raw_c.template_variables(code)]
+
+    def _callee(self, code: Code) -> str:
+        name = self.function_names[raw_c.preferred_name(self.spec.name, code)]
+        arguments = ", ".join(self.types(type_) for _, type_ in self._code_types(code))
+        return f"{name}<{arguments}>" if arguments else name
+
+    def _write_body(
+        self, block: _Block, code: Code, operands: Sequence[Expression]
+    ) -> dict[str, Expression]:
+        """Call a `cuda` body on copies of its elements, and return those that it may write."""
+        passed = dict(zip((p.name for p in code.passed), operands, strict=True))
+        types = dict(code.types)
+        arguments, written = [], {}
+        for parameter in code.parameters:
+            if parameter.role in ("absent", "value"):
+                arguments.append(passed.get(parameter.name, Expression("nullptr")))
+                continue
+            declared = self.types(types.get(parameter.type) or Type((parameter.type,)))
+            preferred = f"{parameter.name}_value"
+            if parameter.role == "input":
+                copy = block.local(f"kg::operand_t<{declared}>", preferred, passed[parameter.name])
+            else:
+                copy = written[parameter.name] = Expression(block.names.claim(preferred))
+                start = passed.get(parameter.name, Expression("{}"))
+                block.lines.append(f"{declared} {copy.text} = {start.text};")
+            arguments.append(Expression(f"&{copy.text}"))
+        block.lines.append(f"{call(self._callee(code), arguments).text};")
+        return written

@@ -1,0 +1,105 @@
+"""Where each value of a stage is worked out, and what it is called."""
+
+from collections import Counter
+
+from kgen.emit.expressions import Printer
+from kgen.ir.primitives import PRIMITIVES
+from kgen.schedule.stages import Stage
+
+_GIVEN = ("load", "scalar", "constant", "position")
+_FIXED = ("literal", "constant", "highest", "lowest")
+_COSTLY = ("pow", "floor_divide", "remainder", "fmod")
+_LONGEST_NAME = 36
+_INFIX_WORDS = {"add": "plus", "sub": "minus", "mul": "times", "divide": "over", "pow": "to_the"}
+_NOUNS = {
+    **{"add": "sum", "sub": "difference", "mul": "product", "divide": "quotient", "pow": "power"},
+    **{"where": "choice", "convert": "converted", "neg": "negated", "code": "result"},
+    **dict.fromkeys(("lt", "le", "gt", "ge", "eq", "ne", "and", "or", "not"), "condition"),
+}
+_NUMBER_WORDS = {0: "zero", 0.5: "half", 1: "one", 2: "two"}
+
+
+def setup_is_costly(stage: Stage) -> bool:
+    """Whether the functor's constructor divides, or calls the maths library."""
+    nodes = (stage.program.nodes[index] for index in stage.order)
+    return any(
+        node.op in _COSTLY or PRIMITIVES[node.op].rule == "real"
+        for node in nodes
+        if node.uniform and node.op in PRIMITIVES
+    )
+
+
+class Placement:
+    """Uniform values belong to the constructor, which leaves the `members` for each element."""
+
+    def __init__(self, stage: Stage, printer: Printer) -> None:
+        self._program = program = stage.program
+        nodes = program.nodes
+        roots = [program.stores[name] for name in stage.written]
+        # Of values that cost nothing, and so are written out wherever they are used.
+        self.fixed: set[int] = set()
+        for index in stage.order:
+            node = nodes[index]
+            if node.op in _FIXED or (node.op == "convert" and node.args[0] in self.fixed):
+                self.fixed.add(index)
+
+        self.element_uses, self.setup_uses = Counter(roots), Counter[int]()
+        self.per_element: list[int] = []
+        self.setup: list[int] = []
+        self.members: list[int] = []
+        for index in reversed(stage.order):
+            if index in self.fixed:
+                continue
+            if not nodes[index].uniform:
+                self.per_element.append(index)
+                self.element_uses.update(printer.operands(index))
+                continue
+            if self.element_uses[index]:
+                self.members.append(index)
+                self.setup_uses[index] += 1
+            if self.setup_uses[index]:
+                self.setup.append(index)
+                self.setup_uses.update(printer.operands(index))
+        self.per_element.reverse()
+        self.setup.reverse()
+        self.members.sort(key=lambda i: nodes[i].args[0] if nodes[i].op == "convert" else i)
+
+        self._phrases: dict[int, str | None] = {}
+        for index in stage.order:
+            self._phrases[index] = self._phrase(index)
+
+    def name(self, index: int) -> str:
+        """The author's name for a value, or else one that says what it is."""
+        nodes = self._program.nodes
+        node = nodes[index]
+        op = nodes[node.args[0]].op if node.op == "convert" else node.op
+        return self._phrases[index] or _NOUNS.get(op, f"{op}_value")
+
+    def _phrase(self, index: int) -> str | None:
+        program = self._program
+        node = program.nodes[index]
+        if node.op in _GIVEN:
+            return str(node.detail)
+        if node.op == "size":
+            return f"size_{node.detail}"
+        if node.op == "literal":
+            return _NUMBER_WORDS.get(node.detail) or program.names.get(index)
+        words = [self._phrases[arg] for arg in node.args]
+        if node.op == "convert" and program.nodes[node.args[0]].op in _GIVEN:
+            return program.names.get(index) or words[0]
+        if name := program.names.get(index) or program.hints.get(index):
+            return name
+        match node.op, words:
+            case "convert", [word]:
+                return word
+            case "divide", ["one", str(word)]:
+                phrase = f"inverse_{word}"
+            case "mul", [str(left), right] if left == right:
+                phrase = f"{left}_squared"
+            case op, [str(left), str(right)] if op in _INFIX_WORDS:
+                phrase = f"{left}_{_INFIX_WORDS[op]}_{right}"
+            case op, [str(word)] if op in PRIMITIVES:
+                phrase = f"{op}_{word}"
+            case _:
+                return None
+        return phrase if len(phrase) <= _LONGEST_NAME else None
