@@ -4,8 +4,9 @@ A generated binding stores this as one literal, so a field's meaning is fixed on
 A string described as an expression is in the language of `kgen.hostexpr`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from typing import Literal
 
 FORMAT = 1
@@ -107,3 +108,7 @@ class Manifest:
     scalars: tuple[Parameter, ...] = ()
     constants: tuple[Parameter, ...] = ()
     layout: Layout | None = None  # a call with another is refused
+
+
+def dense_strides(extents: Sequence[int]) -> tuple[int, ...]:
+    return tuple(prod(extents[axis + 1 :]) for axis in range(len(extents)))

@@ -105,7 +105,7 @@ def _break_point(text: str, start: int, room: int, depth: int) -> int | None:
         depth += (before in "([{") - (before in ")]}")
         if text[position] == " ":
             # After a comma or an operator; a line that is mostly empty is the last resort.
-            after_word = before.isalnum() or before in "_)]>*&" and text[position - 2] != " "
+            after_word = before.isalnum() or (before in "_)]>*&" and text[position - 2] != " ")
             cost = 2 * depth + 50 * after_word + (before != ",")
             cost += 20 * (position - start < room // 3)
             if best is None or cost <= best[0]:

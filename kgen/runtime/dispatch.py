@@ -8,9 +8,9 @@ from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES, cpp_type
-from kgen.manifest import Manifest, Stage, Variant
+from kgen.manifest import Manifest, Stage, Variant, dense_strides
 from kgen.runtime.backends.base import LaunchShape
-from kgen.runtime.facts import Operand, Space, arrange, dense_strides, facts_of
+from kgen.runtime.facts import Operand, Space, arrange, facts_of
 
 _MOST_BLOCKS = 2**31 - 1
 _INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}

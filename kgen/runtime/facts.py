@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import gcd, prod
 from typing import Any
 
-from kgen.manifest import Stage
+from kgen.manifest import Stage, dense_strides
 
 _LEAST_TILE_EXTENT = 16
 
@@ -71,10 +71,6 @@ def arrange(stage: Stage, given: Space) -> Space:
         merged.insert(len(merged) - 2, merged.pop(cross))
     extents, steps_by_axis = zip(*merged, strict=True)
     return Space(extents, tuple(zip(*steps_by_axis, strict=True)))
-
-
-def dense_strides(extents: Sequence[int]) -> tuple[int, ...]:
-    return tuple(prod(extents[axis + 1 :]) for axis in range(len(extents)))
 
 
 def facts_of(stage: Stage, space: Space, operands: Sequence[Operand]) -> dict[str, Any]:

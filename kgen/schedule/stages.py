@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from kgen.errors import SpecError
 from kgen.ir.program import Program
 from kgen.spec.model import Parameter, Spec, Tensor
 
@@ -28,7 +29,14 @@ def stages_of(spec: Spec, program: Program) -> list[Stage]:
     # A value reaches only tensors with all of its axes. So with the most axes first, an update is
     # read by every stage before the one that changes it.
     ordered = sorted(groups.items(), key=lambda group: -len(group[0]))
-    return [_stage(spec, program, written) for _, written in ordered]
+    stages = [_stage(spec, program, written) for _, written in ordered]
+    if spec.template is not None and (len(stages) > 1 or stages[0].positions):
+        raise SpecError(
+            spec.where,
+            "a template is one kernel that sees only its tensors' elements",
+            "give every written tensor the same axes, and use no axis as a value",
+        )
+    return stages
 
 
 def _stage(spec: Spec, program: Program, written: list[Tensor]) -> Stage:

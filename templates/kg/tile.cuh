@@ -10,6 +10,7 @@ namespace kg {
 template <int Threads, int Vec, int Edge, int Rank, typename Index>
 struct Tile {
   static_assert(Rank >= 2, "a tile spans two axes");
+  static constexpr int vec = Vec, edge = Edge;
   static constexpr int packs_per_line = Edge / Vec;
   static constexpr int items = Edge * packs_per_line / Threads;
 
@@ -55,24 +56,32 @@ struct Tile {
   }
 };
 
-// One input's part of a tile. Construct all of them, stage all, synchronise, and then take.
-template <typename T, Access Mode, typename OfTile>
-struct TileInput;
+template <Access Mode>
+inline constexpr bool may_be_staged = Mode == Access::staged || Mode == Access::any;
 
-template <typename T, Access Mode, int Threads, int Vec, int Edge, int Rank, typename Index>
-struct TileInput<T, Mode, Tile<Threads, Vec, Edge, Rank, Index>> {
-  using Square = Tile<Threads, Vec, Edge, Rank, Index>;
-  static constexpr bool may_be_staged = Mode == Access::staged || Mode == Access::any;
+// Room for a tile, if the input may need it.
+template <typename T, Access Mode, typename Square>
+struct TileBuffer {
+  static constexpr bool needed = may_be_staged<Mode>;
+  Pack<T, Square::vec> columns[needed ? Square::edge : 1][needed ? Square::packs_per_line : 1];
+};
 
-  struct Buffer {
-    Pack<T, Vec> columns[may_be_staged ? Edge : 1][may_be_staged ? Square::packs_per_line : 1];
-  };
+// One thread's packs of one input. A block loads all of its inputs, stages them, synchronises, and
+// then turns each pack before it is read.
+template <typename T, Access Mode, typename Square>
+struct TileInput {
+  static constexpr int Vec = Square::vec;
 
   Pack<T, Vec> packs[Square::items];
+  TileBuffer<T, Mode, Square>& buffer;
   bool is_staged;
 
-  KG_DEVICE TileInput(const T* tensor, const Strides<Rank, Index>& strides, const Square& tile) {
-    const bool crossed = strides.along[Rank - 2] == 1 && (strides.step() > 1 || strides.step() < -1);
+  template <int Rank, typename Index>
+  KG_DEVICE TileInput(const T* tensor, const Strides<Rank, Index>& strides, const Square& tile,
+                      TileBuffer<T, Mode, Square>& shared)
+      : buffer(shared) {
+    const Index step = strides.step();
+    const bool crossed = strides.along[Rank - 2] == 1 && (step > 1 || step < -1);
     is_staged = Mode == Access::staged || (Mode == Access::any && crossed);
     #pragma unroll
     for (int item = 0; item < Square::items; ++item) {
@@ -81,8 +90,8 @@ struct TileInput<T, Mode, Tile<Threads, Vec, Edge, Rank, Index>> {
     }
   }
 
-  KG_DEVICE void stage(Buffer& buffer) const {
-    if constexpr (may_be_staged) {
+  KG_DEVICE void stage() {
+    if constexpr (may_be_staged<Mode>) {
       #pragma unroll
       for (int item = 0; item < Square::items; ++item) {
         const int column = Square::line(item);
@@ -91,18 +100,18 @@ struct TileInput<T, Mode, Tile<Threads, Vec, Edge, Rank, Index>> {
     }
   }
 
-  KG_DEVICE Pack<T, Vec> take(const Buffer& buffer, int item) const {
-    if constexpr (may_be_staged) {
-      if (is_staged) {
-        const int row = Square::line(item), first = Square::pack(item) * Vec;
-        return make_pack<T, Vec>([&](int lane) {
-          const auto& pack = buffer.columns[first + lane][Square::swizzle(first, row / Vec)];
-          return read(reinterpret_cast<const T*>(&pack) + row % Vec);
-        });
-      }
+  KG_DEVICE void turn([[maybe_unused]] int item) {
+    if constexpr (may_be_staged<Mode>) {
+      if (!is_staged) return;
+      const int row = Square::line(item), first = Square::pack(item) * Vec;
+      packs[item] = make_pack<T, Vec>([&](int lane) {
+        const auto& pack = buffer.columns[first + lane][Square::swizzle(first, row / Vec)];
+        return read(reinterpret_cast<const T*>(&pack) + row % Vec);
+      });
     }
-    return packs[item];
   }
+
+  KG_DEVICE const Pack<T, Vec>& operator[](int item) const { return packs[item]; }
 };
 
 }  // namespace kg

@@ -1,0 +1,207 @@
+"""Puts a spec's formulas and kernels into one `.cu` text, and describes them in a manifest."""
+
+import shlex
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+from kgen import manifest
+from kgen.dtypes import DTYPES
+from kgen.emit.formula import render_constants, render_formula, setup_is_costly
+from kgen.emit.kernels import TEMPLATE_PARAMETERS, VALUE_TYPES, Kernels
+from kgen.emit.names import Names
+from kgen.emit.templating import render
+from kgen.ir.forms import Form, forms_of
+from kgen.ir.types import Type
+from kgen.resources import CATALOGUE
+from kgen.schedule.pointwise import Schedule, schedule_of
+from kgen.schedule.stages import Stage, stages_of
+from kgen.spec.library import Library
+from kgen.spec.model import GraphNode, Parameter, Spec, Value
+
+_KERNELS = ("dense", "strided", "tiled", "pinned", "kernel")
+_BANNER_LINES = 40
+
+
+@dataclass(frozen=True)
+class Unit:
+    manifest: manifest.Manifest
+    cuda: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """One stage of one form."""
+
+    form: Form
+    stage: Stage
+    schedule: Schedule
+    label: tuple[str, ...]  # the words that tell it from the spec's other pieces
+
+    @property
+    def signature(self) -> Hashable:
+        """Pieces that agree in this can share their kernels."""
+        s = self.stage
+        names = tuple(item.name for item in (*s.tensors, *s.scalars))
+        return names, s.loaded, s.written, s.sizes, s.positions, self.schedule.table_name
+
+
+def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | None = None) -> Unit:
+    """With these values of the constants; by default, with those that a build emits."""
+    forms = forms_of(spec, library, constants)
+    pieces = _pieces(spec, forms)
+    names = Names(TEMPLATE_PARAMETERS)
+    types = {variable: names.claim(variable) for variable in spec.dtypes}
+    numeric = render_constants(spec, names)
+
+    groups: dict[Hashable, list[_Piece]] = {}
+    for piece in pieces:
+        groups.setdefault(piece.signature, []).append(piece)
+    prefixes = [_claim_prefix(spec, group, len(groups) > 1, names) for group in groups.values()]
+    formula_names = {p: names.claim("_".join([spec.name, *p.label, "formula"])) for p in pieces}
+    formulas = [render_formula(spec, p.stage, formula_names[p], names, types) for p in pieces]
+    functions = {name: text for formula in formulas for name, text in formula.functions.items()}
+    parts = [numeric.text, *functions.values(), *(formula.definition for formula in formulas)]
+
+    stages: dict[_Piece, manifest.Stage] = {}
+    placeholders = [f"{{{variable}}}" for variable in types]
+    for prefix, group in zip(prefixes, groups.values(), strict=True):
+        first, shared = group[0], len(group) > 1
+        own = None if shared else _instance(formula_names[first], list(types.values()))
+        parts += Kernels(spec, first.stage, first.schedule, prefix, own, types, names).render()
+        for piece in group:
+            formula = [_instance(formula_names[piece], placeholders)] if shared else []
+            stages[piece] = _describe_stage(piece, prefix, ", ".join([*formula, *placeholders]))
+
+    described = manifest.Manifest(
+        name=spec.name,
+        dtypes=dict(spec.dtypes),
+        tensors=tuple(
+            manifest.Tensor(t.name, t.role, t.dtype, t.dims, t.optional) for t in spec.tensors
+        ),
+        forms=tuple(
+            _describe_form(form, [stages[p] for p in pieces if p.form is form]) for form in forms
+        ),
+        tables={piece.schedule.table_name: piece.schedule.table for piece in pieces},
+        scalars=_describe_parameters(spec.scalars, {}),
+        constants=_describe_parameters(spec.constants, numeric.macros),
+        layout=spec.layout and manifest.Layout(spec.layout.shape, dict(spec.layout.strides)),
+    )
+    target = spec.name if spec.path.is_relative_to(CATALOGUE) else spec.path.name
+    cuda = render(
+        "kernels/unit.cu.j2",
+        title=f"{spec.name}: {spec.doc}" if spec.doc else spec.name,
+        body=_body_text(spec),
+        command=f"kgen build {shlex.quote(target)}",
+        parts=[part for part in parts if part],
+    )
+    return Unit(described, cuda)
+
+
+def _pieces(spec: Spec, forms: Sequence[Form]) -> list[_Piece]:
+    pieces = []
+    for form in forms:
+        stages = stages_of(spec, form.program)
+        for stage in stages:
+            label = _label(spec, form, forms) + stage.written[:1] * (len(stages) > 1)
+            pieces.append(
+                _Piece(form, stage, schedule_of(spec, stage, setup_is_costly(stage)), label)
+            )
+    return pieces
+
+
+def _label(spec: Spec, form: Form, forms: Sequence[Form]) -> tuple[str, ...]:
+    words = [
+        str(value)
+        for name, value in form.constants.items()
+        if any(other.constants.get(name) != value for other in forms)
+    ]
+    if form.given:
+        words.append("_".join(["with", *form.given]))
+    for variable, dtypes in form.program.domain.variables.items():
+        if dtypes != spec.dtypes[variable]:
+            words.append(_dtypes_word(dtypes, spec.dtypes[variable]))
+    return tuple(words)
+
+
+def _dtypes_word(part: Sequence[str], whole: Sequence[str]) -> str:
+    kinds = Counter(DTYPES[name].kind for name in part)
+    if len(part) == 1 and sum(DTYPES[name].kind in kinds for name in whole) > 1:
+        return part[0]
+    return "_or_".join(kinds)
+
+
+def _claim_prefix(spec: Spec, group: Sequence[_Piece], several: bool, names: Names) -> str:
+    common = [word for word in group[0].label if several and all(word in p.label for p in group)]
+    wanted = "_".join([spec.name, *common])
+    # Claimed by way of one kernel's name, since the op's own may be a keyword.
+    prefix, _, number = names.claim(f"{wanted}_kernels").rpartition("_kernels")
+    for kernel in _KERNELS:
+        names.claim(f"{prefix}{number}_{kernel}")
+    return prefix + number
+
+
+def _instance(template: str, arguments: Sequence[str]) -> str:
+    return f"{template}<{', '.join(arguments)}>" if arguments else template
+
+
+def _describe_stage(piece: _Piece, prefix: str, arguments: str) -> manifest.Stage:
+    stage = piece.stage
+    scalars = [(p.name, VALUE_TYPES.get(p.type, p.type)) for p in stage.scalars]
+    return manifest.Stage(
+        prefix=prefix,
+        arguments=arguments,
+        axes=stage.axes,
+        tensors=tuple(tensor.name for tensor in stage.tensors),
+        loaded=stage.loaded,
+        written=stage.written,
+        table=piece.schedule.table_name,
+        settings=piece.schedule.settings,
+        values=(*scalars, *((f"size({axis})", "i64") for axis in stage.sizes)),
+        positions=stage.positions,
+        layout=piece.schedule.layout,
+    )
+
+
+def _describe_form(form: Form, stages: Sequence[manifest.Stage]) -> manifest.Form:
+    def rule(type_: Type) -> manifest.TypeRule:
+        return (type_.rule, *type_.members)
+
+    program = form.program
+    return manifest.Form(
+        dtypes=dict(program.domain.variables),
+        stages=tuple(stages),
+        given=form.given,
+        constants=dict(form.constants),
+        sizes=form.sizes.steps,
+        conditions=(*form.sizes.conditions, *program.conditions),
+        fits=tuple((text, rule(type_)) for text, type_ in program.fits),
+        same_size=tuple((rule(a), rule(b)) for a, b in program.same_size),
+    )
+
+
+def _describe_parameters(
+    parameters: Sequence[Parameter], macros: Mapping[str, str]
+) -> tuple[manifest.Parameter, ...]:
+    return tuple(
+        manifest.Parameter(p.name, p.type, p.default, macros.get(p.name, "")) for p in parameters
+    )
+
+
+def _body_text(spec: Spec) -> str:
+    """The formula for the banner: its start, if it is long."""
+    if spec.graph is not None:
+        lines = [_graph_line(node) for node in spec.graph]
+    else:
+        body = spec.compute or spec.cuda
+        lines = body.text.strip("\n").split("\n") if body else []
+    if len(lines) > _BANNER_LINES:
+        lines[_BANNER_LINES:] = [f"... and {len(lines) - _BANNER_LINES} more lines"]
+    return "\n".join(lines)
+
+
+def _graph_line(node: GraphNode) -> str:
+    arguments = [formula.text for formula in node.inputs]
+    arguments += [f"{key}={formula.text}" for key, formula in node.options.items()]
+    outputs = ", ".join(output.text for output in node.outputs)
+    return f"{outputs} = {node.op.text}({', '.join(arguments)})"
