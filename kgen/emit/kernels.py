@@ -13,11 +13,8 @@ from kgen.schedule.stages import Stage
 from kgen.spec.model import Spec
 
 # What the skeletons call their own parameters and locals.
-TEMPLATE_PARAMETERS = ["Formula", "Threads", "Vec", "Items", "Edge", "Index", "Rank", "How", "Slice", "Tile", "Axes"]
-_LOCALS = (
-    ["formula", "count", "shape", "dense", "strides", "packs", "pack", "first", "rest", "item", "lane", "slice", "slices", "tile"]
-)
-_USER_TEMPLATE_LOCALS = ["count"]
+TEMPLATE_PARAMETERS = "Formula Threads Vec Items Edge Index Rank How Slice Tile Axes"
+_LOCALS = "formula count shape dense strides packs pack first rest item lane slice slices tile"
 
 # The manifest's name for how a scalar of each plain type is passed.
 VALUE_TYPES = {"float": "f64", "int": "i64", "bool": "bool"}
@@ -73,7 +70,7 @@ class Kernels:
         self._leading += [f"typename {name}" for name in types.values()]
 
         names = file_scope.copy()
-        for local in _LOCALS if spec.template is None else _USER_TEMPLATE_LOCALS:
+        for local in _LOCALS.split() if spec.template is None else ["count"]:
             names.claim(local)
         # The author's own names come first, so that only derived ones ever give way.
         pointers = [names.claim(tensor.name) for tensor in stage.tensors]

@@ -50,7 +50,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
     """With these values of the constants; by default, with those that a build emits."""
     forms = forms_of(spec, library, constants)
     pieces = _pieces(spec, forms)
-    names = Names(TEMPLATE_PARAMETERS)
+    names = Names(TEMPLATE_PARAMETERS.split())
     types = {variable: names.claim(variable) for variable in spec.dtypes}
     numeric = render_constants(spec, names)
 
