@@ -12,3 +12,6 @@ TENSORS = 128
 RANK = 16
 TEMPLATE_OUTPUT_BYTES = 1 << 20
 TEMPLATE_STEPS = 1_000_000
+TEMPLATE_MEMORY = 1 << 24  # characters, over all the values that a template handles
+TEMPLATE_INTEGER_BITS = 1024
+TEMPLATE_FRAMES = 400  # of Python's stack: about 50 nested macro calls

@@ -14,10 +14,11 @@ from kgen.spec.library import Library, spec_files_below
 from kgen.spec.model import Spec
 
 DEFAULT_FOLDER = "specs"
+CATALOGUE = str(resources.CATALOGUE)
 EVERY_VARIABLE = ""
 
 
-def _split_commas(values: Iterable[str]) -> tuple[str, ...]:
+def split_commas(values: Iterable[str]) -> tuple[str, ...]:
     return tuple(word.strip() for value in values for word in value.split(",") if word.strip())
 
 
@@ -37,7 +38,7 @@ family = click.option(
     "--family",
     multiple=True,
     metavar="NAME",
-    callback=lambda _context, _option, values: _split_commas(values),
+    callback=lambda _context, _option, values: split_commas(values),
     help="Only the ops of this family. Repeatable.",
 )
 dtype = click.option(
@@ -109,7 +110,7 @@ def _default_target(fallback_to_catalogue: bool) -> str:
     if os.path.isdir(DEFAULT_FOLDER):
         return DEFAULT_FOLDER
     if fallback_to_catalogue:
-        return str(resources.CATALOGUE)
+        return CATALOGUE
     raise KgenError(
         f"there is no {DEFAULT_FOLDER}/ folder here; name a spec file, a folder or an op from "
         "'kgen list', or start a spec with 'kgen new NAME'"
@@ -148,7 +149,7 @@ def read_dtypes(values: Iterable[str]) -> dict[str, list[str]]:
     wanted: dict[str, list[str]] = {}
     for value in values:
         variable = EVERY_VARIABLE
-        for word in _split_commas([value]):
+        for word in split_commas([value]):
             if "=" in word:
                 variable, _, word = word.partition("=")
             if word not in SPELLINGS and word not in GROUPS:

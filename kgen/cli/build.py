@@ -1,0 +1,169 @@
+"""`kgen build`: render everything, then write what changed."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import click
+
+from kgen import resources
+from kgen.cli import FAILED, options
+from kgen.cli.work import run_each
+from kgen.emit.files import State, stamped, state_of, write_all
+from kgen.errors import KgenError, SpecError
+from kgen.spec.library import Library
+from kgen.spec.model import Spec
+
+HEADER_FOLDER = "kg"
+
+# Importing a binding with one of these names would hide a module that it needs.
+_RESERVED_NAMES = ("kgen", "__init__")
+
+
+@dataclass(frozen=True)
+class _Built:
+    files: Mapping[str, str]
+    compiled: int  # instantiations, for each architecture
+
+
+def _read_architectures(
+    _context: click.Context, _option: click.Parameter, values: Sequence[str]
+) -> tuple[str, ...]:
+    names = options.split_commas(values)
+    for name in names:
+        if not re.fullmatch(r"sm_[0-9]{2,3}[af]?", name):
+            raise click.BadParameter(f"'{name}' is not an architecture such as sm_80 or sm_90a")
+    return tuple(dict.fromkeys(names))
+
+
+@click.command("build")
+@options.targets
+@click.option(
+    "--output",
+    "-o",
+    "folder",
+    type=click.Path(path_type=Path, readable=False),
+    default="generated",
+    metavar="DIR",
+    help="Where to write. By default generated/.",
+)
+@click.option("--check", is_flag=True, help="Write nothing, and fail unless all is current.")
+@click.option("--force", is_flag=True, help="Overwrite files that were edited by hand.")
+@click.option(
+    "--arch",
+    "architectures",
+    multiple=True,
+    metavar="SM",
+    callback=_read_architectures,
+    help="Also compile every kernel with NVRTC, as for sm_90a. Repeatable.",
+)
+@options.family
+@options.dtype
+@options.jobs
+@options.shard
+def command(
+    targets: tuple[str, ...],
+    folder: Path,
+    check: bool,
+    force: bool,
+    architectures: tuple[str, ...],
+    family: tuple[str, ...],
+    dtype: tuple[str, ...],
+    jobs: int,
+    shard: tuple[int, int] | None,
+) -> None:
+    """Write each op's CUDA source, Python binding and C launcher.
+
+    Each SPEC is a file, a folder, or an op in the catalogue. The default is specs/.
+    """
+    if check and force:
+        raise click.UsageError("--check writes nothing, so it cannot go with --force")
+    specs, errors = options.gather(Library(), targets, fallback_to_catalogue=False)
+    errors += _name_clashes(specs)
+    try:
+        specs = options.choose(specs, family, dtype, shard)
+    except KgenError as error:
+        options.raise_together(errors or [error])
+    built, failures = run_each(partial(_build, architectures), specs, jobs, "Building")
+    options.raise_together(errors + failures)
+
+    texts = {name: text for op in built for name, text in op.files.items()} | _headers()
+    contents = {folder / name: stamped(name, text) for name, text in texts.items()}
+    states = {path: state_of(path, content) for path, content in contents.items()}
+    outdated = {path: state for path, state in states.items() if state is not State.CURRENT}
+    if architectures:
+        count = _counted(sum(op.compiled for op in built), "kernel")
+        click.echo(f"Compiled {count} for {', '.join(architectures)}.")
+    subject = specs[0].name if len(specs) == 1 else _counted(len(specs), "op")
+    if check and outdated:
+        _report_outdated(outdated)
+        raise click.exceptions.Exit(FAILED)
+    if not force:
+        _protect(outdated)
+    write_all({path: contents[path] for path in outdated})
+    if outdated:
+        written = _counted(len(outdated), "file")
+        unchanged = len(states) - len(outdated)
+        click.echo(f"Built {subject} in {folder}: {written} written, {unchanged} unchanged.")
+    else:
+        click.echo(f"Up to date: {subject} in {folder}.")
+
+
+def _build(architectures: Sequence[str], spec: Spec) -> _Built:
+    from kgen.emit.binding import render_binding
+    from kgen.emit.launcher import render_launcher
+    from kgen.emit.unit import render_unit
+
+    unit = render_unit(spec, Library())
+    files = {
+        f"{spec.name}.cu": unit.cuda,
+        f"{spec.name}.py": render_binding(unit.manifest, spec.doc),
+        **render_launcher(unit.manifest, spec.doc),
+    }
+    if not architectures:
+        return _Built(files, compiled=0)
+    from kgen.cli.device_code import compile_every_kernel
+
+    # Stamped, so that the compiler's line numbers are those of the written file.
+    cuda = stamped(f"{spec.name}.cu", unit.cuda).decode()
+    return _Built(files, compile_every_kernel(unit.manifest, cuda, architectures))
+
+
+def _headers() -> dict[str, str]:
+    paths = sorted((resources.TEMPLATES / HEADER_FOLDER).iterdir())
+    headers = (path for path in paths if path.suffix in (".h", ".cuh"))
+    return {f"{HEADER_FOLDER}/{path.name}": path.read_text("utf-8") for path in headers}
+
+
+def _name_clashes(specs: Sequence[Spec]) -> list[KgenError]:
+    """Compared without case, as many file systems do. Equal names are refused on reading."""
+    launchers = {f"{spec.name}_launch".lower(): spec for spec in specs}
+    errors: list[KgenError] = []
+    for spec in specs:
+        if other := launchers.get(spec.name.lower()):
+            cause = f"{spec.name}.cu is also the launcher of '{other.name}', at {other.where}"
+            errors.append(SpecError(spec.where, cause, "rename one, or build them apart with -o"))
+        elif spec.name in _RESERVED_NAMES:
+            cause = f"a binding called {spec.name}.py could not be imported"
+            errors.append(SpecError(spec.where, cause, "give the op another 'name'"))
+    return errors
+
+
+def _report_outdated(outdated: Mapping[Path, State]) -> None:
+    for path, state in outdated.items():
+        click.echo(f"{path} {state.value}", err=True)
+    edited = any(state.is_users_work for state in outdated.values())
+    fix = "with --force in place of --check, which discards edits" if edited else "without --check"
+    click.echo(f"To bring the output up to date, run this command {fix}.", err=True)
+
+
+def _protect(outdated: Mapping[Path, State]) -> None:
+    if kept := [f"{path} {state.value}" for path, state in outdated.items() if state.is_users_work]:
+        fix = "Nothing was written. Move each away, choose another folder with -o, or use --force."
+        raise KgenError("\n".join([*kept, fix]))
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

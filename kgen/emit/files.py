@@ -1,0 +1,90 @@
+"""Generated files on disk: stamped, compared with what is there, and replaced atomically."""
+
+import errno
+import os
+import re
+import stat
+from collections.abc import Mapping
+from contextlib import suppress
+from enum import Enum
+from hashlib import sha256
+from pathlib import Path
+
+from kgen.errors import KgenError
+
+_STAMP = re.compile(rb"(?:#|//) kgen:([0-9a-f]{16})\b[^\n]*\n")
+_STAMP_NOTE = "(a checksum: kgen build will not overwrite edits without --force)"
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+class State(Enum):
+    """How a file on disk compares with what a build would put there."""
+
+    CURRENT = "is current"
+    MISSING = "is missing"
+    STALE = "is stale"
+    EDITED = "was edited by hand"
+    FOREIGN = "was not written by kgen"
+
+    @property
+    def is_users_work(self) -> bool:
+        return self in (State.EDITED, State.FOREIGN)
+
+
+def stamped(name: str, text: str) -> bytes:
+    """The file's content: a comment that holds the checksum of `text`, then `text`."""
+    body = _unix(text.encode())
+    comment = "#" if name.endswith(".py") else "//"
+    return f"{comment} kgen:{_checksum(body)} {_STAMP_NOTE}\n".encode() + body
+
+
+def state_of(path: Path, content: bytes) -> State:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):  # reading a pipe could wait for ever
+            raise KgenError(f"'{path}' is in the way, and is not a file; move it, or use -o")
+        found = _unix(path.read_bytes().removeprefix(_BYTE_ORDER_MARK))
+    except FileNotFoundError:
+        return State.MISSING
+    except OSError as error:
+        raise _cannot("read", path, error) from None
+    if found == content:
+        return State.CURRENT
+    if not (stamp := _STAMP.match(found)):
+        return State.FOREIGN
+    intact = stamp[1].decode() == _checksum(found[stamp.end() :])
+    return State.STALE if intact else State.EDITED
+
+
+def write_all(contents: Mapping[Path, bytes]) -> None:
+    """Replaces no file until every new one is on disk, so a full disk changes nothing."""
+    partials: dict[Path, Path] = {}
+    path = Path()
+    try:
+        for path, content in contents.items():
+            target = Path(os.path.realpath(path))  # a link stays a link
+            target.parent.mkdir(parents=True, exist_ok=True)
+            partials[target] = target.with_name(f".kgen-{os.urandom(8).hex()}.partial")
+            partials[target].write_bytes(content)
+        for path, partial in partials.items():
+            partial.replace(path)
+    except OSError as error:
+        raise _cannot("write", path, error) from None
+    finally:
+        for partial in partials.values():
+            with suppress(OSError):
+                partial.unlink()
+
+
+def _cannot(verb: str, path: Path, error: OSError) -> KgenError:
+    in_the_way = error.errno in (errno.ENOTDIR, errno.EEXIST)
+    cause = "part of that path is a file, not a folder" if in_the_way else error.strerror
+    return KgenError(f"cannot {verb} '{path}': {cause}; put that right, or use -o")
+
+
+def _unix(content: bytes) -> bytes:
+    """A checkout may have changed the line ends, which is no edit."""
+    return content.replace(b"\r\n", b"\n")
+
+
+def _checksum(body: bytes) -> str:
+    return sha256(body).hexdigest()[:16]
