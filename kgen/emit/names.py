@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable
 
 WIDTH = 100
+_MOST_ALIGNMENT = 48
 
 _KEYWORDS = """
 alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -82,18 +83,32 @@ def wrap(statement: str, indent: int = 0) -> str:
     """
     own = len(statement) - len(statement.lstrip(" "))
     lines = []
-    margin, start, depth = " " * own, own, 0
-    while indent + len(margin) + len(statement) - start > WIDTH:
-        room = max(WIDTH - indent - len(margin), 20)
-        end = _break_point(statement, start, room, depth)
+    margin, start = own, own
+    opened: list[int] = []  # the column that follows each bracket still open
+    while indent + margin + len(statement) - start > WIDTH:
+        end = _break_point(statement, start, max(WIDTH - indent - margin, 20), len(opened))
         if end is None:
             break
-        piece = statement[start:end]
-        lines.append(margin + piece.rstrip())
-        depth += sum(map(piece.count, "([{")) - sum(map(piece.count, ")]}"))
-        margin, start = " " * (own + 4), end + (statement[end] == " ")
-    lines.append(margin + statement[start:])
+        lines.append(" " * margin + statement[start:end].rstrip())
+        for position in range(start, end):
+            if (change := _depth_change(statement, position)) > 0:
+                opened.append(margin + position - start + 1)
+            elif change < 0 and opened:
+                opened.pop()
+        aligned = opened and indent + opened[-1] <= _MOST_ALIGNMENT
+        margin, start = opened[-1] if aligned else own + 4, end + 1
+    lines.append(" " * margin + statement[start:])
     return ("\n" + " " * indent).join(lines)
+
+
+def _depth_change(text: str, position: int) -> int:
+    character = text[position]
+    if character in "<>":
+        # A template's brackets touch what they follow; comparisons and shifts stand apart.
+        before = text[max(position - 3, 0) : position].rstrip("<>")
+        if before.endswith((" ", "-")) and not text.endswith("template ", 0, position):
+            return 0
+    return (character in "([{<") - (character in ")]}>")
 
 
 def _break_point(text: str, start: int, room: int, depth: int) -> int | None:
@@ -101,12 +116,12 @@ def _break_point(text: str, start: int, room: int, depth: int) -> int | None:
     for position in range(start + 1, len(text)):
         if position > start + room and best is not None:
             break
-        before = text[position - 1]
-        depth += (before in "([{") - (before in ")]}")
+        depth += _depth_change(text, position - 1)
         if text[position] == " ":
             # After a comma or an operator; a line that is mostly empty is the last resort.
-            after_word = before.isalnum() or (before in "_)]>*&" and text[position - 2] != " ")
-            cost = 2 * depth + 50 * after_word + (before != ",")
+            before = text[position - 1]
+            after_operator = not before.isalnum() and " " in text[max(position - 3, 0) : position]
+            cost = 2 * depth + (0 if before == "," else 1 if after_operator else 50)
             cost += 20 * (position - start < room // 3)
             if best is None or cost <= best[0]:
                 best = cost, position
