@@ -35,7 +35,8 @@ X = np.arange(1000, dtype=np.float32)
 
 @pytest.fixture(params=["cuda", "pycuda"])
 def backend(request):
-    pytest.importorskip({"cuda": "cuda.bindings", "pycuda": "pycuda"}[request.param])
+    if request.param == "pycuda":
+        pytest.importorskip("pycuda")
     return choose.get(request.param)
 
 

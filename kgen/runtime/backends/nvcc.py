@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 from kgen.errors import BackendError
 from kgen.runtime import cache
+from kgen.runtime.backends.nvrtc_library import toolkits
 
-_TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT")
-_USUAL_TOOLKIT = "/usr/local/cuda"
 _FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN")
 
 
@@ -29,8 +28,7 @@ class Nvcc:
 
 
 def find_nvcc() -> Nvcc:
-    toolkits = [*filter(None, map(os.environ.get, _TOOLKIT_VARIABLES)), _USUAL_TOOLKIT]
-    for search_path in (None, *(os.path.join(toolkit, "bin") for toolkit in toolkits)):
+    for search_path in (None, *(os.path.join(toolkit, "bin") for toolkit in toolkits())):
         if path := shutil.which("nvcc", path=search_path):
             return Nvcc(os.path.abspath(path), _version(path))
     raise BackendError(

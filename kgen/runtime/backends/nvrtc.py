@@ -1,18 +1,23 @@
 """Compiles CUDA in this process with NVRTC, which needs no driver, GPU or toolkit."""
 
-import functools
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from ctypes import Array, byref, c_char_p, c_int, c_size_t, c_void_p, create_string_buffer
 
 from kgen.errors import BackendError
 from kgen.runtime import cache
 from kgen.runtime.backends.base import Source
 from kgen.runtime.backends.cubin import Cubin, refusal, source_key
+from kgen.runtime.backends.nvrtc_library import library
 
-_FLAGS = ("--std=c++17", "--disable-warnings")
-_HOW_TO_GET_IT = "run: pip install 'cuda-bindings>=13,<14' 'nvidia-cuda-nvrtc>=13,<14' (Linux only)"
+# Each flag, and the first release that has it.
+_FLAGS = {
+    "--std=c++17": (12, 0),
+    "--disable-warnings": (12, 0),
+    "--minimal": (12, 4),  # no textures or device runtime: a fifth less time
+    "--no-cache": (12, 9),  # or it starts the driver, to keep a second cache
+}
 
 # The source is compiled under this name, so that its own cannot change what an #include finds.
 _SOURCE_FILE = "kg_source.cu"
@@ -21,7 +26,8 @@ _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*")([^"\n]+)', re.MULTILINE)
 
 def compile_cubin(source: Source, instantiations: Sequence[str], arch: str) -> Cubin:
     """Machine code for an architecture such as `sm_90a`, from the cache if it is there."""
-    flags = [*_FLAGS, f"--gpu-architecture={arch}"]
+    flags = [flag for flag, since in _FLAGS.items() if since <= _release()]
+    flags.append(f"--gpu-architecture={arch}")
     key = ["nvrtc", version(), *flags, *source_key(source, instantiations)]
 
     def build() -> bytes:
@@ -31,20 +37,23 @@ def compile_cubin(source: Source, instantiations: Sequence[str], arch: str) -> C
     return Cubin.from_bytes(cache.fetch(key, build))
 
 
-@functools.cache
 def version() -> str:
     """Raises a `BackendError` that says how to get NVRTC if it is missing."""
-    try:
-        _, major, minor = _api().nvrtcVersion()
-    except (ImportError, RuntimeError, OSError) as error:
-        missing = "cuda-bindings" if isinstance(error, ImportError) else "the NVRTC library"
-        raise BackendError(f"{missing} is not installed; {_HOW_TO_GET_IT}") from error
-    return f"{major}.{minor}"
+    return ".".join(map(str, _release()))
 
 
 def architectures() -> list[str]:
-    version()
-    return [f"sm_{number}" for number in _checked(_api().nvrtcGetSupportedArchs())]
+    count = c_int()
+    _call("nvrtcGetNumSupportedArchs", byref(count))
+    numbers = (c_int * count.value)()
+    _call("nvrtcGetSupportedArchs", numbers)
+    return [f"sm_{number}" for number in numbers]
+
+
+def _release() -> tuple[int, int]:
+    major, minor = c_int(), c_int()
+    _call("nvrtcVersion", byref(major), byref(minor))
+    return major.value, minor.value
 
 
 def _check_arch(arch: str) -> None:
@@ -56,30 +65,29 @@ def _check_arch(arch: str) -> None:
 
 
 def _compile(source: Source, instantiations: Sequence[str], flags: Sequence[str]) -> Cubin:
-    api = _api()
-    names = [name.encode() for name in source.headers]
-    texts = [_with_full_includes(name, source.headers).encode() for name in source.headers]
-    defines = [f"-D{name}={value}" for name, value in source.defines.items()]
-    options = [option.encode() for option in (*flags, *defines)]
-    expressions = [instantiation.encode() for instantiation in instantiations]
-    program = _checked(
-        api.nvrtcCreateProgram(
-            source.text.encode(), _SOURCE_FILE.encode(), len(names), texts, names
-        )
+    headers, program = source.headers, c_void_p()
+    options = [*flags, *(f"-D{name}={value}" for name, value in source.defines.items())]
+    _call(
+        "nvrtcCreateProgram",
+        byref(program),
+        source.text.encode(),
+        _SOURCE_FILE.encode(),
+        len(headers),
+        _strings(_with_full_includes(name, headers) for name in headers),
+        _strings(headers),
     )
     try:
-        for expression in expressions:
-            _checked(api.nvrtcAddNameExpression(program, expression))
-        (status,) = api.nvrtcCompileProgram(program, len(options), options)
-        if status:
-            log = _read(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)
-            text = log.rstrip(b"\0").decode(errors="replace") or status.name
-            raise refusal(source, text.replace(_SOURCE_FILE, source.name))
-        symbols = (_checked(api.nvrtcGetLoweredName(program, name)) for name in expressions)
-        image = _read(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN)
-        return Cubin(image, tuple(symbol.decode() for symbol in symbols))
+        for instantiation in instantiations:
+            _call("nvrtcAddNameExpression", program, instantiation.encode())
+        try:
+            _call("nvrtcCompileProgram", program, len(options), _strings(options))
+        except BackendError as error:
+            log = _read(program, "nvrtcGetProgramLog").rstrip(b"\0").decode(errors="replace")
+            raise refusal(source, log.replace(_SOURCE_FILE, source.name) or str(error)) from None
+        symbols = tuple(_symbol(program, instantiation) for instantiation in instantiations)
+        return Cubin(_read(program, "nvrtcGetCUBIN"), symbols)
     finally:
-        api.nvrtcDestroyProgram(program)
+        _call("nvrtcDestroyProgram", byref(program))
 
 
 def _with_full_includes(name: str, headers: Mapping[str, str]) -> str:
@@ -92,20 +100,25 @@ def _with_full_includes(name: str, headers: Mapping[str, str]) -> str:
     return _INCLUDE.sub(expand, headers[name])
 
 
-def _read(program: Any, get_size: Any, get_contents: Any) -> bytes:
-    contents = bytearray(_checked(get_size(program)))
-    _checked(get_contents(program, contents))
-    return bytes(contents)
+def _symbol(program: c_void_p, instantiation: str) -> str:
+    symbol = c_char_p()
+    _call("nvrtcGetLoweredName", program, instantiation.encode(), byref(symbol))
+    return (symbol.value or b"").decode()
 
 
-def _checked(result: tuple[Any, ...]) -> Any:
-    """cuda-bindings returns a status, and then the function's result if it has one."""
-    if result[0]:
-        raise BackendError(f"NVRTC failed: {result[0].name}")
-    return result[-1]
+def _read(program: c_void_p, function: str) -> bytes:
+    size = c_size_t()
+    _call(f"{function}Size", program, byref(size))
+    contents = create_string_buffer(size.value)
+    _call(function, program, contents)
+    return contents.raw
 
 
-def _api() -> Any:
-    from cuda.bindings import nvrtc
+def _strings(texts: Iterable[str]) -> Array[c_char_p]:
+    encoded = [text.encode() for text in texts]
+    return (c_char_p * len(encoded))(*encoded)
 
-    return nvrtc
+
+def _call(function: str, *arguments: object) -> None:
+    if status := getattr(library(), function)(*arguments):
+        raise BackendError(f"{function} failed: {library().nvrtcGetErrorString(status).decode()}")
