@@ -146,19 +146,20 @@ class Kernels:
             macros = _literals(layout)
         else:
             rank = "int(sizeof...(Axes))"
-            strides = [tensor.strides for tensor in self._tensors]
+            # Prefixed, since the author's own arrays are likely to have the plain names.
+            dense, strides = f"kg_{self._dense}", [f"kg_{t.strides}" for t in self._tensors]
             leading.append("int... Axes")
-            operands += [f"kg::Strides<{rank}, kg::i64> {s}" for s in (self._dense, *strides)]
+            operands += [f"kg::Strides<{rank}, kg::i64> {s}" for s in (dense, *strides)]
             macros = {
                 "RANK": rank,
-                "STRIDES_DENSE": _braces([f"{self._dense}.along[Axes]..."]),
+                "STRIDES_DENSE": _braces([f"{dense}.along[Axes]..."]),
                 "STRIDES": _braces(_braces([f"{name}.along[Axes]..."]) for name in strides),
             }
         macros["OPERANDS"] = wrap(", ".join(operands), 8)
         if spec.compute or spec.graph or spec.cuda:
             elements = ", ".join(f"*{tensor.name}" for tensor in self._tensors)
-            construct = f"({', '.join(self._values)})" if self._values else "{}"
-            macros["OPERATION"] = f"{self._formula}{construct}({elements});"
+            # With parentheses, C++ would read this as the declaration of a variable.
+            macros["OPERATION"] = f"{self._formula}{_braces(self._values)}({elements});"
         context: dict[str, Any] = {
             "name": spec.name,
             "tensors": [{"name": t.name, "role": t.role, "type": t.type} for t in self._tensors],
