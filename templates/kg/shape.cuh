@@ -80,12 +80,14 @@ template <int Rank, typename Index>
 KG_DEVICE auto pinned_shape(Index count, const Strides<Rank, Index>& dense) {
   Shape<Rank, Index, KnownDivisor<Index>> shape;
   shape.count = count;
+  shape.inner = 1;
+  Index covered = count;
   #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) {
-    shape.radices[axis].value = (axis ? dense.along[axis ? axis - 1 : 0] : count) / dense.along[axis];
+    shape.cross = shape.inner;
+    shape.inner = shape.radices[axis].value = covered / dense.along[axis];
+    covered = dense.along[axis];
   }
-  shape.inner = shape.radices[Rank - 1].value;
-  shape.cross = Rank > 1 ? shape.radices[Rank > 1 ? Rank - 2 : 0].value : 1;
   return shape;
 }
 

@@ -93,6 +93,7 @@ struct Slice {
     return How == Cut::rows ? lane : lesser(greater(lane, begin), end - 1);
   }
 
+  // Of the first lane in the next row; of the last lane, if the slice stays in one.
   KG_DEVICE Index next_row_offset(const Steps& strides) const {
     return shape->locate(start + held(turn())).offset(strides);
   }
@@ -102,8 +103,9 @@ struct Slice {
     if constexpr (How == Cut::short_rows) {
       return shape->locate(start + lane).offset(strides);
     } else if constexpr (How == Cut::flat && Rank > 1) {
-      const Index in_next_row = next_row_offset(strides) + greater(lane - turn(), 0) * strides.step();
-      return lane < turn() ? point.offset(strides) + lane * strides.step() : in_next_row;
+      const bool turned = lane >= turn();
+      const Index this_row = point.offset(strides), next_row = next_row_offset(strides);
+      return (turned ? next_row : this_row) + (turned ? lane - turn() : lane) * strides.step();
     } else {
       return point.offset(strides) + lane * strides.step();
     }
@@ -131,7 +133,7 @@ KG_DEVICE Pack<T, Vec> load(const T* tensor, const Strides<Rank, Index>& strides
     if (Mode == Access::aligned) return load<Vec>(first);
     if (is(Access::broadcast, 0) && How != Cut::short_rows) {
       const T value = read(first);
-      if (slice.is_in_one_row()) return make_pack<T, Vec>([&](int) { return value; });
+      if (How != Cut::flat || Rank == 1) return make_pack<T, Vec>([&](int) { return value; });
       const T next = read(tensor + slice.next_row_offset(strides));
       return make_pack<T, Vec>([&](int lane) { return lane < slice.turn() ? value : next; });
     }
