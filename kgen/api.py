@@ -1,0 +1,61 @@
+"""Turns specs into ops that can be called."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from kgen.emit.unit import render_unit
+from kgen.errors import suggest
+from kgen.manifest import Manifest, Value
+from kgen.resources import device_headers
+from kgen.runtime.backends import choose
+from kgen.runtime.backends.base import Backend, Source
+from kgen.runtime.op import Op
+from kgen.spec.library import Library
+from kgen.spec.model import Spec
+
+
+def load(path: str | os.PathLike[str], name: str | None = None) -> Op:
+    """The op that a YAML file describes. `name` picks one from a file of several."""
+    library = Library()
+    specs = {spec.name: spec for spec in library.read(Path(path))}
+    if name is None and len(specs) == 1:
+        (name,) = specs
+    if name not in specs:
+        cause = "holds several specs" if name is None else f"holds no spec named {name!r}"
+        raise ValueError(f"{os.fspath(path)} {cause}; pass one of these names: {', '.join(specs)}")
+    return op_for(specs[name], library)
+
+
+def op_for(spec: Spec, library: Library, backend: Backend | None = None) -> Op:
+    """`backend` runs calls on NumPy arrays, in place of the default."""
+
+    def render(constants: Mapping[str, Value] | None) -> tuple[Manifest, Source]:
+        unit = render_unit(spec, library, constants)
+        return unit.manifest, Source(f"{spec.name}.cu", unit.cuda, device_headers(), {})
+
+    return Op(*render(None), render, backend=backend, doc=spec.doc)
+
+
+def synchronize() -> None:
+    """Waits for every GPU that kgen has used, and raises if a kernel failed."""
+    choose.synchronize_all()
+
+
+class Catalogue:
+    """The ops that come with kgen, each loaded when it is first used."""
+
+    def __getattr__(self, name: str) -> Op:
+        library = Library()
+        spec = None if name.startswith("_") else library.from_catalogue(name)
+        if spec is None:
+            fix = suggest(name, library.catalogue_names(), "'kgen list' shows them all")
+            raise AttributeError(f"the catalogue has no op named {name!r}; {fix}")
+        op: Op = vars(self).setdefault(name, op_for(spec, library))
+        return op
+
+    def __dir__(self) -> list[str]:
+        return Library().catalogue_names()
+
+
+ops = Catalogue()

@@ -1,0 +1,198 @@
+"""Matches a call's arguments to an op's parameters, and checks each on its own."""
+
+import numbers
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from kgen import limits
+from kgen.dtypes import DTYPES, SPELLINGS
+from kgen.errors import suggest
+from kgen.manifest import Manifest, Parameter, Value
+from kgen.signature import keyword_for, options_of
+
+_PLAIN_DTYPES = {"float": "f64", "int": "i64", "bool": "bool"}
+_WANTED = {"float": "a real number", "int": "an integer", "bool": "True or False"}
+
+
+class Options(NamedTuple):
+    dtype: str | tuple[tuple[str, str], ...] | None = None
+    shape: tuple[int, ...] | None = None
+    axis: int = -1
+
+
+class Arguments(NamedTuple):
+    arrays: dict[str, Any]  # those that were passed, in the op's order
+    scalars: dict[str, Value]
+    constants: dict[str, Value]
+    options: Options
+
+
+class Signature:
+    """An argument of None counts as left out."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._passed = [tensor for tensor in manifest.tensors if tensor.role != "output"]
+        self._outputs = [tensor.name for tensor in manifest.tensors if tensor.role == "output"]
+        self.names = [p.name for p in self._passed]
+        self.names += [p.name for p in manifest.scalars + manifest.constants]
+        self.options = options_of(manifest)
+
+    def __str__(self) -> str:
+        defaults = {p.name: p.default for p in self._manifest.scalars + self._manifest.constants}
+        shown = {name: f"={value!r}" for name, value in defaults.items() if value is not None}
+        shown |= {tensor.name: "=None" for tensor in self._passed if tensor.optional}
+        parts = [name + shown.get(name, "") for name in self.names]
+        options = [f"{k}={-1 if o == 'axis' else None}" for o, k in self.options.items()]
+        return f"{self._manifest.name}({', '.join(parts + ['*'] * bool(options) + options)})"
+
+    def bind(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Arguments:
+        if len(args) > len(self.names):
+            raise TypeError(f"{self} takes {len(self.names)} arguments, not {len(args)}")
+        given = dict(zip(self.names, args, strict=False))
+        for name, value in keywords.items():
+            if name in given:
+                raise TypeError(f"'{name}' is passed both by position and by keyword")
+            if name not in self.names and name not in self.options.values():
+                raise self._unknown(name)
+            given[name] = value
+        arrays = {}
+        for tensor in self._passed:
+            if (array := given.get(tensor.name)) is not None:
+                arrays[tensor.name] = array
+            elif not tensor.optional:
+                raise TypeError(f"'{tensor.name}' is missing from the call to {self}")
+        chosen = {o: given[keyword] for o, keyword in self.options.items() if keyword in given}
+        if (out := chosen.get("out")) is not None:
+            arrays |= self._read_out(out)
+        return Arguments(
+            arrays,
+            {p.name: self._read(p, given.get(p.name)) for p in self._manifest.scalars},
+            {p.name: self._read(p, given.get(p.name)) for p in self._manifest.constants},
+            Options(
+                _read_dtypes(chosen.get("dtype")),
+                _read_shape(chosen.get("shape")),
+                _read_axis(chosen.get("axis", -1)),
+            ),
+        )
+
+    def _unknown(self, name: str) -> TypeError:
+        if name == keyword_for("keepdims", self._manifest):
+            return TypeError(f"{name}= is not supported yet")
+        fix = suggest(name, [*self.names, *self.options.values()], "remove it")
+        return TypeError(f"{self} has no argument '{name}'; {fix}")
+
+    def _read_out(self, out: Any) -> dict[str, Any]:
+        arrays = out if isinstance(out, tuple | list) else (out,)
+        if len(arrays) != len(self._outputs):
+            raise TypeError(
+                f"{self.options['out']}= takes {len(self._outputs)} array(s), for "
+                f"{', '.join(self._outputs)}, but was given {len(arrays)}"
+            )
+        return {name: a for name, a in zip(self._outputs, arrays, strict=True) if a is not None}
+
+    def _read(self, parameter: Parameter, value: Any) -> Value:
+        name = parameter.name
+        if value is None:
+            if parameter.default is None:
+                raise TypeError(f"'{name}' is missing from the call to {self}")
+            value = parameter.default
+        if parameter.type == "word":
+            if not isinstance(value, str):
+                raise TypeError(f"'{name}' must be a string, not {_shown(value)}")
+            if not (value.isascii() and value.isidentifier()) or len(value) > limits.NAME_LENGTH:
+                raise ValueError(f"'{name}' must be a single word, not {_shown(value)}")
+            return str(value)
+        number = _python_number(value)
+        if number is None:
+            wanted = _WANTED.get(parameter.type, "a number")
+            raise TypeError(f"'{name}' must be {wanted}, not {_shown(value)}")
+        dtype = _PLAIN_DTYPES.get(parameter.type)
+        return number if dtype is None else convert(name, number, dtype)
+
+
+def convert(name: str, number: Value, dtype: str) -> Value:
+    """A scalar as the kernel takes it for `dtype`; every float is passed in 64 bits."""
+    kind = DTYPES[dtype].kind
+    if kind == "float":
+        try:
+            return float(number)
+        except OverflowError:
+            raise ValueError(f"'{name}' is too large for a float") from None
+    if not isinstance(number, int) or (kind == "bool" and number not in (0, 1)):
+        raise TypeError(f"'{name}' must be {_WANTED[kind]}, not {_shown(number)}")
+    check_range(f"'{name}'", number, dtype)
+    return bool(number) if kind == "bool" else int(number)
+
+
+def check_range(subject: str, number: int, dtype: str) -> None:
+    low, high = DTYPES[dtype].bounds
+    if not low <= number <= high:
+        shown = number if number.bit_length() < 256 else "huge"
+        raise ValueError(f"{subject} is {shown}, outside the range of {dtype}, {low} to {high}")
+
+
+def dtype_name(dtype: Any) -> str | None:
+    """kgen's name for one of its own spellings, or for a NumPy, ml_dtypes or torch type."""
+    if isinstance(dtype, str):
+        return SPELLINGS.get(dtype)
+    if type(dtype).__module__ == "torch":
+        return SPELLINGS.get(str(dtype).removeprefix("torch."))
+    import numpy as np
+
+    try:
+        return SPELLINGS.get(np.dtype(dtype).name) if dtype is not None else None
+    except (TypeError, ValueError):
+        return None
+
+
+def _python_number(value: Any) -> bool | int | float | None:
+    if type(value) in (bool, int, float):
+        return value  # type: ignore[no-any-return]
+    # Scalars and 0-d arrays of NumPy and ml_dtypes. Reading a device's would stall it.
+    if hasattr(value, "__array_interface__") and getattr(value, "shape", None) == ():
+        value = value.item() if value.dtype.kind not in "mM" else None
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    return float(value) if isinstance(value, numbers.Real) else None
+
+
+def _shown(value: Any) -> str:
+    simple = value is None or isinstance(value, str | float | complex | tuple | bool)
+    small = isinstance(value, int) and value.bit_length() < 256
+    return repr(value)[:60] if simple or small else f"a {type(value).__name__}"
+
+
+def _read_dtypes(option: Any) -> str | tuple[tuple[str, str], ...] | None:
+    def read(dtype: Any) -> str:
+        if (name := dtype_name(dtype)) is None:
+            raise TypeError(f"{dtype!r} is not one of kgen's dtypes: {', '.join(DTYPES)}")
+        return name
+
+    if isinstance(option, Mapping):
+        return tuple((str(variable), read(dtype)) for variable, dtype in option.items())
+    return None if option is None else read(option)
+
+
+def _read_shape(option: Any) -> tuple[int, ...] | None:
+    if option is None:
+        return None
+    try:
+        shape = tuple(map(operator.index, option if isinstance(option, Sequence) else [option]))
+    except TypeError:
+        raise TypeError(f"a shape is a tuple of integers, not {_shown(option)}") from None
+    if any(size < 0 for size in shape):
+        raise ValueError(f"the shape {shape} has a negative size")
+    return shape
+
+
+def _read_axis(option: Any) -> int:
+    if option is None or isinstance(option, tuple | list):
+        raise TypeError(f"axis={option!r} is not supported yet; pass one integer")
+    try:
+        return operator.index(option)
+    except TypeError:
+        raise TypeError(f"an axis is an integer, not {_shown(option)}") from None

@@ -1,0 +1,78 @@
+"""torch tensors. Raw pointers bypass torch's bookkeeping, so it is done here."""
+
+from typing import Any
+
+import torch
+
+from kgen.dtypes import DTYPES
+from kgen.runtime.arrays.adapter import Adapter, element_type, view_in_bytes
+from kgen.runtime.arrays.view import Abstract
+from kgen.runtime.backends import choose
+from kgen.runtime.backends.base import Backend
+
+
+class TorchAdapter(Adapter):
+    def __init__(self, *args: Any) -> None:
+        self._copies: dict[str, Any] = {}
+        super().__init__(*args)
+        self._torch_device = next(iter(self.arrays.values())).device
+        if self.device is not None:
+            self.stream = torch._C._cuda_getCurrentRawStream(self.device)
+
+    def view(self, name: str, array: Any) -> Abstract:
+        if not (array.is_cuda or array.is_cpu):
+            raise ValueError(f"'{name}' is on {array.device}; move it to the CPU or a CUDA device")
+        self.on_device(name, array.get_device() if array.is_cuda else None)
+        if array.layout != torch.strided or array.is_nested:
+            raise TypeError(f"'{name}' is a sparse or nested tensor; pass a dense one")
+        if array.requires_grad and torch.is_grad_enabled():
+            raise ValueError(
+                f"'{name}' requires grad, but kgen records no gradient; "
+                "detach it, or call under torch.no_grad()"
+            )
+        if name in self.written and array.is_inference() and not torch.is_inference_mode_enabled():
+            raise ValueError(f"'{name}' is an inference tensor; write to it in inference mode")
+        view = _view(name, array)
+        if array.is_neg() or array.is_conj():
+            if name in self.written:
+                self.replaced[name] = view.region
+            self._copies[name] = array.resolve_conj().resolve_neg()
+            return _view(name, self._copies[name])
+        return view
+
+    def backend(self) -> Backend:
+        if self.device is not None:
+            return super().backend()
+        chosen = self.host_backend
+        return chosen if chosen and not hasattr(chosen, "upload") else choose.get("cpu")
+
+    def empty(self, like: Abstract) -> tuple[Any, Abstract]:
+        dtype, device = torch_dtype(like.dtype_name), self._torch_device
+        tensor = torch.empty_strided(like.shape, like.strides, dtype=dtype, device=device)
+        return tensor, like.at(tensor.data_ptr())
+
+    def scratch(self, size: int) -> int:
+        self.held.append(torch.empty(size, dtype=torch.uint8, device=self._torch_device))
+        return int(self.held[-1].data_ptr())
+
+    def finish(self) -> None:
+        for name in self.replaced:
+            self.arrays[name].copy_(self._copies[name])
+        for name in self.written:
+            torch.autograd.graph.increment_version(self.arrays[name])
+
+
+def torch_dtype(name: str) -> Any:
+    return getattr(torch, DTYPES[name].numpy_name)
+
+
+def _view(name: str, tensor: Any) -> Abstract:
+    dtype = element_type(name, tensor.dtype)
+    try:
+        address = tensor.data_ptr()
+    except RuntimeError:
+        address = 0
+    if not address and tensor.numel():
+        raise TypeError(f"'{name}' has no memory of its own, as under torch.vmap or in a trace")
+    strides = [stride * DTYPES[dtype].size for stride in tensor.stride()]
+    return view_in_bytes(name, address, tensor.shape, strides, dtype)

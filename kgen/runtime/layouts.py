@@ -1,0 +1,83 @@
+"""Memory order: a spec's pinned layout, the order of new outputs, and `axis=`."""
+
+from collections.abc import Mapping, Sequence
+
+from kgen.manifest import GROUP, Layout, Manifest, Tensor, dense_strides
+from kgen.runtime.arrays import Abstract
+from kgen.runtime.shapes import Shape
+from kgen.signature import takes_axis
+
+_PLAIN = ((GROUP,),)
+
+
+def pinned_shape(layout: Layout, views: Mapping[str, Abstract], asked: Shape | None) -> Shape:
+    shapes = [view.shape for view in views.values()] + [asked or ()]
+    firsts = (shape[0] for shape in shapes if shape and len(shape) == len(layout.shape))
+    first = next((size for size in firsts if size != 1), 1)
+    return tuple(first if size is None else size for size in layout.shape)
+
+
+def check_pinned(layout: Layout, shape: Shape, tensor: Tensor, view: Abstract) -> Abstract:
+    """The view, broadcast to the pinned shape."""
+    name, strides = tensor.name, layout.strides[tensor.name]
+    padded = _padded(view, len(shape))
+    fits = len(padded.shape) == len(shape) and all(
+        found == size or (found == 1 and stride == 0)
+        for found, size, stride in zip(padded.shape, shape, strides, strict=True)
+    )
+    if not fits or (tensor.role != "input" and view.shape != shape):
+        raise ValueError(f"'{name}' has shape {view.shape}, but the spec's layout pins {shape}")
+    steps = zip(padded.shape, padded.strides, strides, strict=True)
+    if 0 not in shape and any(size != 1 and found != stride for size, found, stride in steps):
+        raise ValueError(
+            f"'{name}' has strides {view.strides} in elements, but the spec's layout pins {strides}"
+        )
+    return Abstract(shape, view.dtype_name, strides, view.address)
+
+
+def output_strides(
+    manifest: Manifest, output: Tensor, shape: Shape, views: Mapping[str, Abstract]
+) -> Shape:
+    if manifest.layout:
+        return manifest.layout.strides[output.name]
+    moving = [index for index, size in enumerate(shape) if size > 1]
+    orders = set()
+    for tensor in manifest.tensors:
+        if (
+            tensor.role != "output"
+            and tensor.name in views
+            and tensor.dims == output.dims == _PLAIN
+        ):
+            view = _padded(views[tensor.name], len(shape))
+            if view.shape == shape and all(view.strides[index] for index in moving):
+                steps = [-abs(stride) for stride in view.strides]
+                orders.add(tuple(sorted(moving, key=steps.__getitem__)))
+    if len(orders) != 1:
+        return dense_strides(shape)
+    slowest_first = iter(orders.pop())
+    order = [next(slowest_first) if size > 1 else index for index, size in enumerate(shape)]
+    strides = dict(zip(order, dense_strides([shape[index] for index in order]), strict=True))
+    return tuple(strides[index] for index in range(len(shape)))
+
+
+def axis_order(manifest: Manifest, views: Mapping[str, Abstract], axis: int) -> list[int] | None:
+    """The dimensions of the `[..., a]` tensors with `axis` moved last; None if it is there."""
+    if axis == -1:
+        return None
+    read = [t for t in manifest.tensors if takes_axis(t) and t.role != "output" and t.name in views]
+    rank = max(len(views[tensor.name].shape) for tensor in read)
+    if not -rank <= axis < rank:
+        raise ValueError(f"axis is {axis}, but '{read[0].name}' broadcasts to rank {rank}")
+    return [*(index for index in range(rank) if index != axis % rank), axis % rank]
+
+
+def permuted(view: Abstract, order: Sequence[int]) -> Abstract:
+    view = _padded(view, len(order))
+    shape, strides = ([items[index] for index in order] for items in (view.shape, view.strides))
+    return Abstract(shape, view.dtype_name, strides, view.address)
+
+
+def _padded(view: Abstract, rank: int) -> Abstract:
+    extra = rank - len(view.shape)
+    shape, strides = (1,) * extra + view.shape, (0,) * extra + view.strides
+    return Abstract(shape, view.dtype_name, strides, view.address)

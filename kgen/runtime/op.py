@@ -1,0 +1,153 @@
+"""An op: checks a call, compiles the kernels that it needs, and launches them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from kgen.manifest import Manifest, Value
+from kgen.runtime import overlap
+from kgen.runtime.arguments import Arguments, Signature
+from kgen.runtime.arrays import Abstract
+from kgen.runtime.arrays.adapter import Adapter
+from kgen.runtime.arrays.kinds import adapter_for
+from kgen.runtime.backends.base import Backend, Launcher, Source
+from kgen.runtime.planning import CallPlan, plan_call
+from kgen.runtime.unit import Unit
+
+# Gives the forms for values of the constants that the op's own manifest lacks, or raises.
+Render = Callable[[Mapping[str, Value]], tuple[Manifest, Source]]
+
+MOST_PLANS = 1024
+
+
+class _Prepared:
+    """A plan, and what every call that follows it can share."""
+
+    def __init__(self, plan: CallPlan) -> None:
+        self.plan = plan
+        self.hazards = plan.hazards()
+        self._launchers: dict[Backend, list[Launcher]] = {}
+
+    def launchers(self, backend: Backend) -> list[Launcher]:
+        if backend not in self._launchers:
+            plan = self.plan
+            names = [launch.instantiation for launch in plan.launches]
+            pairs = zip(plan.unit.kernels(backend, plan.source, names), plan.launches, strict=True)
+            self._launchers[backend] = [kernel.launcher(launch.shape) for kernel, launch in pairs]
+        return self._launchers[backend]
+
+
+class Op:
+    """Call it with the spec's inputs, updates, scalars and constants. Any thread may."""
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        source: Source,
+        render: Render,
+        *,
+        backend: Backend | None = None,
+        doc: str = "",
+    ) -> None:
+        self.manifest = manifest
+        self.__name__, self.__doc__ = manifest.name, doc
+        self._render, self._backend = render, backend
+        self._signature = Signature(manifest)
+        self._units = [Unit(manifest, source)]
+        self._written = [tensor.name for tensor in manifest.tensors if tensor.role != "input"]
+        self._plans: dict[Hashable, _Prepared] = {}
+
+    def __repr__(self) -> str:
+        return f"<kgen op {self._signature}>"
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        call = self._signature.bind(args, keywords)
+        with adapter_for(call.arrays, self._written, self._backend) as adapter:
+            return self._run(call, adapter)
+
+    def plan(self, /, *args: Any, **keywords: Any) -> CallPlan:
+        """Checks a call and chooses its kernels, but compiles and runs nothing."""
+        call = self._signature.bind(args, keywords)
+        real = {name: a for name, a in call.arrays.items() if not isinstance(a, Abstract)}
+        with adapter_for(real, self._written, self._backend) as adapter:
+            plan = self._prepare(call, call.arrays | adapter.views).plan
+            overlap.refuse_shared(adapter.written_regions())
+        plan.values(call.scalars)
+        return plan
+
+    def precompile(self, plans: Iterable[CallPlan]) -> None:
+        """Compiles for calls on NumPy arrays, running the compiler once for each source."""
+        wanted = defaultdict(list)
+        for plan in plans:
+            wanted[plan.unit, plan.source] += [launch.instantiation for launch in plan.launches]
+        backend = adapter_for({}, (), self._backend).backend()
+        for (unit, source), instantiations in wanted.items():
+            unit.kernels(backend, source, instantiations)
+
+    def with_source(self, edit: Callable[[str], str]) -> "Op":
+        """The same op, with its `.cu` text edited."""
+
+        def edited(manifest: Manifest, source: Source) -> tuple[Manifest, Source]:
+            return manifest, replace(source, text=edit(source.text))
+
+        return Op(
+            *edited(self.manifest, self._units[0].source),
+            lambda constants: edited(*self._render(constants)),
+            backend=self._backend,
+            doc=self.__doc__ or "",
+        )
+
+    def _unit(self, constants: Mapping[str, Value]) -> Unit:
+        unit = next((unit for unit in self._units if unit.serves(constants)), None)
+        if unit is None:
+            unit = Unit(*self._render(constants))
+            self._units.append(unit)
+        return unit
+
+    def _prepare(self, call: Arguments, views: Mapping[str, Abstract]) -> _Prepared:
+        unit = self._unit(call.constants)
+        # As text, since 0.0 equals -0.0 and NaN does not equal itself.
+        fixed = repr([call.constants, *(call.scalars[name] for name in unit.shaping_scalars)])
+        key = (fixed, call.options, *[(name, view.key()) for name, view in views.items()])
+        prepared = self._plans.get(key)
+        if prepared is None:
+            prepared = _Prepared(plan_call(unit, views, call.scalars, call.constants, call.options))
+            if len(self._plans) >= MOST_PLANS:
+                self._plans.clear()
+            self._plans[key] = prepared
+        return prepared
+
+    def _run(self, call: Arguments, adapter: Adapter) -> Any:
+        views = dict(adapter.views)
+        prepared = self._prepare(call, views)
+        plan = prepared.plan
+        values = plan.values(call.scalars)
+        overlap.refuse_shared(adapter.written_regions())
+        endangered = {
+            read
+            for read, written, may_coincide in prepared.hazards
+            if written in views
+            and not (may_coincide and views[read].address == views[written].address)
+            and overlap.overlaps(views[read].region, views[written].region)
+        }
+
+        results, expected = [], {**plan.outputs, **views}
+        for name, wanted in plan.outputs.items():
+            if name in call.arrays:
+                results.append(call.arrays[name])
+            else:
+                array, views[name] = adapter.empty(wanted)
+                results.append(array)
+        if plan.steps:
+            touched = {name for step in plan.steps for name in step.stage.tensors}
+            pinned = self.manifest.layout is not None
+            views |= adapter.place({name: views[name] for name in touched}, endangered, pinned)
+            if any(views[name].key() != expected[name].key() for name in touched):
+                prepared = self._prepare(call, views)
+            launchers = prepared.launchers(adapter.backend())
+            for step, launch, own in zip(prepared.plan.steps, launchers, values, strict=True):
+                pointers = [views[name].address for name in step.stage.tensors]
+                launch((*pointers, *own, *step.launch.tail), adapter.stream)
+        adapter.finish()
+        return results[0] if len(results) == 1 else tuple(results) or None

@@ -1,0 +1,163 @@
+"""Works out a call's sizes, and how each tensor lies along the axes of a stage."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+
+from kgen import hostexpr, limits
+from kgen.manifest import GROUP, Form, Manifest, Tensor, Value
+from kgen.runtime.arrays import Abstract
+from kgen.signature import declaration, keyword_for
+
+Shape = tuple[int, ...]
+_GROUP_DIM = (GROUP,)
+
+
+@dataclass(frozen=True)
+class Space:
+    group: Shape  # the dimensions that `...` stands for
+    sizes: Mapping[str, int]  # of the named axes
+    known: Mapping[str, int]  # every size() and dim(), as host expressions look them up
+
+    def shape_of(self, tensor: Tensor) -> Shape:
+        shape: list[int] = []
+        for dim in tensor.dims:
+            shape += self.group if dim == _GROUP_DIM else [prod(self.sizes[a] for a in dim)]
+        return tuple(shape)
+
+    def extents(self, axes: Sequence[str]) -> Shape:
+        return tuple(n for a in axes for n in (self.group if a == GROUP else [self.sizes[a]]))
+
+    def strides(self, tensor: Tensor, view: Abstract, axes: Sequence[str]) -> Shape:
+        """One for each of `extents(axes)`: 0 where the tensor does not move."""
+        moving = [0 if n == 1 else s for n, s in zip(view.shape, view.strides, strict=True)]
+        along = {GROUP: [0] * len(self.group)}
+        if own := moving[_group_slice(tensor, view)]:
+            along[GROUP][-len(own) :] = own
+        for index, dim in _named_dims(tensor):
+            for position, axis in enumerate(dim):
+                along[axis] = [moving[index] * prod(self.sizes[a] for a in dim[position + 1 :])]
+        return tuple(stride for axis in axes for stride in along.get(axis, [0]))
+
+
+def check_rank(tensor: Tensor, view: Abstract) -> None:
+    named, rank = len(_named_dims(tensor)), len(view.shape)
+    if rank > limits.RANK:
+        raise ValueError(f"'{tensor.name}' has rank {rank}, but the most is {limits.RANK}")
+    if rank < named or (rank > named and _GROUP_DIM not in tensor.dims):
+        raise ValueError(
+            f"'{tensor.name}' has shape {view.shape}, but is declared {declaration(tensor)}, which "
+            f"takes {'at least ' * (_GROUP_DIM in tensor.dims)}{named} dimension(s)"
+        )
+
+
+def solve_space(
+    manifest: Manifest,
+    form: Form,
+    views: Mapping[str, Abstract],
+    values: Mapping[str, Value],
+    shape: Shape | None,
+) -> Space:
+    passed = [t for t in manifest.tensors if t.name in views]
+    known = {
+        hostexpr.dim_key(tensor.name, index): views[tensor.name].shape[index]
+        for tensor in passed
+        for index, _ in _named_dims(tensor)
+    }
+    sizes = {}
+    for axis, text in form.sizes:
+        size = hostexpr.evaluate(text, {**values, **known})
+        if not isinstance(size, int) or size < 0:
+            raise ValueError(
+                f"the size of '{axis}' must be an integer of at least 0, but {text} is {size} for "
+                + hostexpr.describe(text, {**values, **known})
+            )
+        sizes[axis] = known[hostexpr.size_key(axis)] = int(size)
+    space = Space(_group(manifest, views, shape), sizes, known)
+
+    for tensor in passed:
+        if tensor.role != "output":
+            _check_named_dims(tensor, views[tensor.name], form, sizes)
+        wanted, found = space.shape_of(tensor), views[tensor.name].shape
+        if tensor.role != "input" and found != wanted:
+            raise ValueError(
+                f"the {tensor.role} '{tensor.name}' has shape {found}, but must have shape {wanted}"
+            )
+    for tensor in manifest.tensors:
+        if tensor.role == "output":
+            _check_output(tensor, space.shape_of(tensor))
+    return space
+
+
+def _check_output(tensor: Tensor, shape: Shape) -> None:
+    if len(shape) > limits.RANK:
+        raise ValueError(f"'{tensor.name}' would have rank {len(shape)}; the most is {limits.RANK}")
+    if prod(size or 1 for size in shape) >= 1 << 60:
+        raise ValueError(f"'{tensor.name}' would have shape {shape}, which is too large")
+
+
+def _named_dims(tensor: Tensor) -> list[tuple[int, tuple[str, ...]]]:
+    """Each with its index in the array, which counts from the end after a `...`."""
+    first = tensor.dims.index(_GROUP_DIM) if _GROUP_DIM in tensor.dims else len(tensor.dims)
+    return [
+        (index if index < first else index - len(tensor.dims), dim)
+        for index, dim in enumerate(tensor.dims)
+        if index != first
+    ]
+
+
+def _group_slice(tensor: Tensor, view: Abstract) -> slice:
+    if _GROUP_DIM not in tensor.dims:
+        return slice(0)
+    first = tensor.dims.index(_GROUP_DIM)
+    return slice(first, first + len(view.shape) - len(tensor.dims) + 1)
+
+
+def _group(manifest: Manifest, views: Mapping[str, Abstract], shape: Shape | None) -> Shape:
+    carriers = [t for t in manifest.tensors if _GROUP_DIM in t.dims]
+    own = {
+        t.name: views[t.name].shape[_group_slice(t, views[t.name])]
+        for t in carriers
+        if t.name in views
+    }
+    read = [t.name for t in carriers if t.name in views and t.role != "output"]
+    keyword = keyword_for("shape", manifest)
+    if not read:
+        if shape is None and carriers and not own:
+            if any(tensor.role == "output" for tensor in carriers):
+                raise TypeError(f"no input gives the axes '...'; pass {keyword}=")
+            return ()
+        return shape if shape is not None else next(iter(own.values()), ())
+
+    sizes = [1] * max(len(own[name]) for name in read)
+    origins = [""] * len(sizes)
+    for name in read:
+        for index, size in enumerate(own[name], len(sizes) - len(own[name])):
+            if size != 1 and sizes[index] not in (1, size):
+                other = origins[index]
+                raise ValueError(
+                    f"'{other}' of shape {views[other].shape} and '{name}' of shape "
+                    f"{views[name].shape} do not broadcast: {sizes[index]} is not {size}"
+                )
+            if size != 1:
+                sizes[index], origins[index] = size, name
+    if shape not in (None, tuple(sizes)):
+        raise ValueError(f"{keyword}= is {shape}, but the inputs give {tuple(sizes)}")
+    return tuple(sizes)
+
+
+def _check_named_dims(tensor: Tensor, view: Abstract, form: Form, sizes: Mapping[str, int]) -> None:
+    for index, dim in _named_dims(tensor):
+        found = view.shape[index]
+        if found == prod(sizes[axis] for axis in dim):
+            continue
+        if len(dim) > 1:
+            parts = " and ".join(f"{axis} = {sizes[axis]}" for axis in dim)
+            cause = f"{found} does not split into ({', '.join(dim)}) with {parts}"
+        else:
+            source = hostexpr.free_names(dict(form.sizes)[dim[0]])[:1]
+            origin = f" in '{source[0].split()[1]}'" if source and source[0][:4] == "dim " else ""
+            cause = f"'{dim[0]}' is {found} there and {sizes[dim[0]]}{origin}"
+        raise ValueError(
+            f"'{tensor.name}' has shape {view.shape} as {declaration(tensor)}: {cause}"
+        )

@@ -1,0 +1,37 @@
+"""The keyword options that an op takes besides the arguments in its spec."""
+
+from kgen.manifest import GROUP, Manifest, Tensor
+
+
+def declaration(tensor: Tensor) -> str:
+    dims = (dim[0] if len(dim) == 1 else f"({', '.join(dim)})" for dim in tensor.dims)
+    return f"{tensor.dtype}[{', '.join(dims)}]"
+
+
+def takes_axis(tensor: Tensor) -> bool:
+    """Whether it is declared `[..., a]`, so that `axis=` can move its last dimension."""
+    return len(tensor.dims) == 2 and tensor.dims[0] == (GROUP,)
+
+
+def keyword_for(option: str, manifest: Manifest) -> str:
+    """The option's name, with underscores after it if one of the op's arguments has that name."""
+    taken = {tensor.name for tensor in manifest.tensors if tensor.role != "output"}
+    taken |= {parameter.name for parameter in manifest.scalars + manifest.constants}
+    while option in taken:
+        option += "_"
+    return option
+
+
+def options_of(manifest: Manifest) -> dict[str, str]:
+    """The options that mean something to this op, each with its keyword."""
+    outputs = [tensor for tensor in manifest.tensors if tensor.role == "output"]
+    required = [t for t in manifest.tensors if t.role != "output" and not t.optional]
+    fixed = {tensor.dtype for tensor in required}
+    useful = {
+        "out": bool(outputs),
+        "dtype": any(variable not in fixed for variable in manifest.dtypes),
+        "shape": any((GROUP,) in tensor.dims for tensor in outputs)
+        and not any((GROUP,) in tensor.dims for tensor in required),
+        "axis": any(map(takes_axis, required)),
+    }
+    return {option: keyword_for(option, manifest) for option in useful if useful[option]}
