@@ -99,6 +99,13 @@ class Printer:
         source = self._nodes[node.args[0]].type
         return self._is_float(source) and node.type == self._domain.real([source])
 
+    def may_be_fast(self, index: int) -> bool:
+        """Whether this is a maths function whose result may need no more than 16 bits."""
+        if self._nodes[index].op not in PRIMITIVES:
+            return False
+        results = self._precision.result_types(index)
+        return bool(results) and not any(map(self._is_wide, results))
+
     def expression(self, index: int, operands: Sequence[Expression]) -> Expression:
         node = self._nodes[index]
         match node.op:
@@ -142,8 +149,8 @@ class Printer:
         if isinstance(value, bool):
             return Expression(str(value).lower())
         if isinstance(value, int):
-            plain = integer_literal(value)
-            return Expression(f"{name}({plain})", plain=plain)
+            digits = integer_literal(value)
+            return Expression(f"{name}({digits})", plain=digits if abs(value) < 2**31 else "")
         brief = name not in ("float", "double") and is_small_whole(value)
         return _signed(float_literal(value, name), str(int(value)) if brief else "")
 
@@ -194,10 +201,9 @@ class Printer:
             return call("kg::whole_power", operands)
         if node.op == "mul" and index in self._shared_terms:
             return call("kg::rounded_product", operands)
-        results = self._precision.result_types(index)
-        if not results or any(map(self._is_wide, results)):
+        if not self.may_be_fast(index):
             return _apply("/" if node.op == "divide" else spelling, operands)
-        names = sorted(set(map(self._types, results)))
+        names = sorted(set(map(self._types, self._precision.result_types(index))))
         finest = names[0] if len(names) == 1 else f"kg::finest_t<{', '.join(names)}>"
         if node.op == "divide" and self._precision.is_tame(node.args[1]):
             spelling = "kg::divide_tame"

@@ -231,9 +231,9 @@ class _Functor:
                 results |= {(index, name): value for name, value in written.items()}
                 block.values[index] = Expression("")
                 continue
-            is_named = index in self.program.names and index not in kept
-            is_long = len(value.text) > _LONGEST_INLINED and index not in kept
-            if (uses[index] > 1 or is_named or is_long) and not value.text.isidentifier():
+            is_notable = index in self.program.names or len(value.text) > _LONGEST_INLINED
+            is_needed = uses[index] > 1 or index in self.placement.branches
+            if (is_needed or (is_notable and index not in kept)) and not value.text.isidentifier():
                 name = self.placement.name(index)
                 if name in self.stage.loaded and index in self.program.names:
                     name = f"new_{name}"

@@ -12,8 +12,15 @@ _COSTLY = ("pow", "floor_divide", "remainder", "fmod")
 _LONGEST_NAME = 36
 _INFIX_WORDS = {"add": "plus", "sub": "minus", "mul": "times", "divide": "over", "pow": "to_the"}
 _NOUNS = {
-    **{"add": "sum", "sub": "difference", "mul": "product", "divide": "quotient", "pow": "power"},
-    **{"where": "choice", "convert": "converted", "neg": "negated", "code": "result"},
+    "add": "sum",
+    "sub": "difference",
+    "mul": "product",
+    "divide": "quotient",
+    "pow": "power",
+    "where": "choice",
+    "convert": "converted",
+    "neg": "negated",
+    "code": "result",
     **dict.fromkeys(("lt", "le", "gt", "ge", "eq", "ne", "and", "or", "not"), "condition"),
 }
 _NUMBER_WORDS = {0: "zero", 0.5: "half", 1: "one", 2: "two"}
@@ -64,16 +71,38 @@ class Placement:
         self.setup.reverse()
         self.members.sort(key=lambda i: nodes[i].args[0] if nodes[i].op == "convert" else i)
 
+        self.branches = self._eager_branches(printer)
+
         self._phrases: dict[int, str | None] = {}
         for index in stage.order:
             self._phrases[index] = self._phrase(index)
+
+    def _eager_branches(self, printer: Printer) -> dict[int, str]:
+        """The sides of a choice that are worked out ahead of it, and a name for each.
+
+        The compiler jumps around fast maths inside `?:`, which costs more than it saves. The
+        author's C stays inside, since the condition may be what makes it safe.
+        """
+        nodes = self._program.nodes
+        fast, guarded, branches = set[int](), set[int](), {}
+        for index in self.per_element:
+            node = nodes[index]
+            inlined = [arg for arg in node.args if self.element_uses[arg] == 1]
+            if node.op == "code" or guarded.intersection(inlined):
+                guarded.add(index)
+            elif node.op == "where" and not nodes[node.args[0]].uniform:
+                sides = zip(node.args[1:], ("if_true", "if_false"), strict=True)
+                branches |= {side: name for side, name in sides if side in fast}
+            elif printer.may_be_fast(index) or fast.intersection(inlined):
+                fast.add(index)
+        return branches
 
     def name(self, index: int) -> str:
         """The author's name for a value, or else one that says what it is."""
         nodes = self._program.nodes
         node = nodes[index]
         op = nodes[node.args[0]].op if node.op == "convert" else node.op
-        return self._phrases[index] or _NOUNS.get(op, f"{op}_value")
+        return self._phrases[index] or self.branches.get(index) or _NOUNS.get(op, f"{op}_value")
 
     def _phrase(self, index: int) -> str | None:
         program = self._program

@@ -74,7 +74,7 @@ def _parameter_type(parameter: CodeParameter) -> str:
 
 
 def _declare(type_name: str, name: str, is_used: bool) -> str:
-    return f"{type_name} {name}" if is_used else f"{type_name} /* {name} */"
+    return f"{type_name} {name}" if is_used else f"[[maybe_unused]] {type_name} {name}"
 
 
 def _render(code: Code, result: str, name: str, parameters: list[str], text: str) -> str:

@@ -37,7 +37,15 @@ def forms_of(
 ) -> list[Form]:
     """The forms for these values of the constants; by default, for those that a build emits."""
     check_supported(spec)
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _FRAMES)
+    try:
+        return _forms(spec, library, constants)
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _forms(spec: Spec, library: Library, constants: Mapping[str, Value] | None) -> list[Form]:
     optional = [tensor.name for tensor in spec.tensors if tensor.optional]
     forms: list[Form] = []
     for values in [constants] if constants is not None else _built_constants(spec):

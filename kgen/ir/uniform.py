@@ -6,9 +6,23 @@ from kgen.hostexpr import FUNCTIONS
 from kgen.ir.program import Node
 
 _INFIX = {
-    **{"add": "+", "sub": "-", "mul": "*", "divide": "/", "floor_divide": "//", "remainder": "%"},
-    **{"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="},
-    **{"and": "and", "or": "or", "bit_and": "&", "bit_or": "|", "bit_xor": "^"},
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "divide": "/",
+    "floor_divide": "//",
+    "remainder": "%",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
+    "and": "and",
+    "or": "or",
+    "bit_and": "&",
+    "bit_or": "|",
+    "bit_xor": "^",
 }
 _PREFIX = {"neg": "-", "not": "not "}
 _MOST_NODES = 100
