@@ -1,9 +1,9 @@
 """An op: checks a call, compiles the kernels that it needs, and launches them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kgen.manifest import Manifest, Value
 from kgen.runtime import overlap
@@ -14,6 +14,9 @@ from kgen.runtime.arrays.kinds import adapter_for
 from kgen.runtime.backends.base import Backend, Launcher, Source
 from kgen.runtime.planning import CallPlan, plan_call
 from kgen.runtime.unit import Unit
+
+if TYPE_CHECKING:
+    from kgen.runtime.shortcut import Shortcuts
 
 # Gives the forms for values of the constants that the op's own manifest lacks, or raises.
 Render = Callable[[Mapping[str, Value]], tuple[Manifest, Source]]
@@ -41,6 +44,10 @@ class _Prepared:
 class Op:
     """Call it with the spec's inputs, updates, scalars and constants. Any thread may."""
 
+    # A slot, so that a call goes straight to the op's own function.
+    __slots__ = ("__call__", "__dict__", "__weakref__")
+    __call__: Callable[..., Any]
+
     def __init__(
         self,
         manifest: Manifest,
@@ -57,14 +64,14 @@ class Op:
         self._units = [Unit(manifest, source)]
         self._written = [tensor.name for tensor in manifest.tensors if tensor.role != "input"]
         self._plans: dict[Hashable, _Prepared] = {}
+        self._shortcuts: Shortcuts | None = None
+        self.__call__ = lambda *args, **keywords: self._call(args, keywords, None)
 
     def __repr__(self) -> str:
         return f"<kgen op {self._signature}>"
 
-    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        call = self._signature.bind(args, keywords)
-        with adapter_for(call.arrays, self._written, self._backend) as adapter:
-            return self._run(call, adapter)
+    def __deepcopy__(self, memo: object) -> "Op":
+        return self  # as for any function, so that a model that holds one can be copied
 
     def plan(self, /, *args: Any, **keywords: Any) -> CallPlan:
         """Checks a call and chooses its kernels, but compiles and runs nothing."""
@@ -78,7 +85,7 @@ class Op:
 
     def precompile(self, plans: Iterable[CallPlan]) -> None:
         """Compiles for calls on NumPy arrays, running the compiler once for each source."""
-        wanted = defaultdict(list)
+        wanted: dict[tuple[Unit, Source], list[str]] = defaultdict(list)
         for plan in plans:
             wanted[plan.unit, plan.source] += [launch.instantiation for launch in plan.launches]
         backend = adapter_for({}, (), self._backend).backend()
@@ -118,9 +125,25 @@ class Op:
             self._plans[key] = prepared
         return prepared
 
-    def _run(self, call: Arguments, adapter: Adapter) -> Any:
+    def _call(self, args: Sequence[Any], keywords: Mapping[str, Any], key: Hashable) -> Any:
+        """The general path. A `key` asks that the call be remembered as a shortcut."""
+        call = self._signature.bind(args, keywords)
+        with adapter_for(call.arrays, self._written, self._backend) as adapter:
+            prepared = self._prepare(call, adapter.views)
+            results = self._run(call, adapter, prepared)
+        if adapter.has_shortcuts and self._shortcuts is None:
+            from kgen.runtime.shortcut import Shortcuts
+
+            self._shortcuts = Shortcuts(self.manifest, self._signature, self._call)
+            self.__call__ = self._shortcuts.call
+        if adapter.has_shortcuts and self._shortcuts and key and prepared.plan.steps:
+            views = {**prepared.plan.outputs, **adapter.views}
+            launchers = prepared.launchers(adapter.backend())
+            self._shortcuts.remember(key, args, call.arrays, views, prepared.plan, launchers)
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+    def _run(self, call: Arguments, adapter: Adapter, prepared: _Prepared) -> list[Any]:
         views = dict(adapter.views)
-        prepared = self._prepare(call, views)
         plan = prepared.plan
         values = plan.values(call.scalars)
         overlap.refuse_shared(adapter.written_regions())
@@ -150,4 +173,4 @@ class Op:
                 pointers = [views[name].address for name in step.stage.tensors]
                 launch((*pointers, *own, *step.launch.tail), adapter.stream)
         adapter.finish()
-        return results[0] if len(results) == 1 else tuple(results) or None
+        return results

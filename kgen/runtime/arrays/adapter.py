@@ -19,6 +19,7 @@ _cached_name = lru_cache(maxsize=256)(dtype_name)
 class Adapter(ABC):
     """The arrays of one call, which are of one kind. Leaving its context frees what it borrowed."""
 
+    has_shortcuts = False  # whether kgen.runtime.shortcut serves this kind
     stream = 0
     device: int | None = None  # None: the host's memory
 

@@ -30,8 +30,7 @@ class DeviceArray:
     def empty(cls, backend: GpuBackend, like: Abstract, stream: int = 0) -> "DeviceArray":
         address = backend.allocate(max(like.span, 1), stream)
         array = cls(backend, address, like.shape, like.strides, like.dtype_name, stream=stream)
-        # The default stream, since the caller's may be gone by then. At exit the driver may be.
-        weakref.finalize(array, backend.free, address, 0).atexit = False
+        weakref.finalize(array, _free, backend, address, stream).atexit = False
         return array
 
     def __repr__(self) -> str:
@@ -47,3 +46,9 @@ class DeviceArray:
             "typestr": numpy_dtype(self.dtype_name).str,
             "stream": self.stream or 1,  # the interface's name for the default stream
         }
+
+
+def _free(backend: GpuBackend, address: int, stream: int) -> None:
+    if stream > 1:  # not the default stream, so its owner may have destroyed it by now
+        backend.synchronize()
+    backend.free(address, 0)

@@ -12,6 +12,8 @@ from kgen.runtime.backends.base import Backend
 
 
 class TorchAdapter(Adapter):
+    has_shortcuts = True
+
     def __init__(self, *args: Any) -> None:
         self._copies: dict[str, Any] = {}
         super().__init__(*args)

@@ -1,0 +1,177 @@
+"""Repeats a call on torch tensors in a few microseconds.
+
+Once the general path has run a call, another with the same shapes, strides, dtypes and alignment
+needs only one lookup, its allocations and its launches. Python's loops would cost as much again,
+so the function that does this is written out for each op, from templates/shortcut.py.txt.
+"""
+
+import re
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import torch
+
+from kgen import hostexpr
+from kgen.manifest import Form, Manifest
+from kgen.resources import TEMPLATES
+from kgen.runtime.arguments import Signature
+from kgen.runtime.arrays import Abstract
+from kgen.runtime.arrays.torch_tensors import torch_dtype
+from kgen.runtime.backends.base import Launcher
+from kgen.runtime.planning import CallPlan
+
+MOST_SHORTCUTS = 1024
+
+# Takes a call's arguments, its keywords, and the key under which to remember it.
+General = Callable[[Sequence[Any], Mapping[str, Any], Hashable], Any]
+
+
+class _Distance(NamedTuple):
+    """Two tensors may overlap if the first's address less the second's is between the limits."""
+
+    first: int
+    second: int
+    least: int
+    most: int
+    may_coincide: bool
+
+
+class Shortcuts:
+    def __init__(self, manifest: Manifest, signature: Signature, general: General) -> None:
+        self._manifest = manifest
+        self._checked = {name for form in manifest.forms for name in _checked_in(form)}
+        self._known: dict[Hashable, tuple[Any, ...]] = {}
+        self.call = self._write_call(signature, general)
+
+    def remember(
+        self,
+        key: Hashable,
+        args: Sequence[Any],
+        arrays: Mapping[str, Any],
+        views: Mapping[str, Abstract],
+        plan: CallPlan,
+        launchers: Sequence[Launcher],
+    ) -> None:
+        """`args` has every parameter, and `views` every tensor. Unusual calls are passed over."""
+        manifest = self._manifest
+        values = args[len(manifest.tensors) - len(plan.outputs) :]
+        scalars = [scalar.name for scalar in manifest.scalars]
+        plain = all(
+            type(tensor) in (torch.Tensor, torch.nn.Parameter) and not tensor.is_neg()
+            for tensor in arrays.values()
+        )
+        if not plain or not all(isinstance(value, int | float | str) for value in values):
+            return
+        if not _checked_in(plan.form) & set(scalars) <= self._checked:
+            return
+
+        names = [*(tensor.name for tensor in manifest.tensors), *scalars]
+        fixed: list[Any] = []
+        steps = []
+        for step, launcher in zip(plan.steps, launchers, strict=True):
+            indices = [names.index(name) for name in step.stage.tensors]
+            for text, _ in step.stage.values:
+                if text in scalars:
+                    indices.append(names.index(text))
+                elif set(hostexpr.free_names(text)) <= set(plan.known):
+                    indices.append(len(names) + len(fixed))
+                    fixed.append(hostexpr.evaluate(text, plan.known))
+                else:
+                    return
+            first = len(names) + len(fixed)
+            indices += range(first, first + len(step.launch.tail))
+            fixed += step.launch.tail
+            only = slice(indices[0], indices[0] + 1)
+            steps.append((launcher, itemgetter(*indices) if indices[1:] else itemgetter(only)))
+
+        device = next(iter(arrays.values())).device
+        on_gpu = device.type == "cuda"
+        stream = partial(torch._C._cuda_getCurrentRawStream, device.index) if on_gpu else int
+        allocate = [
+            _allocator(views[name], device) if name in plan.outputs else None for name in names
+        ]
+        written = [t.name for t in manifest.tensors if t.role != "input" and t.name in arrays]
+        pairs = [pair for pair in plan.hazards() if pair[1] in arrays]
+        pairs += [(first, second, False) for first, second in combinations(written, 2)]
+        distances = [tuple(_distance(names, views, *pair)) for pair in pairs]
+        if len(self._known) >= MOST_SHORTCUTS:
+            self._known.clear()
+        self._known[key] = steps, tuple(fixed), stream, allocate, distances
+
+    def _write_call(self, signature: Signature, general: General) -> Callable[..., Any]:
+        tensors, scalars = self._manifest.tensors, self._manifest.scalars
+        values = scalars + self._manifest.constants
+        passed = [n for n, tensor in enumerate(tensors) if tensor.role != "output"]
+        outputs = range(len(passed), len(tensors))
+        sorts: dict[str, Sequence[int]] = {
+            "tensor": range(len(tensors)),
+            "passed": passed,
+            "required": [n for n in passed if not tensors[n].optional],
+            "optional": [n for n in passed if tensors[n].optional],
+            "update": [n for n in passed if tensors[n].role == "update"],
+            "output": outputs,
+            "value": range(len(values)),
+            "scalar": range(len(scalars)),
+            "checked": [n for n, p in enumerate(scalars) if p.name in self._checked],
+            "unchecked": [n for n, p in enumerate(scalars) if p.name not in self._checked],
+            "constant": range(len(scalars), len(values)),
+            **dict.fromkeys(signature.options, (0,)),
+        }
+        scope: dict[str, Any] = {
+            "defaults": [parameter.default for parameter in values],
+            "keywords": signature.options,
+            "shortcuts": self._known,
+            "general": general,
+            "grad_enabled": torch.is_grad_enabled,
+            "in_inference_mode": torch.is_inference_mode_enabled,
+            "mark_changed": torch._C._increment_version,
+        }
+        results = ", ".join(f"tensor{n}" for n in outputs) or "None"
+        exec(compile(_expand(sorts, results), "<kgen shortcut>", "exec"), scope)
+
+        # The spec's names go in only now, where they label keywords and can hide nothing.
+        call = scope["call"]
+        labels = [*signature.names, *signature.options.values()]
+        hidden = [f"<{name}>" for name in call.__code__.co_varnames[len(labels) :]]
+        call.__code__ = call.__code__.replace(co_varnames=(*labels, *hidden))
+        defaults = call.__kwdefaults__ or {}
+        call.__kwdefaults__ = {signature.options[option]: defaults[option] for option in defaults}
+        call.__qualname__ = self._manifest.name
+        return call  # type: ignore[no-any-return]
+
+
+def _expand(sorts: Mapping[str, Sequence[int]], results: str) -> str:
+    text = (TEMPLATES / "shortcut.py.txt").read_text("utf-8")
+    (facts,) = re.findall(r"^# FACTS: (.*)", text, re.MULTILINE)
+    lines = []
+    for line in text.replace("$FACTS$", facts).replace("$RESULTS$", results).split("\n"):
+        code, repeated, sort = line.partition("  # each ")
+        lines += [re.sub(r"N\b", str(n), code) for n in sorts.get(sort, ())] if repeated else [line]
+    return "\n".join(lines)
+
+
+def _checked_in(form: Form) -> set[str]:
+    """The names whose values a call's checks or sizes depend on."""
+    texts = [*form.conditions, *(text for _, text in form.sizes), *(text for text, _ in form.fits)]
+    return {name for text in texts for name in hostexpr.free_names(text)}
+
+
+def _distance(
+    names: Sequence[str], views: Mapping[str, Abstract], first: str, second: str, may_coincide: bool
+) -> _Distance:
+    # torch's strides are never negative, so a tensor starts at its address.
+    least, most = -views[first].span, views[second].span
+    return _Distance(names.index(first), names.index(second), least, most, may_coincide)
+
+
+def _allocator(like: Abstract, device: Any) -> Callable[[], Any]:
+    dtype = torch_dtype(like.dtype_name)
+    # Inductor's allocator skips the dispatcher, which halves its time, but takes no device.
+    guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+    direct = getattr(guards, f"_empty_strided_{device.type}", None)
+    if direct and (device.type == "cpu" or torch.cuda.device_count() == 1):
+        return partial(direct, like.shape, like.strides, dtype)
+    return partial(torch.empty_strided, like.shape, like.strides, dtype=dtype, device=device)
