@@ -86,5 +86,6 @@ def _render(code: Code, result: str, name: str, parameters: list[str], text: str
         result=result,
         name=name,
         parameters=parameters,
-        lines=text.split("\n"),
+        # A final backslash would swallow the closing brace.
+        lines=text.split("\n") + [""] * text.endswith("\\"),
     ).rstrip("\n")
