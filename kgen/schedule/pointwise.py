@@ -23,7 +23,7 @@ _VEC = "minimum(16 // widest, most_lanes)"
 # Indices run up to a block's worth past the last element.
 _INDEX_BITS = "32 if reach < 2**31 - 2**21 else 64"
 # Enough loads in flight to cover the latency of memory.
-_ITEMS = "fixed_items or maximum(least_items, 2 if loaded_bytes * vec <= 16 else 1)"
+_ITEMS = "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
 _SHARED_BYTES = 48 * 1024
 
 _START_ALIGNED = "t.address % (vec * t.size) == 0"
@@ -67,7 +67,7 @@ def _tiled(name: str, vec: str, edge: str, guard: str) -> Variant:
         let={
             "vec": vec,
             "edge": edge,
-            "threads": "clamp(block_size, edge * edge // vec // 8, edge * edge // vec)",
+            "threads": "clamp(tile_block_size, edge * edge // vec // 8, edge * edge // vec)",
             "index_bits": _INDEX_BITS,
             "tiles": "ceil_divide(cross, edge) * ceil_divide(inner, edge)",
             "blocks": "count // (cross * inner) * tiles",
@@ -98,7 +98,7 @@ TABLE = (
         f" and all(not ({_CROSSED}) or {_COLUMNS_ALIGNED} for t in tensors)"
         f" and all(not t.written or {_ROWS_ALIGNED} for t in tensors)",
     ),
-    _tiled("tiled_scalar", "1", "32", ""),
+    _tiled("tiled_scalar", "1", "64 if loaded_bytes <= 12 else 32", ""),
     _strided(
         "rows",
         "rank > 1 and inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0"
@@ -158,6 +158,7 @@ def schedule_of(spec: Spec, stage: Stage, costly_setup: bool) -> Schedule:
     weight = max(len(stage.order) // 256, len(stage.tensors) // 16)
     settings = {
         "block_size": spec.schedule.threads_per_block or 256,
+        "tile_block_size": spec.schedule.threads_per_block or 512,
         "fixed_items": spec.schedule.items_per_thread or int(weight > 0),
         "least_items": 2 if costly_setup else 1,
         "most_lanes": max(16 >> weight.bit_length(), 1),
