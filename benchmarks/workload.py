@@ -1,0 +1,60 @@
+"""What a workload is: one job, as PyTorch and as kgen state it, and the sizes to time it at."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import kgen
+
+SPECS = Path(__file__).parent / "specs"
+
+
+@dataclass(frozen=True)
+class Size:
+    shape: tuple[int, ...]
+    dtype: torch.dtype
+
+    def __str__(self) -> str:
+        return f"{str(self.dtype).removeprefix('torch.')}{list(self.shape)}"
+
+
+class Draw:
+    """Random tensors of one size. Two of these draw the same values."""
+
+    def __init__(self, size: Size, device: str) -> None:
+        self.shape = size.shape
+        generator = torch.Generator(device).manual_seed(0)
+        self._options: dict[str, Any] = {
+            "dtype": size.dtype,
+            "device": device,
+            "generator": generator,
+        }
+
+    def normal(self, *shape: int) -> torch.Tensor:
+        return torch.randn(shape or self.shape, **self._options)
+
+    def below(self, high: int, *shape: int) -> torch.Tensor:
+        return torch.randint(high, shape or self.shape, **self._options)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Both functions take the inputs, and return every tensor that they write."""
+
+    name: str
+    peer: Callable[..., Any]
+    ours: Callable[..., Any]
+    inputs: Callable[[Draw], Sequence[torch.Tensor]]
+    target: int  # in percent of a copy
+    size: Size
+    nearby: tuple[Size, ...]
+
+
+@cache
+def own_op(name: str) -> Callable[..., Any]:
+    """An op that the catalogue lacks, from `specs/` here."""
+    return kgen.load(SPECS / f"{name}.yaml")

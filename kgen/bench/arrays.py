@@ -1,0 +1,50 @@
+"""Device arrays of random values, since zeros can run faster than real data."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from kgen.dtypes import DTYPES
+from kgen.runtime.arrays import Abstract, DeviceArray
+from kgen.runtime.arrays.view import numpy_dtype
+from kgen.runtime.backends.base import GpuBackend
+from kgen.spec.model import Spec
+
+Range = tuple[float, float]
+
+_DRAWN_ELEMENTS = 1 << 20  # the rest of an array repeats them
+_USUAL_RANGES: dict[str, Range] = {"bool": (0, 2), "int": (1, 100), "float": (-2, 2)}
+
+
+def range_of(spec: Spec, name: str) -> Range | None:
+    """The range that the spec's tests draw from, if it is plain numbers."""
+    with suppress(KeyError, ValueError):
+        low, high = spec.test.ranges[name]
+        return float(low.text), float(high.text)
+    return None
+
+
+def random_array(
+    backend: GpuBackend, stream: int, like: Abstract, within: Range | None = None, seed: int = 0
+) -> DeviceArray:
+    block = DeviceArray.empty(backend, Abstract([like.span], "u8"), stream)
+    count = min(like.span // like.itemsize, _DRAWN_ELEMENTS)
+    values = draw(like.dtype_name, count, within, seed)
+    backend.upload(block.address, values.ctypes.data, values.nbytes, stream)
+    filled = values.nbytes
+    while filled < like.span:
+        more = min(filled, like.span - filled)
+        backend.copy(block.address + filled, block.address, more, stream)
+        filled += more
+    first = block.address + like.address - like.region.bounds()[0]
+    return DeviceArray(backend, first, like.shape, like.strides, like.dtype_name, block, stream)
+
+
+def draw(dtype_name: str, count: int, within: Range | None, seed: int) -> np.ndarray:
+    dtype = DTYPES[dtype_name]
+    low, high = within if within and dtype.kind != "bool" else _USUAL_RANGES[dtype.kind]
+    values = np.random.default_rng(seed).uniform(low, high, count)
+    if dtype.kind != "float":
+        values = np.floor(values).clip(*map(float, dtype.bounds))
+    with np.errstate(all="ignore"):
+        return values.astype(numpy_dtype(dtype_name))

@@ -1,0 +1,66 @@
+"""Times one call of any op, with no array library."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from kgen.bench import timing
+from kgen.bench.arrays import random_array, range_of
+from kgen.bench.ceiling import copy_speed
+from kgen.errors import KgenError
+from kgen.runtime.arrays import Abstract, DeviceArray
+from kgen.runtime.backends import driver
+from kgen.runtime.backends.base import GpuBackend
+from kgen.runtime.op import Op
+from kgen.runtime.planning import CallPlan
+from kgen.spec.model import Spec
+
+_L2_CACHE_SIZE = 38  # CUdevice_attribute
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    bytes_moved: int
+    copy_speed: float  # in bytes per second
+    fits_in_cache: bool
+    in_graph: bool
+
+    @property
+    def speed(self) -> float:
+        return self.bytes_moved / self.seconds
+
+
+def measure(backend: GpuBackend, spec: Spec, op: Op, call: Mapping[str, Any]) -> Measurement:
+    """`call` has the keyword arguments, with an `Abstract` for each array."""
+    plan = op.plan(**call)
+    if not plan.launches:
+        raise KgenError("this call has nothing to write, so nothing to time; give another --shape")
+    seconds = _time_call(backend, spec, op, call, plan)
+    moved = bytes_moved(call, plan)
+    cache_bytes = driver.query("cuDeviceGetAttribute", _L2_CACHE_SIZE, backend.device)
+    return Measurement(
+        seconds, moved, copy_speed(backend), moved < 2 * cache_bytes, timing.can_capture(backend)
+    )
+
+
+def bytes_moved(call: Mapping[str, Any], plan: CallPlan) -> int:
+    """What is read and what is written, each once."""
+    arrays: dict[str, Abstract] = {**call, **plan.outputs}
+    loaded = {name for launch in plan.launches for name in launch.stage.loaded}
+    written = {name for launch in plan.launches for name in launch.stage.written}
+    return sum(min(arrays[name].nbytes, arrays[name].span) for name in (*loaded, *written))
+
+
+def _time_call(
+    backend: GpuBackend, spec: Spec, op: Op, call: Mapping[str, Any], plan: CallPlan
+) -> float:
+    with timing.own_stream(backend) as stream:
+        arguments = dict(call)
+        for seed, (name, like) in enumerate(call.items()):
+            if isinstance(like, Abstract):
+                arguments[name] = random_array(backend, stream, like, range_of(spec, name), seed)
+        outputs = tuple(DeviceArray.empty(backend, like, stream) for like in plan.outputs.values())
+        if outputs:
+            arguments["out"] = outputs
+        return timing.seconds_per_call(backend, stream, lambda: op(**arguments))

@@ -1,0 +1,94 @@
+"""The benchmarks compute what their peers do, and report what they measured."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+torch = pytest.importorskip("torch")
+
+ROOT = Path(__file__).parents[2]
+sys.path.insert(0, str(ROOT))
+
+from benchmarks import device, report, run  # noqa: E402
+from benchmarks.workload import Size  # noqa: E402
+from kgen.errors import KgenError  # noqa: E402
+
+WORKLOADS = {workload.name: workload for _, workload in run.select([])[0]}
+
+
+def small(workload):
+    return Size((13, 6, 5, 7)[: len(workload.size.shape)], workload.size.dtype)
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_kgen_gives_what_the_peer_does(name):
+    assert device.check(WORKLOADS[name], small(WORKLOADS[name]), "cpu") > 0
+
+
+def test_an_update_counts_as_read_and_written():
+    assert device.check(WORKLOADS["adam"], Size((10,), torch.float32), "cpu") == 7 * 40
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [
+        ("add", lambda y: y * (1 + 1e-5)),
+        ("elu", lambda y: y * 1.004),
+        ("elu", lambda y: y.index_fill(0, torch.tensor([12]), torch.nan)),
+        ("elu", lambda y: y.float()),
+        ("add_u8", lambda y: y + 1),
+        ("add_transposed", lambda y: y.T.contiguous().T),
+    ],
+)
+def test_a_wrong_result_is_never_timed(name, fault):
+    workload = WORKLOADS[name]
+    wrong = replace(workload, ours=lambda *inputs: fault(workload.peer(*inputs)))
+    with pytest.raises(AssertionError):
+        device.check(wrong, small(workload), "cpu")
+
+
+def test_only_takes_workloads_families_and_figures():
+    workloads, figures = run.select(["elu", "build"])
+    assert ([workload.name for _, workload in workloads], figures) == (["elu"], ["build"])
+    assert run.select(["pointwise", "host"])[1] == run.select([])[1]
+    with pytest.raises(KgenError, match="did you mean 'elu'"):
+        run.select(["eluu"])
+
+
+def test_the_table_gives_ratios_and_failures():
+    row = {"family": "pointwise", "name": "a", "size": "f32[8]", "nearby": False, "target": 98}
+    text = report.markdown(
+        {
+            "card": "Card",
+            "versions": {"kgen": "1"},
+            "commit": "abc",
+            "date": "today",
+            "copy_gb_per_s": 2000,
+            "workloads": [
+                row | {"gb_per_s": {"kgen": 1800, "eager": 900, "compiled": 1200}},
+                row | {"name": "b", "error": "wrong"},
+            ],
+            "host": {"small_call": {"kgen_us": 12, "torch_add_us": 10}, "build": {"error": "no"}},
+        }
+    )
+    assert "| `a` | f32[8] | 900 | 1,200 | 1,800 | 90.0 | 98 | 1.50 |" in text
+    assert "12.0 µs, 1.20× `torch.add`" in text
+    assert text.count("failed") == 2
+
+
+@pytest.mark.gpu
+def test_a_run_saves_what_it_prints(tmp_path):
+    def benchmarks(*arguments):
+        command = [sys.executable, "-m", "benchmarks", *arguments]
+        return subprocess.check_output(command, cwd=ROOT, text=True)
+
+    saved = tmp_path / "results.json"
+    printed = benchmarks("--only", "add_u8,small_call", "--no-peers", "--out", saved)
+    results = json.loads(saved.read_text())
+    assert [list(row["gb_per_s"]) for row in results["workloads"]] == [["kgen"]]
+    assert list(results["host"]) == ["small_call"]
+    assert benchmarks("--table", saved) == printed
