@@ -1,0 +1,1 @@
+"""`kgen test`: chooses cases for an op, runs them, and holds the results to NumPy."""

@@ -1,0 +1,187 @@
+"""Evaluates a call with NumPy in f64, keeping bounds on what f32 or f64 arithmetic may lose."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kgen.dtypes import DTYPES
+from kgen.errors import SpecError
+from kgen.ir.primitives import PRIMITIVES
+from kgen.ir.program import Code, Node, Program
+from kgen.spec.model import Spec
+from kgen.verify import authored, bounds, numbers, operations
+from kgen.verify.bounds import Bounds, between, exactly, union
+from kgen.verify.call import Call
+from kgen.verify.numbers import Array
+
+
+def _codes(program: Program) -> list[Code]:
+    needed = (program.nodes[index] for index in program.needed_by(program.stores.values()))
+    return [node.detail for node in needed if node.op == "code"]
+
+
+def has_own_c(spec: Spec, program: Program) -> bool:
+    return bool(spec.template or _codes(program))
+
+
+def is_opaque(spec: Spec, program: Program) -> bool:
+    """Whether only the spec's `reference` can say what the op computes."""
+    unexplained = [code.name for code in _codes(program) if code.reference is None]
+    if not (spec.template or spec.cuda or unexplained):
+        return False
+    if spec.reference is None:
+        what = "its template" if spec.template else "its cuda body"
+        fix = "add 'reference:', with NumPy code that assigns each output"
+        where = spec.where
+        if not (spec.template or spec.cuda):
+            what, fix = f"'{unexplained[0]}'", "give it a 'reference' in NumPy, or the spec one"
+            where = getattr(spec.functions.get(unexplained[0]), "where", where)
+        cause = f"'{spec.name}' cannot be tested: nothing says what {what} should compute"
+        raise SpecError(where, cause, fix)
+    return True
+
+
+def reference_arguments(call: Call) -> dict[str, Any]:
+    absent = dict.fromkeys(tensor.name for tensor in call.spec.with_role("input"))
+    arrays = {name: numbers.widened(array) for name, array in call.arrays.items()}
+    return {**absent, **arrays, **call.parameters}
+
+
+def reference_results(call: Call, arguments: Mapping[str, Any]) -> dict[str, Array]:
+    assert call.spec.reference is not None
+    shapes = {tensor.name: call.shape(tensor) for tensor in call.written}
+    return authored.run_reference(call.spec.reference, arguments, shapes)
+
+
+def evaluate(call: Call, casts_may_not_round: bool = False) -> dict[str, Bounds]:
+    """Each output and update in its own shape, just before it is narrowed to its dtype.
+
+    A reference cannot round as a cast to a type variable does, so the flag allows for both.
+    """
+    program = call.form.program
+    if is_opaque(call.spec, program):
+        arguments = reference_arguments(call)
+        for name, value in arguments.items():
+            if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+                arguments[name] = exactly(value)
+        return authored.estimate(lambda changed: reference_results(call, changed), arguments)
+
+    evaluation = _Evaluation(call, casts_may_not_round)
+    for index in program.needed_by(program.stores.values()):
+        evaluation.values[index] = evaluation.node(program.nodes[index])
+    results = {}
+    for tensor in call.written:
+        value = evaluation.unnarrowed(program.stores[tensor.name])
+        results[tensor.name] = Bounds(*(call.from_space(tensor, part) for part in value.arrays))
+    return results
+
+
+def allowed(value: Bounds, dtype: str) -> Bounds:
+    """What may be stored for a result of `evaluate`."""
+    return replace(bounds.store(value, dtype), nan_bits=value.nan_bits)
+
+
+class _Evaluation:
+    def __init__(self, call: Call, casts_may_not_round: bool) -> None:
+        self.call = call
+        self.nodes = call.form.program.nodes
+        self.values: dict[int, Any] = {}  # bounds; for a `cuda` body, those of each result
+        self._unnarrowed: dict[int, Bounds] = {}
+        self._casts_may_not_round = casts_may_not_round
+        self._fast = any(
+            node.op == "convert" and _is_narrow(self._dtype(node)) for node in self.nodes
+        )
+
+    def _dtype(self, node: Node) -> str:
+        return node.type.resolve(self.call.dtypes)
+
+    def unnarrowed(self, index: int) -> Bounds:
+        if index not in self._unnarrowed:
+            self._unnarrowed[index] = self._before_narrowing(index)
+        return self._unnarrowed[index]
+
+    def _before_narrowing(self, index: int) -> Bounds:
+        node = self.nodes[index]
+        value: Bounds = self.values[index]
+        if node.op == "where":  # the conversion may have been moved into its branches
+            args = [self.values[node.args[0]], *map(self.unnarrowed, node.args[1:])]
+            return operations.apply(PRIMITIVES["where"], args, (), self._dtype(node), False)
+        if node.op == "convert" and value.is_float and self.values[node.args[0]].is_float:
+            return replace(self.values[node.args[0]], nan_bits=value.nan_bits)
+        return value
+
+    def node(self, node: Node) -> Any:
+        call, dtype = self.call, self._dtype(node)
+        args = [self.values[arg] for arg in node.args]
+        types = [self._dtype(self.nodes[arg]) for arg in node.args]
+        match node.op:
+            case "load":
+                tensor = next(t for t in call.tensors if t.name == node.detail)
+                return exactly(call.to_space(tensor, call.arrays[tensor.name]))
+            case "scalar" | "constant":
+                return self._number(call.parameters[node.detail], dtype)
+            case "literal":
+                return self._number(node.detail, dtype)
+            case "size":
+                return self._number(call.sizes[node.detail], dtype)
+            case "position":
+                return exactly(call.along(node.detail, np.arange(call.sizes[node.detail])))
+            case "highest" | "lowest":
+                return self._number(_limits(node.detail.resolve(call.dtypes))[node.op], dtype)
+            case "convert":
+                return self._convert(args[0], types[0], dtype)
+            case "bitcast":
+                return operations.bitcast(args[0], types[0], dtype)
+            case "code":
+                return self._code(node.detail, args, dtype)
+            case "result":
+                return bounds.store(args[0][node.detail], dtype)
+        return operations.apply(PRIMITIVES[node.op], args, types, dtype, self._fast)
+
+    def _number(self, value: Any, dtype: str) -> Bounds:
+        if not numbers.is_float(dtype):
+            return exactly(np.array(value, numbers.numpy_type(dtype)))
+        return self._convert(between(float(value), float(value)), "f64", dtype)
+
+    def _convert(self, value: Bounds, source: str, dtype: str) -> Bounds:
+        if source == dtype:
+            return value
+        # The fast forms of the maths functions lean on the rounding of a narrow result.
+        result = bounds.store(value, dtype) if _is_narrow(dtype) else bounds.convert(value, dtype)
+        if self._casts_may_not_round and result.is_float:
+            return union([result, bounds.convert(value, "f64")])
+        return result
+
+    def _code(self, code: Code, args: list[Bounds], dtype: str) -> Any:
+        reference = code.reference
+        assert reference is not None
+        shape = np.broadcast_shapes(*(part.shape for arg in args for part in arg.arrays))
+        arguments: dict[str, Any] = {p.name: None for p in code.parameters if p.role == "absent"}
+        for parameter, arg in zip(code.passed, args, strict=True):
+            arguments[parameter.name] = arg
+            if not code.is_function and parameter.role != "value":
+                arguments[parameter.name] = Bounds(*(np.broadcast_to(a, shape) for a in arg.arrays))
+        if not code.is_function:
+            shapes = {p.name: shape for p in code.parameters if p.role in ("update", "output")}
+            return authored.estimate(
+                lambda names: authored.run_reference(reference, names, shapes), arguments
+            )
+
+        def function(names: Mapping[str, Any]) -> dict[str, Array]:
+            value = authored.run(reference, f"the reference of '{code.name}'", names, "eval")
+            return {code.name: authored.as_result(value, code.name, shape, reference)}
+
+        return bounds.convert(authored.estimate(function, arguments)[code.name], dtype)
+
+
+def _is_narrow(dtype: str) -> bool:
+    return numbers.is_float(dtype) and DTYPES[dtype].size <= 2
+
+
+def _limits(dtype: str) -> dict[str, float]:
+    if numbers.is_float(dtype):
+        top = float(numbers.float_info(dtype).max)
+        return {"lowest": -top, "highest": top}
+    return dict(zip(("lowest", "highest"), DTYPES[dtype].bounds, strict=True))

@@ -1,0 +1,135 @@
+"""The ways in which a case lays its tensors out in memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
+
+from kgen.manifest import GROUP
+from kgen.runtime.facts import dense_strides
+from kgen.spec.model import Tensor
+from kgen.verify.call import Call, Shape
+
+ALIGNMENT = 16
+FAR = "far"
+
+Strides = Callable[[Shape], Shape]
+
+
+@dataclass(frozen=True)
+class Placement:
+    shape: Shape
+    strides: Shape  # in elements
+    skew: int = 0  # how many elements its first one lies past an aligned address
+
+
+def dense(shape: Shape) -> Shape:
+    return dense_strides([size or 1 for size in shape])
+
+
+def _in_order(order: Callable[[list[int]], list[int]]) -> Strides:
+    """`order` lists the axes from the slowest to the fastest."""
+
+    def strides(shape: Shape) -> Shape:
+        axes = order(list(range(len(shape))))
+        steps = dense(tuple(shape[axis] for axis in axes))
+        return tuple(steps[axes.index(axis)] for axis in range(len(shape)))
+
+    return strides
+
+
+def _with_pitch(pitch: Callable[[int], int]) -> Strides:
+    return lambda shape: dense((*shape[:-1], pitch(shape[-1]))) if shape else ()
+
+
+def _stretched(shape: Shape) -> Shape:
+    return (0, *dense(shape[1:])) if shape else ()
+
+
+def _far(shape: Shape) -> Shape:
+    return (2**31 + 64, *dense(shape[1:])) if len(shape) > 1 and shape[0] < 4 else dense(shape)
+
+
+_transposed = _in_order(lambda axes: axes[:-2] + axes[:-3:-1])
+_shuffled = _in_order(lambda axes: axes[1::2] + axes[::2])
+_sliced = _with_pitch(lambda width: width - width % ALIGNMENT + 2 * ALIGNMENT)
+_ragged = _with_pitch(lambda width: (width + 2) | 1)
+
+
+@dataclass(frozen=True)
+class Layout:
+    shapes: tuple[Shape, ...]  # to try it at
+    first: Strides = dense  # of the first input with the most axes
+    others: Strides = dense
+    written: Strides = dense
+    skews: tuple[int, int] = (0, 0)  # of inputs, and of written tensors
+    # What the other inputs keep of `...`. If there are none, the first has strides of 0 instead.
+    broadcast: Callable[[Shape], Shape] | None = None
+    in_place: bool = False
+
+
+LAYOUTS = {
+    "dense": Layout(((37, 61),)),
+    "in_place": Layout(((37, 61),), in_place=True),
+    "transposed": Layout(((80, 48), (2, 37, 41)), first=_transposed),
+    "transposed_out": Layout(((19, 35),), written=_transposed),
+    "reversed": Layout(((9, 67),), first=lambda shape: tuple(-step for step in dense(shape))),
+    "broadcast": Layout(((7, 48), (7, 37), (41, 3)), broadcast=lambda group: group[1:]),
+    "column": Layout(((5, 48),), broadcast=lambda group: (*group[:-1], 1)[: len(group)]),
+    "misaligned": Layout(((5, 48),), skews=(1, 0)),
+    "misaligned_out": Layout(((5, 48),), skews=(0, 1)),
+    "sliced": Layout(((6, 48),), first=_ragged, others=_sliced, written=_sliced),
+    "ragged": Layout(((6, 45),), first=_sliced, written=_ragged),
+    "spaced": Layout(((9, 13),), written=lambda shape: tuple(2 * step for step in dense(shape))),
+    "high_rank": Layout(((2, 3, 2, 3, 4, 5),), first=_shuffled),
+    FAR: Layout(((2, 48),), first=_far, written=_far),
+}
+
+
+def place(call: Call, name: str) -> dict[str, Placement]:
+    if (pinned := call.spec.layout) is not None:
+        return {t.name: Placement(call.shape(t), pinned.strides[t.name]) for t in call.tensors}
+    layout = LAYOUTS[name]
+    inputs = [tensor for tensor in call.tensors if tensor.role == "input"]
+    first = max(inputs, key=lambda tensor: len(call.shape(tensor)), default=None)
+    grouped = [t for t in call.tensors if t.role != "output" and GROUP in t.axes]
+    keeps_group = next((t for t in grouped if t is first or t.role == "update"), None)
+    broadcasters = [t for t in grouped if keeps_group and t.role == "input" and t is not first]
+
+    placements = {}
+    for tensor in call.tensors:
+        shape = call.shape(tensor)
+        strides = layout.first if tensor is first else layout.others
+        if tensor.role != "input":
+            strides = layout.written
+        elif layout.broadcast and tensor in broadcasters:
+            shape = _with_group(call, tensor, layout.broadcast(call.group))
+        elif layout.broadcast and tensor is first and not broadcasters:
+            strides = _stretched if name == "broadcast" else _column
+        placements[tensor.name] = Placement(
+            shape, strides(shape), layout.skews[tensor.role != "input"]
+        )
+    return placements
+
+
+def _column(shape: Shape) -> Shape:
+    return (*dense(shape[:-1]), 0) if shape else ()
+
+
+def _with_group(call: Call, tensor: Tensor, group: Shape) -> Shape:
+    shape, start = call.shape(tensor), tensor.dims.index((GROUP,))
+    return (*shape[:start], *group, *shape[start + len(call.group) :])
+
+
+def aliases(call: Call, name: str) -> dict[str, str]:
+    """Each output that is written over an input, and that input."""
+    found: dict[str, str] = {}
+    for output in call.spec.with_role("output") if LAYOUTS[name].in_place else ():
+        for source in call.tensors:
+            alike = source.dims == output.dims and call.dtype(source) == call.dtype(output)
+            if alike and source.role == "input" and source.name not in found.values():
+                found.setdefault(output.name, source.name)
+    return found
+
+
+def element_count(call: Call) -> int:
+    return max(prod(call.shape(tensor)) for tensor in call.tensors)

@@ -1,0 +1,185 @@
+"""Chooses an op's cases. Compiling is the cost, so by default each kernel is put to many uses."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from kgen.errors import SpecError
+from kgen.ir.forms import Form
+from kgen.runtime.dispatch import Launch
+from kgen.verify import literal
+from kgen.verify.call import Shape
+from kgen.verify.case import LITERAL, Case
+from kgen.verify.evaluate import has_own_c
+from kgen.verify.layouts import FAR, LAYOUTS, element_count
+from kgen.verify.subject import Refused, Subject, Trial, choices_of
+
+_DENSE_SHAPE = LAYOUTS["dense"].shapes[0]
+_TRIVIAL_SHAPES: tuple[Shape, ...] = ((), (1,), (0, 5), (3, 0))
+_PINNED_FIRST_SIZES = (0, 1, 2, 7, 33, 300)
+_SPECIAL_SCALAR_DRAWS = 3
+_MOST_COMBINATIONS = 256  # of dtypes, for one form
+_MOST_BOUNDARY_ELEMENTS = 1 << 17
+
+
+def choose_trials(
+    subject: Subject, dtypes: Mapping[str, Sequence[str]], full: bool, on_cpu: bool
+) -> list[Trial]:
+    """The smallest first. `dtypes` are those of each type variable that are to be tested."""
+    selection = _Selection(subject, full, on_cpu)
+    bases = [case for form in subject.forms for case in selection.bases(form, dtypes)]
+    if not bases:
+        fix = "give test.sizes, or test.ranges for its scalars, that it accepts"
+        cause = f"'{subject.spec.name}' refuses every case that was drawn: {selection.refusal}"
+        raise SpecError(subject.spec.where, cause, fix)
+    for base in bases:
+        selection.add_values(base)
+    if subject.spec.layout is None:
+        selection.add_layouts(bases)
+        selection.add_boundaries()
+    else:
+        for base, first in itertools.product(bases, _PINNED_FIRST_SIZES):
+            if None in subject.spec.layout.shape:
+                selection.add(replace(base, shape=(first,)))
+    for number, written in enumerate(subject.spec.test.cases, 1):
+        if all(name in dtypes[v] for v, name in literal.dtypes_of(subject.spec, written).items()):
+            selection.add(Case(LITERAL, draw=number))
+    return sorted(selection.chosen.values(), key=lambda trial: element_count(trial.call))
+
+
+def _variants(trial: Trial) -> set[tuple[str, str]]:
+    return {(launch.stage.table, launch.variant.name) for launch in trial.plan.launches}
+
+
+def _kernels(trial: Trial) -> set[tuple[object, str]]:
+    return {(trial.plan.source, launch.instantiation) for launch in trial.plan.launches}
+
+
+class _Selection:
+    def __init__(self, subject: Subject, full: bool, on_cpu: bool) -> None:
+        self.subject, self.full, self.on_cpu = subject, full, on_cpu
+        self.chosen: dict[Case, Trial] = {}
+        self.refusal = "it has no form for these dtypes"
+        self._kernels: set[tuple[object, str]] = set()
+        self._rng = np.random.default_rng([subject.seed, *subject.spec.name.encode()])
+
+    def _trial(self, case: Case) -> Trial | None:
+        try:
+            return self.chosen.get(case) or self.subject.trial(case)
+        except Refused as refusal:
+            self.refusal = str(refusal)
+            return None
+
+    def _keep(self, trial: Trial) -> None:
+        self.chosen[trial.case] = trial
+        self._kernels |= _kernels(trial)
+
+    def add(self, case: Case, may_compile: bool = True) -> Trial | None:
+        trial = self._trial(case)
+        if trial is None or not (may_compile or _kernels(trial) <= self._kernels):
+            return None
+        self._keep(trial)
+        return trial
+
+    def bases(self, form: Form, dtypes: Mapping[str, Sequence[str]]) -> list[Case]:
+        """Dense cases in which each variable takes each of its dtypes; if full, in every way."""
+        variables = form.program.domain.variables
+        options = {v: [name for name in variables[v] if name in dtypes[v]] for v in dtypes}
+        unseen = {(variable, name) for variable, names in options.items() for name in names}
+        found = []
+        for combination in self._combinations(list(options.values())):
+            chosen = dict(zip(options, combination, strict=True))
+            if self.full or not found or unseen & chosen.items():
+                case = Case("dense", _DENSE_SHAPE, choices=choices_of(form, chosen))
+                if self.add(case):
+                    unseen -= chosen.items()
+                    found.append(case)
+        return found
+
+    def _combinations(self, options: list[list[str]]) -> Iterable[tuple[str, ...]]:
+        if not all(options):
+            return []
+        shuffled = [[names[i] for i in self._rng.permutation(len(names))] for names in options]
+        longest = max(map(len, options), default=1)
+        covering = [tuple(names[i % len(names)] for names in shuffled) for i in range(longest)]
+        rest = itertools.islice(itertools.product(*shuffled), _MOST_COMBINATIONS)
+        return dict.fromkeys([*covering, *rest])
+
+    def add_values(self, base: Case) -> None:
+        spec, call = self.subject.spec, self.chosen[base].call
+        if any(p.default is not None for p in spec.scalars + spec.constants if p.type != "word"):
+            self.add(replace(base, values="defaults"))
+        for draw in range(1, max(map(len, spec.test.sizes.values()), default=0)):
+            self.add(replace(base, draw=draw))
+        if not has_own_c(spec, call.form.program):  # whose NaNs and infinities are its own affair
+            for draw in range(1 + _SPECIAL_SCALAR_DRAWS * bool(spec.scalars)):
+                self.add(replace(base, values="special", draw=draw))
+
+    def add_layouts(self, bases: Sequence[Case]) -> None:
+        wanted = [
+            (name, shape)
+            for name, layout in LAYOUTS.items()
+            for shape in layout.shapes
+            if name != "dense" and (name != FAR or self.on_cpu)
+        ]
+        wanted += [("dense", shape) for shape in _TRIVIAL_SHAPES]
+        order = [bases[index] for index in self._rng.permutation(len(bases))]
+        for turn, (name, shape) in enumerate(wanted):
+            rotated = order[turn % len(order) :] + order[: turn % len(order)]
+            for base in rotated:
+                trial = self._trial(replace(base, layout=name, shape=shape))
+                if trial and (trial.aliases or not LAYOUTS[name].in_place):
+                    self._keep(trial)
+                    if not self.full:
+                        break
+
+        # A variant's guard may hold only for some element sizes, so try the others.
+        reached = set().union(*map(_variants, self.chosen.values()))
+        tables = self.subject.op.manifest.tables
+        missing = {(table, v.name) for table in tables for v in tables[table]} - reached
+        by_sizes = {self._element_sizes(base): base for base in order}
+        for base, (name, shape) in itertools.product(by_sizes.values(), wanted):
+            trial = self._trial(replace(base, layout=name, shape=shape)) if missing else None
+            if trial and missing & _variants(trial):
+                self._keep(trial)
+                missing -= _variants(trial)
+
+    def _element_sizes(self, base: Case) -> tuple[object, ...]:
+        steps = self.chosen[base].plan.steps
+        return tuple((s.stage.table, *(o.size for o in s.operands.values())) for s in steps)
+
+    def add_boundaries(self) -> None:
+        seen: set[object] = set()
+        for trial in list(self.chosen.values()):
+            if trial.case.layout == FAR or trial.case.values != "ordinary":
+                continue
+            for launch in trial.plan.launches:
+                key = launch.instantiation if self.full else launch.variant.name
+                if key not in seen:
+                    seen.add(key)
+                    for shape in dict.fromkeys(_boundaries(launch, trial.case.shape)):
+                        if min(shape) > 0 and prod(shape) <= _MOST_BOUNDARY_ELEMENTS:
+                            self.add(replace(trial.case, shape=shape), may_compile=False)
+
+
+def _boundaries(launch: Launch, shape: Shape) -> Iterator[Shape]:
+    """Shapes one under, at and over each size at which this kernel's work is cut."""
+    values = launch.values
+    vec = values.get("vec", 1)
+    stride = values["threads"] * vec
+    block = stride * values.get("items", 1)
+    *outer, rows, width = (1, 1, *shape)[-max(len(shape), 2) :]
+    for step in (-1, 0, 1):
+        if values["rank"] == 1:
+            yield from ((edge + step,) for edge in (vec, stride, block, 2 * block + vec))
+        elif edge := values.get("edge"):
+            # A kernel that needs whole vectors never sees a size that is off by one.
+            yield from ((*outer, edge + step * vec, edge + turn * vec) for turn in (-1, 0, 1))
+        else:
+            yield (*outer, rows, 2 * vec + step)
+            yield (*outer, rows, vec + step)
+            yield (*outer, block // (width * prod(outer)) + 1 + step, width)
+            yield from ((*outer, 2, block + step * unit) for unit in (1, vec))
