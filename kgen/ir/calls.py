@@ -109,22 +109,22 @@ class Calls(Lowering):
         if isinstance(word := scope.values.get(name), Word):
             cause = f"{name} is '{word.text}', which is not a function"
             name = word.text
-        if name in _NOT_YET:
-            if name in ("max", "min") and len(args) == 2 and not options:
-                cause = f"{name}() reduces over an axis"
-                raise SpecError(where, cause, f"for one of two values write {name}imum(a, b)")
-            raise NotSupportedError(where, _NOT_YET[name])
         function = scope.spec.functions.get(name)
-        if name in _SPECIAL or name in CALLABLE:
-            arity = _SPECIAL.get(name) or PRIMITIVES[CALLABLE[name]].arity
-            _check_arity(name, arity, args, options, where)
-            return self._builtin(scope, name, args)
         if function is not None:
             named = [options[arg] for arg in function.args[len(args) :] if arg in options]
             others = {k: v for k, v in options.items() if k not in function.args[len(args) :]}
             _check_arity(name, len(function.args), [*args, *named], others, where)
             operands = [self.number(scope, *arg) for arg in (*args, *named)]
             return code.apply_function(self.builder, scope.spec.name, function, operands)
+        if name in _NOT_YET:
+            if name in ("max", "min") and len(args) == 2 and not options:
+                cause = f"{name}() reduces over an axis"
+                raise SpecError(where, cause, f"for one of two values write {name}imum(a, b)")
+            raise NotSupportedError(where, _NOT_YET[name])
+        if name in _SPECIAL or name in CALLABLE:
+            arity = _SPECIAL.get(name) or PRIMITIVES[CALLABLE[name]].arity
+            _check_arity(name, arity, args, options, where)
+            return self._builtin(scope, name, args)
         callee = self.library.callee(name, scope.spec)
         if callee is not None:
             return inline(self, scope, callee, Arguments(args, options, where, in_graph))

@@ -158,7 +158,7 @@ class Lowering:
             raise SpecError(
                 formula.place(count),
                 "a loop's count must be an integer that is known when compiling",
-                "write a number, or declare it under constants",
+                "write a number, or declare it under constants with a default",
             )
         self._count(formula, loop, max(times, 0))
         for turn in range(times):

@@ -1,5 +1,7 @@
 """What compiled formulas compute: the rules of "Numbers", awkward names, and the author's C."""
 
+import random
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -183,3 +185,35 @@ def test_a_function_is_not_called_where_its_guard_fails(op):
     functions = {"quotient": {"args": ["a"], "c": "12 / {a}"}}
     guarded = op(dtypes={"T": "ints"}, functions=functions, compute="y = quotient(x) if x else 0")
     assert guarded(np.array([0, 4], np.int32)).tolist() == [0, 3]
+
+
+def random_formula(rng, depth, shapes):
+    if depth == 0:
+        return rng.choice(["a", "b", "c"])
+    shape = rng.choice(shapes)
+    return shape.format(*(random_formula(rng, rng.randrange(depth), shapes) for _ in range(4)))
+
+
+@pytest.mark.parametrize(
+    ("dtypes", "extra"),
+    [
+        (["f8"] * 3, ["({} / 4)", "(-0.5 - {})", "floor({} / 3)"]),
+        (["i1", "u1", "i4"], ["({} & {})", "({} | {})", "({} ^ 9)", "(~{})", "({} // {})"]),
+    ],
+    ids=["floats", "mixed integers"],
+)
+def test_random_formulas_agree_with_numpy(op, dtypes, extra):
+    shapes = ["({} + {})", "({} - {})", "({} * {})", "(-{})", "maximum({}, {})", *extra]
+    shapes += ["where({} < {}, {}, {})", "where(({} >= 0) == ({} != 1), {}, {})"]
+    rng = random.Random(0)
+    formulas = [random_formula(rng, 5, shapes) for _ in range(40)]
+    values = np.random.default_rng(0).integers(-4, 5, (3, 200))
+    arrays = {name: v.astype(dtype) for name, v, dtype in zip("abc", values, dtypes, strict=True)}
+    many = op(
+        inputs={name: array.dtype.name for name, array in arrays.items()},
+        outputs={f"y{i}": "f64" for i in range(len(formulas))},
+        compute="\n".join(f"y{i} = {formula}" for i, formula in enumerate(formulas)),
+    )
+    for formula, result in zip(formulas, many(**arrays), strict=True):
+        with np.errstate(all="ignore"):
+            assert_array_equal(result, eval(formula, vars(np) | arrays), formula)

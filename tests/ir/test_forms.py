@@ -65,6 +65,11 @@ def test_a_graph_is_the_same_as_its_formula(lower):
     assert steps[0] == steps[1]
 
 
+def test_a_spec_s_own_function_hides_a_built_in(lower):
+    (form,) = lower(functions={"exp": {"args": ["a"], "c": "__expf({a})"}}, compute="y = exp(x)")
+    assert operations(form) == ["load", "code"]
+
+
 def test_a_callee_does_not_round_its_result(lower):
     (form,) = lower(compute="y = neg(neg(x))")
     assert [node.op for node in needed(form)] == ["load", "convert", "neg", "neg", "convert"]
