@@ -17,6 +17,10 @@ def keyword_for(option: str, manifest: Manifest) -> str:
     """The option's name, with underscores after it if one of the op's arguments has that name."""
     taken = {tensor.name for tensor in manifest.tensors if tensor.role != "output"}
     taken |= {parameter.name for parameter in manifest.scalars + manifest.constants}
+    return free_keyword(option, taken)
+
+
+def free_keyword(option: str, taken: set[str]) -> str:
     while option in taken:
         option += "_"
     return option

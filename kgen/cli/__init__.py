@@ -26,7 +26,7 @@ class _Commands(click.Group):
     """Imports a command only when it is wanted, and turns every failure into a message."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [*_COMMANDS]  # here, `list` may be the submodule
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:

@@ -1,7 +1,10 @@
 """`kgen build`: render everything, then write what changed."""
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -81,11 +84,11 @@ def command(
     if check and force:
         raise click.UsageError("--check writes nothing, so it cannot go with --force")
     specs, errors = options.gather(Library(), targets, fallback_to_catalogue=False)
-    errors += _name_clashes(specs)
     try:
         specs = options.choose(specs, family, dtype, shard)
     except KgenError as error:
         options.raise_together(errors or [error])
+    errors += _name_clashes(specs, folder)
     built, failures = run_each(partial(_build, architectures), specs, jobs, "Building")
     options.raise_together(errors + failures)
 
@@ -137,18 +140,27 @@ def _headers() -> dict[str, str]:
     return {f"{HEADER_FOLDER}/{path.name}": path.read_text("utf-8") for path in headers}
 
 
-def _name_clashes(specs: Sequence[Spec]) -> list[KgenError]:
-    """Compared without case, as many file systems do. Equal names are refused on reading."""
-    launchers = {f"{spec.name}_launch".lower(): spec for spec in specs}
-    errors: list[KgenError] = []
+def _name_clashes(specs: Sequence[Spec], folder: Path) -> Iterator[KgenError]:
+    """Among these ops and those already in the folder, ignoring case as many file systems do."""
+    names = {spec.name for spec in specs}
+    with suppress(OSError):  # writing will say what is wrong with the folder
+        present = set(os.listdir(folder))
+        stems = (name.removesuffix(".py") for name in present if name.endswith(".py"))
+        names |= {stem for stem in stems if f"{stem}_launch.cu" in present}
+    by_lower_case = defaultdict(list)
+    for name in sorted(names):
+        by_lower_case[name.lower()].append(name)
     for spec in specs:
-        if other := launchers.get(spec.name.lower()):
-            cause = f"{spec.name}.cu is also the launcher of '{other.name}', at {other.where}"
-            errors.append(SpecError(spec.where, cause, "rename one, or build them apart with -o"))
+        own = spec.name.lower()
+        rivals = (own, f"{own}_launch", own.removesuffix("_launch"))
+        other = next((n for key in rivals for n in by_lower_case[key] if n != spec.name), None)
+        if other is not None:
+            why = "case may be ignored" if other.lower() == own else "a launcher is NAME_launch.cu"
+            cause = f"'{spec.name}' and '{other}' would share a file in {folder}, since {why}"
+            yield SpecError(spec.where, cause, "rename one and remove its files, or use -o")
         elif spec.name in _RESERVED_NAMES:
             cause = f"a binding called {spec.name}.py could not be imported"
-            errors.append(SpecError(spec.where, cause, "give the op another 'name'"))
-    return errors
+            yield SpecError(spec.where, cause, "give the op another 'name'")
 
 
 def _report_outdated(outdated: Mapping[Path, State]) -> None:

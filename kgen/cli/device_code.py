@@ -98,6 +98,6 @@ def _plan(
 
 def _bitcasts_fit(form: Form, dtypes: Mapping[str, str]) -> bool:
     def size(rule: TypeRule) -> int:
-        return DTYPES[Type(rule[0], rule[1:]).resolve(dtypes)].size  # type: ignore[arg-type]
+        return DTYPES[Type(rule[1:], rule[0]).resolve(dtypes)].size  # type: ignore[arg-type]
 
     return all(size(source) == size(target) for source, target in form.same_size)

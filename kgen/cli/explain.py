@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _ACCESS = {
     "flat": "contiguous vectors",
     "flat_shifted": "contiguous vectors, shifted into line",
-    "aligned": "aligned vectors along each row",
+    "aligned": "whole vectors along each row",
     "shifted": "vectors along each row, shifted into line",
     "reversed": "vectors along each row, backwards",
     "broadcast": "one element for a whole vector",
@@ -56,7 +56,12 @@ def command(
     arrays = {name: value for name, value in call.items() if isinstance(value, Abstract)}
     arrays |= plan.outputs
     rows = [
-        (tensor.name, tensor.role, f"{array.dtype}{list(array.shape)}", _strides(array))
+        (
+            tensor.name,
+            tensor.role,
+            f"{array.dtype_name}{[*array.shape]}",
+            f"strides {[*array.strides]}",
+        )
         for tensor in spec.tensors
         if (array := arrays.get(tensor.name)) is not None
     ]
@@ -66,10 +71,6 @@ def command(
     if not plan.launches:
         lines += ["", "There is nothing to write, so no kernel runs."]
     click.echo("\n".join(lines))
-
-
-def _strides(array: Any) -> str:
-    return "" if array.strides is None else f"strides {list(array.strides)}"
 
 
 def _describe(launch: "Launch", title: str) -> Iterator[str]:

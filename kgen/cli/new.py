@@ -24,8 +24,9 @@ def command(name: str) -> None:
     from kgen.emit.templating import render
 
     path = _path_for(name)
+    stem = path.name.rpartition(".")[0]
     try:
-        op = check_identifier(name_from_stem(path.stem), "an op", Location(str(path)))
+        op = check_identifier(name_from_stem(stem), "an op", Location(str(path)))
     except SpecError as error:
         raise KgenError(f"{error.cause}; {error.fix}") from None
     text = render("starter/spec.yaml.j2", name=json.dumps(op) if op.lower() in _YAML_WORDS else op)

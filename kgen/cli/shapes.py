@@ -11,6 +11,7 @@ from kgen.cli.options import EVERY_VARIABLE, read_dtypes
 from kgen.dtypes import DTYPES
 from kgen.errors import KgenError, suggest
 from kgen.manifest import GROUP, Value
+from kgen.signature import free_keyword
 from kgen.spec.model import Parameter, Spec, Tensor
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -94,12 +95,18 @@ def abstract_call(
 
     given = [tensor for name, tensor in passed.items() if name in call]
     if free := [v for v in spec.dtypes if all(tensor.dtype != v for tensor in given)]:
-        call["dtype"] = types[free[0]] if len(free) == 1 else {v: types[v] for v in free}
+        chosen = types[free[0]] if len(free) == 1 else {v: types[v] for v in free}
+        call[_keyword("dtype", spec)] = chosen
     if not any(GROUP in tensor.axes for tensor in given) and any(
         GROUP in tensor.axes for tensor in spec.with_role("output")
     ):
-        call["shape"] = group
+        call[_keyword("shape", spec)] = group
     return call
+
+
+def _keyword(option: str, spec: Spec) -> str:
+    arguments = (*spec.with_role("input", "update"), *spec.scalars, *spec.constants)
+    return free_keyword(option, {argument.name for argument in arguments})
 
 
 def _read_lists(option: str, values: Iterable[str], names: Collection[str]) -> dict[str, Shape]:
@@ -151,7 +158,8 @@ def _read_settings(spec: Spec, settings: Iterable[str]) -> dict[str, Any]:
         if name in parameters:
             values[name] = _read_value(parameters[name], text)
         elif name == "axis":
-            (values[name],) = _read_lists("--set axis", [text], [_EVERY_TENSOR]).values()
+            (axes,) = _read_lists("--set axis", [text], [_EVERY_TENSOR]).values()
+            values[_keyword(name, spec)] = axes[0] if len(axes) == 1 else axes
         else:
             listed = f"it has {', '.join(parameters) or 'none'}"
             cause = f"the op has no scalar or constant '{name}'"

@@ -101,7 +101,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
         return checked
 
-    def call(self, context: Context, function: Any, /, *args: Any, **named: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **named: Any) -> Any:
         self._enter()
         text = None if isinstance(function, Undefined) else getattr(function, "__self__", None)
         if isinstance(text, str) and function.__name__ in _GROWING_METHODS.split():
@@ -218,8 +218,6 @@ class _Namespace(Namespace):
 class _Meter(NodeTransformer):
     """Rewrites a template so that it charges for each loop turn, value and piece of output."""
 
-    _CHARGED = (nodes.BinExpr, nodes.Concat, nodes.Filter, nodes.Call, nodes.List, nodes.Dict)
-
     def generic_visit(self, node: nodes.Node, *args: Any, **options: Any) -> nodes.Node:
         super().generic_visit(node)
         match node:
@@ -231,7 +229,11 @@ class _Meter(NodeTransformer):
                 node.call = call  # Jinja needs the bare call here
             case nodes.Name(ctx="load") | nodes.Tuple(ctx="load") | nodes.Getitem():
                 return _through("_charge", node)
-        return _through("_charge", node) if isinstance(node, self._CHARGED) else node
+            case nodes.BinExpr() | nodes.Concat() | nodes.Filter() | nodes.Call():
+                return _through("_charge", node)
+            case nodes.List() | nodes.Dict() | nodes.Getattr():
+                return _through("_charge", node)
+        return node
 
 
 def _through(name: str, node: nodes.Expr) -> nodes.Filter:
