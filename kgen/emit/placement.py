@@ -84,7 +84,8 @@ class Placement:
         author's C stays inside, since the condition may be what makes it safe.
         """
         nodes = self._program.nodes
-        fast, guarded, branches = set[int](), set[int](), {}
+        fast, guarded = set[int](), set[int]()
+        branches: dict[int, str] = {}
         for index in self.per_element:
             node = nodes[index]
             inlined = [arg for arg in node.args if self.element_uses[arg] == 1]
