@@ -45,6 +45,7 @@ def draw(dtype_name: str, count: int, within: Range | None, seed: int) -> np.nda
     low, high = within if within and dtype.kind != "bool" else _USUAL_RANGES[dtype.kind]
     values = np.random.default_rng(seed).uniform(low, high, count)
     if dtype.kind != "float":
-        values = np.floor(values).clip(*map(float, dtype.bounds))
+        least, greatest = dtype.bounds
+        values = np.floor(values).clip(float(least), float(greatest))
     with np.errstate(all="ignore"):
         return values.astype(numpy_dtype(dtype_name))

@@ -74,7 +74,6 @@ def command(
 
 def _gpu(name: str | None, device: int) -> GpuBackend:
     if problem := driver.problem():
-        problem = problem.removesuffix(", or use the cpu back end")
         raise BackendError(f"kgen bench needs an NVIDIA GPU, but {problem}")
     if name:
         return choose.get("cuda" if name == "cuda" else "pycuda", device)

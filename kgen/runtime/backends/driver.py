@@ -75,7 +75,7 @@ def problem() -> str | None:
     try:
         status = library().cuInit(0)
     except OSError:
-        return "no NVIDIA driver is installed; install one, or use the cpu back end"
+        return "no NVIDIA driver is installed; get one from nvidia.com/drivers"
     if status == NO_DEVICE:
         return "the driver sees none; check nvidia-smi and CUDA_VISIBLE_DEVICES"
     if status:
