@@ -105,8 +105,8 @@ def abstract_call(
 
 
 def _keyword(option: str, spec: Spec) -> str:
-    arguments = (*spec.with_role("input", "update"), *spec.scalars, *spec.constants)
-    return free_keyword(option, {argument.name for argument in arguments})
+    taken = {tensor.name for tensor in spec.with_role("input", "update")}
+    return free_keyword(option, taken | {p.name for p in spec.scalars + spec.constants})
 
 
 def _read_lists(option: str, values: Iterable[str], names: Collection[str]) -> dict[str, Shape]:

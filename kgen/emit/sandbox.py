@@ -227,11 +227,13 @@ class _Meter(NodeTransformer):
                 node.nodes = [_through("_charge", child) for child in node.nodes]
             case nodes.CallBlock(call=nodes.Filter(node=nodes.Call() as call)):
                 node.call = call  # Jinja needs the bare call here
-            case nodes.Name(ctx="load") | nodes.Tuple(ctx="load") | nodes.Getitem():
+            case nodes.Name(ctx="store" | "param") | nodes.Tuple(ctx="store"):
+                pass
+            case nodes.Name() | nodes.Tuple():
                 return _through("_charge", node)
             case nodes.BinExpr() | nodes.Concat() | nodes.Filter() | nodes.Call():
                 return _through("_charge", node)
-            case nodes.List() | nodes.Dict() | nodes.Getattr():
+            case nodes.List() | nodes.Dict() | nodes.Getattr() | nodes.Getitem():
                 return _through("_charge", node)
         return node
 

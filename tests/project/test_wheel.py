@@ -32,5 +32,5 @@ def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path):
     run(kgen, "new", "mine")
     run(kgen, "build")
     run(kgen, "test", "--dtype", "f32")
-    call = "from generated.mine import mine; import numpy; print(mine(*numpy.eye(2)[:, :1] * 3))"
+    call = "import numpy, generated.mine as m; print(m.mine(*numpy.float32([[3], [0]])))"
     assert run(sys.executable, "-c", call) == "[1.5]\n"
