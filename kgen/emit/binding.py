@@ -25,7 +25,6 @@ def render_binding(manifest: Manifest, doc: str) -> str:
     data = {"format": FORMAT, **_plain(manifest)}
     text = render(
         "binding.py.j2",
-        name=manifest.name,
         literal=_literal(data, 0, _WIDTH),
         op=op,
         definition=_bracketed(f"def {manifest.name}(", declared, f") -> {_result(manifest)}:", 0),
