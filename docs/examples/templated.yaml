@@ -15,7 +15,7 @@ template: strided.cu.j2
 schedule:
   items_per_thread: 4
 reference: |
-  y = (1 - weight) * a + weight * b
+  y = a + (b - a) * weight
 ---
 name: pinned_sum
 doc: The same template with a pinned layout, so that its strides are literals.

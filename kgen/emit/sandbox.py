@@ -221,8 +221,8 @@ class _Meter(NodeTransformer):
     def generic_visit(self, node: nodes.Node, *args: Any, **options: Any) -> nodes.Node:
         super().generic_visit(node)
         match node:
-            case nodes.For():
-                node.iter = _through("_each", node.iter)
+            case nodes.For(iter=nodes.Expr() as values):
+                node.iter = _through("_each", values)
             case nodes.Output():
                 node.nodes = [_through("_charge", child) for child in node.nodes]
             case nodes.CallBlock(call=nodes.Filter(node=nodes.Call() as call)):
