@@ -94,7 +94,9 @@ def _build_seconds(spec: Path) -> float:
 
 def _python(*arguments: str) -> str:
     command = [sys.executable, *arguments]
-    finished = subprocess.run(command, cwd=_ROOT, capture_output=True, text=True)
+    # An installed package has its bytecode. Here the first of the processes writes it.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    finished = subprocess.run(command, cwd=_ROOT, env=environment, capture_output=True, text=True)
     if finished.returncode:
         raise RuntimeError(finished.stderr.strip())
     return finished.stdout

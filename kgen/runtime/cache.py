@@ -1,6 +1,8 @@
 """The compile cache: bytes on disk by key, safe to share between processes."""
 
+import fcntl
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
@@ -10,6 +12,7 @@ _CHECKSUM_BYTES = sha256().digest_size
 
 # A builder that has been suspended keeps its lock; past this, the others build for themselves.
 _LOCK_TIMEOUT_SECONDS = 300
+_LOCK_POLL_SECONDS = 0.01
 
 
 def directory() -> Path:
@@ -74,15 +77,25 @@ def _write(entry: Path, payload: bytes) -> None:
 @contextmanager
 def _locked(entry: Path) -> Iterator[None]:
     """Holds the entry's lock if it can be had. The lock only saves work: renames are atomic."""
-    import filelock  # slow to import, and a hit does not need it
-
     lock = entry.with_suffix(".lock")
     with ExitStack() as held:
-        with suppress(OSError, NotImplementedError):  # a timeout is an OSError
+        with suppress(OSError):
             entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds code we run
-            held.enter_context(filelock.FileLock(lock, timeout=_LOCK_TIMEOUT_SECONDS))
+            file = held.enter_context(lock.open("ab"))
+            _acquire(file.fileno())
+            held.callback(fcntl.flock, file, fcntl.LOCK_UN)  # a forked child may hold it open
             held.callback(_remove, lock)
         yield
+
+
+def _acquire(descriptor: int) -> None:
+    """Not through filelock, whose import takes as long as a compile."""
+    deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(_LOCK_POLL_SECONDS)
+    raise TimeoutError
 
 
 def _remove(path: Path) -> None:

@@ -108,7 +108,6 @@ def test_works_on_a_full_disk(folder, monkeypatch):
 
 RACER = """
 import sys, time
-import filelock
 from kgen.runtime import cache
 
 def build():

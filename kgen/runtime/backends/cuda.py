@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Sequence
 from ctypes import addressof, byref, c_size_t, c_uint, c_uint64, c_void_p
 from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -26,6 +27,9 @@ class _Config(ctypes.Structure):
         ("attributes", c_void_p),
         ("attribute_count", c_uint),
     )
+
+
+_STREAM_WORD = _Config.stream.offset // 8
 
 
 class _Module:
@@ -60,7 +64,7 @@ class CudaKernel:
             function = self.module.function(self.symbol)
             parameters = driver.parameters_of(function)
         size = parameter_bytes(self.source_name, self.name, parameters, shape)
-        start, pack_into = driver.library().cuLaunchKernelEx, shape.packing.pack_into
+        start = driver.library().cuLaunchKernelEx
         # The driver reads a slot with the GIL released, so each launch borrows one of its own.
         idle: list[tuple[Any, ...]] = []
 
@@ -68,33 +72,39 @@ class CudaKernel:
             try:
                 slot = idle.pop()
             except IndexError:
-                slot = _new_slot(shape, size)
-            config, config_pointer, buffer, extra, _ = slot
-            config.stream = stream
-            pack_into(buffer, 0, *values)
-            if status := start(config_pointer, function, None, extra):
-                self._launch_again(status, config_pointer, extra)
+                slot = _new_slot(function, shape, size)
+            config_words, pack, arguments, _ = slot
+            config_words[_STREAM_WORD] = stream
+            pack(*values)
+            if status := start(*arguments):
+                self._launch_again(status, arguments)
             idle.append(slot)
 
         return launch
 
-    def _launch_again(self, status: int, config_pointer: object, extra: object) -> None:
+    def _launch_again(self, status: int, arguments: Sequence[object]) -> None:
         """The driver refuses a launch from a thread whose context is not the function's."""
         if driver.create("cuCtxGetCurrent").value != self.device.primary_context.value:
+            config, _, *parameters = arguments
             with self.device.entered():
                 function = self.module.function(self.symbol)
-                status = driver.library().cuLaunchKernelEx(config_pointer, function, None, extra)
+                status = driver.library().cuLaunchKernelEx(config, function, *parameters)
         if status:
             raise driver.DriverError(f"launching {self.name}", status)
 
 
-def _new_slot(shape: LaunchShape, parameter_size: int) -> tuple[Any, ...]:
-    """Everything that a launch passes by address, made once since ctypes objects are slow."""
+def _new_slot(function: c_void_p, shape: LaunchShape, parameter_size: int) -> tuple[Any, ...]:
+    """All that a launch passes, made once and in the forms that cost least to set and to pass."""
     config = _Config((shape.blocks, 1, 1), (shape.threads, 1, 1))
     buffer = (c_uint64 * (shape.packing.size // 8 + 1))()
     size = c_size_t(parameter_size)
     extra = (c_void_p * 5)(_BUFFER_POINTER, addressof(buffer), _BUFFER_SIZE, addressof(size), _END)
-    return config, byref(config), memoryview(buffer).cast("B"), byref(extra), size
+    return (
+        memoryview(config).cast("B").cast("Q"),
+        partial(shape.packing.pack_into, memoryview(buffer).cast("B"), 0),
+        (byref(config), c_void_p.from_param(function.value), None, byref(extra)),
+        size,  # kept alive for `extra`
+    )
 
 
 class CudaBackend(Device):
