@@ -146,8 +146,11 @@ class _Launcher:
         typed = [
             (self.types[p.type], self.values[p.name]) for p in parameters if p.type in self.types
         ]
+        inputs = (t.name for t in self.manifest.tensors if t.role == "input")
+        loaded = [name for name in inputs if any(name in stage.loaded for stage in form.stages)]
         return {
             "function": self.names.claim("run_form"),
+            "loaded": _braces(self.ids[name] for name in loaded),
             "test": self.form_test(form),
             "variables": [self.variable(name, form.dtypes) for name in self.manifest.dtypes],
             "template_arguments": f"<{', '.join(self.types.values())}>" if self.types else "",

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import Formatter
 
 from kgen import hostexpr
@@ -74,7 +74,10 @@ def list_kernels(
             is_fallback = bits == 64 and (strideless or rank == most_rank)
             if variant is not table[-1] or not is_fallback:
                 choices.append(choice(variant, rank, bits))
-    choices.append(choice(table[-1], most_rank, 64, fallback=True))
+    last = table[-1]
+    if few and "{items}" in last.arguments:
+        last = replace(last, let={**last.let, "items": "1"})  # each item costs nvcc as much again
+    choices.append(choice(last, most_rank, 64, fallback=True))
     lets = (Let(name, value, True) for name, value in constants.items() if name in used)
     return Dispatch(tuple(lets), tuple(choices))
 

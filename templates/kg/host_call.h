@@ -5,11 +5,13 @@
 
 #include "abi.h"
 #include "host_device.h"
-#include "host_dtypes.h"
 #include "host_overlap.h"
 
 #define KG_TRY(...) \
   if (const kgen_status kg_status = (__VA_ARGS__); kg_status != KGEN_OK) return kg_status
+
+// For what would otherwise be compiled again for every dtype.
+#define KG_OUT_OF_LINE __attribute__((noinline))
 
 namespace kg::host {
 
@@ -41,39 +43,6 @@ struct Request {
   kgen_stream stream;
 };
 
-inline kgen_status read_view(const kgen_tensor& tensor, View& view) {
-  view = {};
-  view.data = static_cast<char*>(tensor.data);
-  view.element_bytes = element_bytes(tensor.dtype);
-  view.rank = tensor.rank;
-  if (view.element_bytes == 0) return KGEN_BAD_DTYPE;
-  if (view.rank < 0 || view.rank > kMaxRank) return KGEN_BAD_SHAPE;
-  if (view.rank > 0 && !tensor.sizes) return KGEN_NULL_ARGUMENT;
-
-  constexpr i128 kMost = greatest<i64>;
-  i128 dense = 1, before = 0, bytes = view.element_bytes;
-  bool empty = false;
-  for (int d = view.rank - 1; d >= 0; --d) {
-    const i64 size = view.sizes[d] = tensor.sizes[d];
-    view.strides[d] = size <= 1 ? 0 : tensor.strides ? tensor.strides[d] : i64(dense);
-    empty |= size == 0;
-    if (size < 0 || (dense *= maximum(size, 1)) > kMost) return KGEN_BAD_SHAPE;
-  }
-  if (empty) return KGEN_OK;
-  for (int d = 0; d < view.rank; ++d) {
-    const i128 reach = i128(view.strides[d]) * (view.sizes[d] - 1);
-    if (reach > kMost || reach < -kMost) return KGEN_BAD_LAYOUT;
-    bytes += (reach < 0 ? -reach : reach) * view.element_bytes;
-    before += (reach < 0 ? -reach : 0) * view.element_bytes;
-  }
-  if (!view.data) return KGEN_NULL_ARGUMENT;
-  if (bytes > kMost || reinterpret_cast<u64>(view.data) % view.element_bytes) {
-    return KGEN_BAD_LAYOUT;
-  }
-  view.count = i64(dense), view.before = i64(before), view.bytes = i64(bytes);
-  return KGEN_OK;
-}
-
 // One call's tensors, seen along slots: first those of `...`, aligned at its end, then one for
 // each named axis. Its steps are taken in the order in which they are declared.
 template <int Tensors, int Axes>
@@ -91,7 +60,41 @@ class Call {
       if (!given_[t] && declared[t].optional) continue;
       if (!given_[t]) return KGEN_NULL_ARGUMENT;
       KG_TRY(read_view(*tensors[t], views_[t]));
-      const int spare = group_rank(t);
+    }
+    return KGEN_OK;
+  }
+
+  // Holds tensor `t` to a pinned layout, and broadcasts it to that shape. A size of -1 is that of
+  // the first tensor in which it is not 1.
+  kgen_status pin(int t, std::initializer_list<i64> shape, std::initializer_list<i64> strides) {
+    if (!given_[t]) return KGEN_OK;
+    const View passed = views_[t];
+    const int rank = int(shape.size()), missing = rank - passed.rank;
+    const bool stretches = declared_[t].role == Role::input;
+    if (missing < 0 || (missing > 0 && !stretches)) return KGEN_BAD_SHAPE;
+    i64 open_size = 1;
+    for (const View& view : views_) {
+      if (open_size == 1 && rank > 0 && view.rank == rank) open_size = view.sizes[0];
+    }
+    bool same_strides = true;
+    View& view = views_[t];
+    view.rank = rank;
+    for (int d = 0; d < rank; ++d) {
+      const i64 size = shape.begin()[d] < 0 ? open_size : shape.begin()[d];
+      const i64 stride = size > 1 ? strides.begin()[d] : 0;
+      const i64 found = d < missing ? 1 : passed.sizes[d - missing];
+      if (found != size && !(found == 1 && stretches && stride == 0)) return KGEN_BAD_SHAPE;
+      same_strides &= found == 1 || passed.strides[d - missing] == stride;
+      view.sizes[d] = size;
+      view.strides[d] = stride;
+      if (size == 0) view.count = 0;
+    }
+    return same_strides || view.count == 0 ? KGEN_OK : KGEN_BAD_LAYOUT;
+  }
+
+  kgen_status match_ranks() const {
+    for (int t = 0; t < Tensors; ++t) {
+      const int spare = given_[t] ? group_rank(t) : 0;
       if (spare < 0 || (spare > 0 && !has(t, kGroup))) return KGEN_BAD_SHAPE;
     }
     return KGEN_OK;
@@ -109,7 +112,7 @@ class Call {
     return KGEN_OK;
   }
 
-  kgen_status match_shapes() {
+  KG_OUT_OF_LINE kgen_status match_shapes() {
     // An output gives the shape of `...` only if nothing that is read does.
     bool found = false;
     for (int t = 0; t < Tensors; ++t) {
@@ -124,39 +127,18 @@ class Call {
     return KGEN_OK;
   }
 
-  // Whether tensor `t`, once broadcast, has a pinned layout. A size of -1 is any size.
-  kgen_status match_layout(int t, std::initializer_list<i64> shape,
-                           std::initializer_list<i64> strides) const {
-    const View& view = views_[t];
-    if (!given_[t]) return KGEN_OK;
-    if (view.rank - group_rank(t) + group_rank_ != int(shape.size())) return KGEN_BAD_SHAPE;
-    int d = 0;
-    i64 length = 1, stride = 0;
-    bool same_shape = true, same_strides = true, empty = false;
-    for_each_slot(declared_[t].axes, [&](int slot, bool ends_dimension) {
-      length *= extents_[slot];
-      if (extents_[slot] > 1) stride = strides_[t][slot];
-      if (!ends_dimension) return;
-      same_shape &= shape.begin()[d] < 0 || shape.begin()[d] == length;
-      same_strides &= length == 1 || strides.begin()[d] == stride;
-      empty |= length == 0;
-      ++d, length = 1;
-    });
-    return !same_shape ? KGEN_BAD_SHAPE : same_strides || empty ? KGEN_OK : KGEN_BAD_LAYOUT;
-  }
-
-  // Refuses writes that overlap, and moves inputs that a write would spoil to the workspace.
-  kgen_status separate(const Request& request) {
+  // Refuses writes that overlap, and moves to the workspace each of the `loaded` inputs that a
+  // write would spoil.
+  KG_OUT_OF_LINE kgen_status separate(const Request& request, std::initializer_list<int> loaded) {
     bool moves[Tensors] = {};
     for (int w = 0; w < Tensors; ++w) {
       if (declared_[w].role == Role::input) continue;
       if (may_overlap_itself(views_[w])) return KGEN_OVERLAP;
       for (int t = 0; t < w; ++t) {
-        const bool input = declared_[t].role == Role::input;
-        if ((input && same_view(t, w)) || !may_overlap(views_[t], views_[w])) continue;
-        if (!input) return KGEN_OVERLAP;
-        moves[t] = true;
+        const bool written = declared_[t].role != Role::input;
+        if (written && may_overlap(views_[t], views_[w])) return KGEN_OVERLAP;
       }
+      for (const int t : loaded) moves[t] |= !same_view(t, w) && may_overlap(views_[t], views_[w]);
     }
     u64 needed = 0;
     for (int t = 0; t < Tensors; ++t) needed += moves[t] ? views_[t].bytes + kAlignment - 1 : 0;

@@ -1,28 +1,9 @@
 // Whether strided views share memory.
 #pragma once
 
-#include "host_integers.h"
-#include "host_numbers.h"
+#include "host_view.h"
 
 namespace kg::host {
-
-constexpr int kMaxRank = 16;
-
-// A tensor whose sizes and strides have been checked, so that its offsets fit 64 bits.
-struct View {
-  char* data;
-  i64 element_bytes;
-  int rank;
-  i64 count;
-  i64 sizes[kMaxRank];
-  i64 strides[kMaxRank];  // in elements; 0 where the size is 1
-  i64 before, bytes;      // it lies within `bytes` bytes that start `before` bytes below `data`
-
-  u64 first() const { return reinterpret_cast<u64>(data) - u64(before); }
-  bool meets(u64 start, u64 size) const {
-    return count > 0 && size > 0 && first() < start + size && start < first() + u64(bytes);
-  }
-};
 
 // A sum of terms `step * i`, each with its own i from 0 to `most`.
 class Sum {

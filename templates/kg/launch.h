@@ -50,8 +50,8 @@ class Work {
   TensorFacts tensors[Tensors], lead;
 
   template <typename Call>
-  Work(const Call& call, const Operand (&operands)[Tensors], std::initializer_list<Axis> axes,
-       std::initializer_list<int> positions = {}) {
+  KG_OUT_OF_LINE Work(const Call& call, const Operand (&operands)[Tensors],
+                      std::initializer_list<Axis> axes, std::initializer_list<int> positions = {}) {
     const int leader = first_written(operands);
     call.for_each_slot(axes, [&](int slot, bool) {
       Line line{call.extent(slot), {}};
@@ -69,7 +69,8 @@ class Work {
   }
 
   template <typename Call, int Rank>
-  Work(const Call& call, const Operand (&operands)[Tensors], const Layout<Tensors, Rank>& layout) {
+  KG_OUT_OF_LINE Work(const Call& call, const Operand (&operands)[Tensors],
+                      const Layout<Tensors, Rank>& layout) {
     const int leader = first_written(operands);
     const auto& [shape, strides] = layout;
     count = call.view(operands[leader].tensor).count;
@@ -89,7 +90,7 @@ class Work {
     i64 radices[MostAxes];
 
     template <int Rank, typename Index>
-    operator Shape<Rank, Index>() const {
+    KG_OUT_OF_LINE operator Shape<Rank, Index>() const {
       Shape<Rank, Index> shape{Index(work->count), Index(work->inner), Index(work->cross), {}};
       for (i64 to = Rank - 1, from = work->rank - 1; to >= 0; --to, --from) {
         shape.radices[to] = divisor<Index>(from < 0 ? 1 : radices[from]);
@@ -102,7 +103,7 @@ class Work {
     i64 rank, padding, along[MostAxes];
 
     template <int Rank, typename Index>
-    operator Strides<Rank, Index>() const {
+    KG_OUT_OF_LINE operator Strides<Rank, Index>() const {
       Strides<Rank, Index> strides;
       for (i64 to = Rank - 1, from = rank - 1; to >= 0; --to, --from) {
         strides.along[to] = Index(from < 0 ? padding : along[from]);
@@ -112,7 +113,7 @@ class Work {
   };
 
   // `last` replaces the last extents in the divisors.
-  AnyShape shape(std::initializer_list<i64> last = {}) const {
+  KG_OUT_OF_LINE AnyShape shape(std::initializer_list<i64> last = {}) const {
     AnyShape shape{this, {}};
     for (int axis = 0; axis < rank; ++axis) shape.radices[axis] = lines_[axis].extent;
     i64 axis = rank - i64(last.size());
@@ -120,7 +121,7 @@ class Work {
     return shape;
   }
 
-  AnyStrides strides(int operand) const {
+  KG_OUT_OF_LINE AnyStrides strides(int operand) const {
     AnyStrides strides{rank, 0, {}};
     for (int axis = 0; axis < rank; ++axis) strides.along[axis] = lines_[axis].steps[operand];
     return strides;
