@@ -25,7 +25,7 @@ _COMMENT_OR_STRING = re.compile(
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*+", re.MULTILINE)
 _NAME_AND_OPERANDS = re.compile(rf"\b(\w++)\s*+\(\s*+{_MARKS['OPERANDS']}\s*+\)\s*+\{{")
 _C_LINKAGE = re.compile(r'\bextern\s*"C"\s*')
-_MAIN = "<the spec's template>"
+_MAIN = "<template>"
 _FEWER_COPIES = "do less in Jinja, and leave long loops to the C code"
 _EXPECTED_FORM = "write one kernel like this: __global__ void name($OPERANDS$) { ... }"
 

@@ -100,9 +100,10 @@ class Kernels:
         ]
         self._dense = names.claim("dense_strides")
 
-    def render(self) -> list[str]:
+    def render(self, constants: Mapping[str, str]) -> list[str]:
+        """`constants` has each word constant's value and each numeric one's macro."""
         if self._spec.template is not None:
-            return [self._from_user_template()]
+            return [self._from_user_template(constants)]
         return [self._from_skeleton(kernel) for kernel in self._schedule.kernels]
 
     def _operands(self) -> list[str]:
@@ -137,7 +138,7 @@ class Kernels:
         )
         return "\n".join(map(wrap, text.split("\n")))
 
-    def _from_user_template(self) -> str:
+    def _from_user_template(self, constants: Mapping[str, str]) -> str:
         from kgen.emit.custom import render_custom  # the sandbox is slow to import
 
         spec, layout = self._spec, self._schedule.layout
@@ -164,7 +165,7 @@ class Kernels:
             "name": spec.name,
             "tensors": [{"name": t.name, "role": t.role, "type": t.type} for t in self._tensors],
             "scalars": list(self._values),
-            "constants": {constant.name: constant.default for constant in spec.constants},
+            "constants": dict(constants),
             "threads_per_block": self._schedule.settings["block_size"],
             "items_per_thread": self._schedule.settings["fixed_items"],
         }

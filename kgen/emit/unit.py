@@ -39,6 +39,10 @@ class _Piece:
     label: tuple[str, ...]  # the words that tell it from the spec's other pieces
 
     @property
+    def words(self) -> dict[str, str]:
+        return {name: word for name, word in self.form.constants.items() if isinstance(word, str)}
+
+    @property
     def signature(self) -> Hashable:
         """Pieces that agree in this can share their kernels."""
         s = self.stage
@@ -56,7 +60,8 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
 
     groups: dict[Hashable, list[_Piece]] = {}
     for piece in pieces:
-        groups.setdefault(piece.signature, []).append(piece)
+        seen_by_template = tuple(piece.words.items()) if spec.template else ()
+        groups.setdefault((piece.signature, seen_by_template), []).append(piece)
     prefixes = [_claim_prefix(spec, group, len(groups) > 1, names) for group in groups.values()]
     formula_names = {p: names.claim("_".join([spec.name, *p.label, "formula"])) for p in pieces}
     formulas = [render_formula(spec, p.stage, formula_names[p], names, types) for p in pieces]
@@ -68,7 +73,11 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
     for prefix, group in zip(prefixes, groups.values(), strict=True):
         first, shared = group[0], len(group) > 1
         own = None if shared else _instance(formula_names[first], list(types.values()))
-        parts += Kernels(spec, first.stage, first.schedule, prefix, own, types, names).render()
+        kernels = Kernels(spec, first.stage, first.schedule, prefix, own, types, names)
+        texts = kernels.render({**numeric.macros, **first.words})
+        if spec.template and len(groups) > 1:
+            texts = [render("kernels/copy.cu.j2", prefix=prefix, text=text) for text in texts]
+        parts += texts
         for piece in group:
             formula = [_instance(formula_names[piece], placeholders)] if shared else []
             stages[piece] = _describe_stage(piece, prefix, ", ".join([*formula, *placeholders]))

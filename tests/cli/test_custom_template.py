@@ -208,5 +208,21 @@ def test_the_example_runs_pinned(kgen, tmp_path):
     assert "strides[][3] = {{12, 1, 3}, {0, 0, 1}, {12, 4, 1}};" in text
 
 
+def test_a_template_follows_each_calls_constants_and_optional_inputs(tmp_path):
+    (tmp_path / "mine.cu.j2").write_text("""
+__device__ float finish(float v) { return {{ '-v' if constants.mode == 'negate' else 'v' }}; }
+__global__ void mine($OPERANDS$) {
+  if (threadIdx.x > 0) return;
+  *y = finish(*x * {{ constants.factor }} {{ '+ *b' if tensors | length == 3 }});
+}""")
+    (tmp_path / "op.yaml").write_text(
+        "dtypes: {T: [f32]}\ninputs: {x: T, b: 'T?'}\noutputs: {y: T}\n"
+        "constants: {factor: 3, mode: keep}\nbuild: {mode: [negate]}\ntemplate: mine.cu.j2"
+    )
+    op, one = package.load(tmp_path / "op.yaml"), np.ones(1, np.float32)
+    results = [op(one), op(one, one), op(one, factor=5), op(one, one, mode="negate")]
+    assert np.concatenate(results).tolist() == [3, 4, 5, -4]
+
+
 def test_the_example_passes_kgen_test(kgen):
     kgen("test", EXAMPLES / "templated.yaml", "--backend", "cpu", "--dtype", "f32")
