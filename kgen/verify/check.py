@@ -9,10 +9,15 @@ import numpy as np
 from kgen.runtime.backends.base import Backend, GpuBackend
 from kgen.runtime.backends.cpu import CpuBackend
 from kgen.verify import compare, draw, literal, memory
-from kgen.verify.bounds import Bounds
 from kgen.verify.call import Call
 from kgen.verify.case import LITERAL
-from kgen.verify.evaluate import evaluate, is_opaque, reference_arguments, reference_results
+from kgen.verify.evaluate import (
+    Expected,
+    evaluate,
+    is_opaque,
+    reference_arguments,
+    reference_results,
+)
 from kgen.verify.numbers import Array
 from kgen.verify.subject import Subject, Trial
 
@@ -50,7 +55,7 @@ def check(subject: Subject, trial: Trial, backend: Backend) -> str | None:
 
 
 def _second_opinion(
-    trial: Trial, call: Call, formula: Mapping[str, Bounds], results: Mapping[str, Array]
+    trial: Trial, call: Call, formula: Mapping[str, Expected], results: Mapping[str, Array]
 ) -> str | None:
     spec = call.spec
     if trial.case.layout == LITERAL:

@@ -9,7 +9,7 @@ from kgen.spec.model import Tensor
 from kgen.verify import bounds, numbers
 from kgen.verify.bounds import Bounds, between, union
 from kgen.verify.call import Call
-from kgen.verify.evaluate import allowed, evaluate
+from kgen.verify.evaluate import Expected, evaluate
 from kgen.verify.numbers import Array
 
 # A reference is itself rounded in f64, so it can judge only the first 32 or so bits of an f64.
@@ -26,11 +26,11 @@ def accepts(permitted: Bounds, got: Array) -> Array:
 
 
 def against_formula(
-    call: Call, formula: Mapping[str, Bounds], results: Mapping[str, Array], source: str
+    call: Call, formula: Mapping[str, Expected], results: Mapping[str, Array], source: str
 ) -> str | None:
     """What is wrong, if anything is."""
     for tensor in call.written:
-        permitted = allowed(formula[tensor.name], call.dtype(tensor))
+        permitted = formula[tensor.name].permitted
         got = results[tensor.name]
         if not (good := accepts(permitted, got)).all():
             return _describe(call, tensor, got, good, permitted, source)
@@ -39,7 +39,7 @@ def against_formula(
 
 def against_opinion(
     call: Call,
-    formula: Mapping[str, Bounds],
+    formula: Mapping[str, Expected],
     results: Mapping[str, Array],
     opinion: Mapping[str, Array],
     source: str,
@@ -58,10 +58,10 @@ def against_opinion(
     return None
 
 
-def _agrees(got: Array, wanted: Array, formula: Bounds, dtype: str) -> tuple[Array, Bounds]:
+def _agrees(got: Array, wanted: Array, formula: Expected, dtype: str) -> tuple[Array, Bounds]:
     permitted = between(wanted, wanted)
     if numbers.is_float(dtype):
-        width = formula.high.astype(float) - formula.low.astype(float)
+        width = formula.unnarrowed.high.astype(float) - formula.unnarrowed.low.astype(float)
         width = np.where(np.isfinite(width), width, 0.0)
         centre = wanted.astype(float)
         if dtype == "f64":
@@ -71,7 +71,7 @@ def _agrees(got: Array, wanted: Array, formula: Bounds, dtype: str) -> tuple[Arr
         permitted = union([between(centre - width, centre + width, True), between(zero, zero)])
     permitted = bounds.store(permitted, dtype)
     # Past a jump or an overflow, both may be right and still be far apart.
-    both_fit = bounds.store(formula, dtype).holds(numbers.converted(wanted, dtype))
+    both_fit = formula.permitted.holds(numbers.converted(wanted, dtype))
     return accepts(permitted, got) | both_fit, permitted
 
 

@@ -121,9 +121,9 @@ class _Draw:
     def _is_ready(self, texts: list[str]) -> bool:
         return all(name in self.known for text in texts for name in hostexpr.free_names(text))
 
-    def _size(self, axis: str) -> Value:
+    def _size(self, axis: str) -> int:
         if axis in self.stated:
-            size: Value = hostexpr.evaluate(self.stated[axis], self.known)
+            size: int = hostexpr.evaluate(self.stated[axis], self.known)
             return size
         wanted = self.wanted.get(axis, 3)
         if self.spec.layout is not None:
@@ -197,7 +197,7 @@ def _spread(lead: Tensor, shape: Shape, stated: Mapping[str, str]) -> tuple[Shap
     start = lead.dims.index((GROUP,)) if GROUP in lead.axes else 0
     group = tuple(extents[start : start + spare])
     del extents[start : start + spare]
-    wanted = {}
+    wanted: dict[str, int] = {}
     for dim, extent in zip(named, extents, strict=True):
         wanted |= dict.fromkeys(dim, 2 if extent % 2 == 0 else 1)
         free = next((axis for axis in dim if axis not in stated), dim[0])

@@ -1,7 +1,7 @@
 """Evaluates a call with NumPy in f64, keeping bounds on what f32 or f64 arithmetic may lose."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,17 @@ from kgen.dtypes import DTYPES
 from kgen.errors import SpecError
 from kgen.ir.primitives import PRIMITIVES
 from kgen.ir.program import Code, Node, Program
-from kgen.spec.model import Spec
+from kgen.spec.model import Spec, Tensor
 from kgen.verify import authored, bounds, numbers, operations
 from kgen.verify.bounds import Bounds, between, exactly, union
 from kgen.verify.call import Call
 from kgen.verify.numbers import Array
+
+
+@dataclass(frozen=True)
+class Expected:
+    unnarrowed: Bounds
+    permitted: Bounds  # in the tensor's own dtype
 
 
 def _codes(program: Program) -> list[Code]:
@@ -55,32 +61,37 @@ def reference_results(call: Call, arguments: Mapping[str, Any]) -> dict[str, Arr
     return authored.run_reference(call.spec.reference, arguments, shapes)
 
 
-def evaluate(call: Call, casts_may_not_round: bool = False) -> dict[str, Bounds]:
-    """Each output and update in its own shape, just before it is narrowed to its dtype.
+def evaluate(call: Call, casts_may_not_round: bool = False) -> dict[str, Expected]:
+    """For each output and update, in its own shape.
 
     A reference cannot round as a cast to a type variable does, so the flag allows for both.
     """
-    program = call.form.program
+    program, results = call.form.program, {}
     if is_opaque(call.spec, program):
         arguments = reference_arguments(call)
         for name, value in arguments.items():
             if isinstance(value, np.ndarray) and value.dtype.kind == "f":
                 arguments[name] = exactly(value)
-        return authored.estimate(lambda changed: reference_results(call, changed), arguments)
+        found = authored.estimate(lambda changed: reference_results(call, changed), arguments)
+        for tensor in call.written:
+            wide = found[tensor.name]
+            results[tensor.name] = Expected(wide, bounds.store(wide, call.dtype(tensor)))
+        return results
 
     evaluation = _Evaluation(call, casts_may_not_round)
     for index in program.needed_by(program.stores.values()):
         evaluation.values[index] = evaluation.node(program.nodes[index])
-    results = {}
     for tensor in call.written:
-        value = evaluation.unnarrowed(program.stores[tensor.name])
-        results[tensor.name] = Bounds(*(call.from_space(tensor, part) for part in value.arrays))
+        index, dtype = program.stores[tensor.name], call.dtype(tensor)
+        wide, permitted = evaluation.unnarrowed(index), evaluation.values[index]
+        if not _is_narrow(dtype):  # whose conversion has had its ulp
+            permitted = replace(bounds.store(wide, dtype), nan_bits=permitted.nan_bits)
+        results[tensor.name] = Expected(_whole(call, tensor, wide), _whole(call, tensor, permitted))
     return results
 
 
-def allowed(value: Bounds, dtype: str) -> Bounds:
-    """What may be stored for a result of `evaluate`."""
-    return replace(bounds.store(value, dtype), nan_bits=value.nan_bits)
+def _whole(call: Call, tensor: Tensor, value: Bounds) -> Bounds:
+    return Bounds(*(call.from_space(tensor, part) for part in value.arrays))
 
 
 class _Evaluation:
@@ -109,7 +120,7 @@ class _Evaluation:
             args = [self.values[node.args[0]], *map(self.unnarrowed, node.args[1:])]
             return operations.apply(PRIMITIVES["where"], args, (), self._dtype(node), False)
         if node.op == "convert" and value.is_float and self.values[node.args[0]].is_float:
-            return replace(self.values[node.args[0]], nan_bits=value.nan_bits)
+            value = self.values[node.args[0]]
         return value
 
     def node(self, node: Node) -> Any:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 
-from kgen.manifest import GROUP
-from kgen.runtime.facts import dense_strides
+from kgen.manifest import GROUP, dense_strides
 from kgen.spec.model import Tensor
 from kgen.verify.call import Call, Shape
 

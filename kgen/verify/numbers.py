@@ -1,5 +1,6 @@
 """The element types in NumPy, and the language's conversions, written apart from the kernels'."""
 
+from functools import cache
 from typing import Any
 
 import ml_dtypes
@@ -13,6 +14,7 @@ _MAGNITUDE = np.int64(2**63 - 1)
 _INFINITY_BITS = np.int64(0x7FF << 52)
 
 
+@cache
 def numpy_type(dtype: str) -> np.dtype[Any]:
     name = DTYPES[dtype].numpy_name
     return np.dtype(getattr(ml_dtypes, name, name))
@@ -22,8 +24,10 @@ def is_float(dtype: str) -> bool:
     return DTYPES[dtype].kind == "float"
 
 
+@cache
 def float_info(dtype: str) -> Any:
-    return ml_dtypes.finfo(numpy_type(dtype))
+    finfo: Any = ml_dtypes.finfo
+    return finfo(numpy_type(dtype))
 
 
 def bits_of(array: Array) -> Array:

@@ -38,7 +38,7 @@ def apply(
     parts = []
     for operands in _combinations(name, args):
         if primitive.rule == "stored":
-            operands = tuple(map(numbers.stored, operands, types))
+            operands = tuple(map(_as_stored, operands, types))
         parts += _outcomes(primitive, operands, ulps, dtype)
     result = union(parts)
     if any(arg.uncertain.any() for arg in args):
@@ -51,6 +51,11 @@ def apply(
     return replace(result, inexact=inexact)
 
 
+def _as_stored(values: Array, dtype: str) -> Array:
+    """Bounds of a narrow type are values of it already, so an infinity must not saturate."""
+    return np.asarray(values).astype(numbers.numpy_type(dtype))
+
+
 def _combinations(name: str, args: Sequence[Bounds]) -> list[tuple[Array, ...]]:
     distinct = list({id(arg): arg for arg in args}.values())  # x * x is never negative
     choices = []
@@ -59,7 +64,8 @@ def _combinations(name: str, args: Sequence[Bounds]) -> list[tuple[Array, ...]]:
         if name in ("eq", "ne"):
             landmarks = [other.low.astype(arg.low.dtype) for other in args]
         if name == "pow" and arg.is_float and arg is args[1]:  # for a negative base
-            landmarks += [np.ceil(arg.low), np.ceil(arg.low) + 1]
+            landmarks += [np.ceil(arg.low) + step for step in (0, 1)]
+            landmarks += [np.floor(arg.high) - step for step in (0, 1)]
         choices.append(arg.samples(landmarks))
     places = [[id(other) for other in distinct].index(id(arg)) for arg in args]
     return [tuple(picked[place] for place in places) for picked in itertools.product(*choices)]
@@ -79,7 +85,8 @@ def _outcomes(
     if name in _CHOOSERS:  # either of two zeros
         others += [np.where(operands[0] == operands[1], side, value) for side in operands]
     if name == "nextafter":
-        value = _next_after(*map(numbers.widened, operands), value, dtype)
+        start, towards = map(numbers.widened, operands)
+        value = _next_after(start, towards, value, dtype)
     if name == "mul" and dtype == "f64":  # inside an fma, a product does not overflow
         overflows = np.isinf(value) & np.isfinite(operands[0]) & np.isfinite(operands[1])
         others.append(np.where(overflows, np.copysign(np.finfo(float).max, value), value))
@@ -148,6 +155,7 @@ def _between_samples(
         quotients = [a / b for a in (low, high) for b in (divisor.low, divisor.high)]
         span = union(between(numbers.stepped(q, -1), numbers.stepped(q, 1)) for q in quotients)
         wraps = (whole(span.low) < whole(span.high)) & (first.uncertain | divisor.uncertain)
+        wraps = wraps | ((divisor.low < 0) & (divisor.high > 0))
         reach = np.maximum(np.abs(divisor.low), np.abs(divisor.high))
         result = choose(wraps, union([result, between(-reach, reach)]), result)
     return result
@@ -172,8 +180,7 @@ def _between_integers(
 def bitcast(value: Bounds, source: str, dtype: str) -> Bounds:
     ends = []
     for end in (value.low, value.high):
-        held = numbers.rounded(end, source) if DTYPES[source].size > 2 and value.is_float else end
-        bits = numbers.bits_of(np.asarray(held).astype(numbers.numpy_type(source)))
+        bits = numbers.bits_of(_as_stored(end, source))
         bits = np.where(value.nan_bits != 0, value.nan_bits.astype(bits.dtype), bits)
         ends.append(exactly(bits.view(numbers.numpy_type(dtype))))
     result = union(ends)

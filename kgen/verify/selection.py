@@ -89,7 +89,7 @@ class _Selection:
         variables = form.program.domain.variables
         options = {v: [name for name in variables[v] if name in dtypes[v]] for v in dtypes}
         unseen = {(variable, name) for variable, names in options.items() for name in names}
-        found = []
+        found: list[Case] = []
         for combination in self._combinations(list(options.values())):
             chosen = dict(zip(options, combination, strict=True))
             if self.full or not found or unseen & chosen.items():
