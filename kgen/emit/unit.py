@@ -46,7 +46,7 @@ class _Piece:
     def signature(self) -> Hashable:
         """Pieces that agree in this can share their kernels."""
         s = self.stage
-        names = tuple(item.name for item in (*s.tensors, *s.scalars))
+        names = (*(tensor.name for tensor in s.tensors), *(scalar.name for scalar in s.scalars))
         return names, s.loaded, s.written, s.sizes, s.positions, self.schedule.table_name
 
 
@@ -82,6 +82,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
             formula = [_instance(formula_names[piece], placeholders)] if shared else []
             stages[piece] = _describe_stage(piece, prefix, ", ".join([*formula, *placeholders]))
 
+    layout = spec.layout
     described = manifest.Manifest(
         name=spec.name,
         dtypes=dict(spec.dtypes),
@@ -94,7 +95,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         tables={piece.schedule.table_name: piece.schedule.table for piece in pieces},
         scalars=_describe_parameters(spec.scalars, {}),
         constants=_describe_parameters(spec.constants, numeric.macros),
-        layout=spec.layout and manifest.Layout(spec.layout.shape, dict(spec.layout.strides)),
+        layout=None if layout is None else manifest.Layout(layout.shape, dict(layout.strides)),
     )
     target = spec.name if spec.path.is_relative_to(CATALOGUE) else spec.path.name
     cuda = render(

@@ -81,7 +81,7 @@ def _tiled(name: str, vec: str, edge: str, guard: str) -> Variant:
 
 _SKEWED = _let("ceil_divide(count + skew, vec)", skew="lead.address // lead.size % vec")
 
-TABLE = (
+TABLE: tuple[Variant, ...] = (
     Variant(
         name="dense",
         kernel="dense",
