@@ -13,14 +13,10 @@ from kgen.emit.names import Names, wrap
 from kgen.emit.templating import render
 from kgen.manifest import GROUP, Form, Layout, Manifest, Stage, Tensor, TypeRule
 
-# Each combination of a stage and its dtypes costs nvcc about ten kernels. Past this many, only
-# the dense kernel and the fallback are listed.
-_MOST_FULLY_LISTED = 16
-# What the templates and the tables call their own types and locals.
+# What the templates call their own types and locals.
 _RESERVED = """
-host i64 Arguments Call tensor axis call args request stream work start kernel tail run t
-threads blocks vec items edge tiles skew per_row index_bits widest loaded_bytes block_size
-fixed_items least_items most_lanes
+host i64 Arguments Call tensor axis call args request stream operands work start kernel tail run t
+widest loaded_bytes
 """
 _TYPE_RULES = {"real": "kg::real_t", "promoted": "kg::promote_t"}
 _PLAIN_VALUES = ("f64", "i64", "bool")
@@ -30,7 +26,7 @@ def render_launcher(manifest: Manifest, doc: str) -> dict[str, str]:
     """The text of both files, by name."""
     launcher = _Launcher(manifest)
     arguments = list(launcher.arguments.values())
-    common = {"name": manifest.name, "arguments": arguments}
+    common: dict[str, Any] = {"name": manifest.name, "arguments": arguments}
     header = render("launcher/op.h.j2", doc=doc, notes=notes_of(manifest), **common)
     source = render("launcher/op_launch.cu.j2", **common, **launcher.context())
     return {f"{manifest.name}.h": _wrapped(header), f"{manifest.name}_launch.cu": _wrapped(source)}
@@ -59,7 +55,9 @@ class _Launcher:
         self.arguments = arguments_of(manifest)
         self.tensors = {tensor.name: tensor for tensor in manifest.tensors}
         self.ids = {name: f"tensor::{self.arguments[name].name}" for name in self.tensors}
-        self.names = Names(_RESERVED.split())
+        lets = (name for table in manifest.tables.values() for v in table for name in v.let)
+        settings = (name for f in manifest.forms for stage in f.stages for name in stage.settings)
+        self.names = Names([*_RESERVED.split(), *lets, *settings])
         self.types = {variable: self.names.claim(variable) for variable in manifest.dtypes}
         self.codes = {v: self.names.claim(f"dtype_{v}") for v in manifest.dtypes}
         self.tags = {v: self.names.claim(f"type_{v}") for v in manifest.dtypes}
@@ -77,8 +75,9 @@ class _Launcher:
             for index in range(-len(tensor.dims), len(tensor.dims)):
                 self.lookups[hostexpr.dim_key(name, index)] = f"call.dim({self.ids[name]}, {index})"
 
-        combinations = (prod(map(len, f.dtypes.values())) * len(f.stages) for f in manifest.forms)
-        self.few = sum(combinations) > _MOST_FULLY_LISTED
+        self.combinations = sum(
+            prod(map(len, form.dtypes.values())) * len(form.stages) for form in manifest.forms
+        )
 
     def context(self) -> dict[str, Any]:
         manifest, pinned = self.manifest, []
@@ -155,7 +154,9 @@ class _Launcher:
             "variables": [self.variable(name, form.dtypes) for name in self.manifest.dtypes],
             "template_arguments": f"<{', '.join(self.types.values())}>" if self.types else "",
             "typed": typed,
-            "same_size": [(self.rule(a), self.rule(b)) for a, b in form.same_size],
+            "same_size": [
+                f"sizeof({self.rule(a)}) == sizeof({self.rule(b)})" for a, b in form.same_size
+            ],
             "sizes": [(self.axis(axis), self.number(text)) for axis, text in form.sizes],
             "conditions": [self.number(text) for text in form.conditions],
             "fits": [(self.rule(rule), self.number(text)) for text, rule in form.fits],
@@ -206,7 +207,9 @@ class _Launcher:
                 *(f"call.data<{elements[name]}>({self.ids[name]})" for name in stage.tensors),
                 *(self.value(text, type_name) for text, type_name in stage.values),
             ],
-            "dispatch": list_kernels(stage, table, self.types, elements, most_rank, self.few),
+            "dispatch": list_kernels(
+                stage, table, self.types, elements, most_rank, self.combinations
+            ),
         }
 
     def value(self, text: str, type_name: str) -> str:

@@ -10,6 +10,11 @@ from kgen.emit import host_c
 from kgen.manifest import Stage, Variant
 
 _LISTED_RANK = 4  # nearly every layout merges to no more
+# nvcc compiles each listed kernel for every combination of a stage and its dtypes. So the more
+# of those an op has, the fewer variants it lists besides the fallback.
+_MOST_FOR_ALL_VARIANTS = 16
+_MOST_FOR_COMMON_VARIANTS = 64
+_COMMON_VARIANTS = ("dense", "rows", "scalar")
 _RUN_TIME_FACTS = ("rank", "count", "inner", "cross", "reach", "tensors", "lead")
 
 
@@ -44,11 +49,11 @@ def list_kernels(
     types: Mapping[str, str],
     elements: Mapping[str, str],
     most_rank: int,
-    few: bool,
+    combinations: int,
 ) -> Dispatch:
     """`types` and `elements` give the C++ for each type variable and each tensor's element.
 
-    `few` lists only the variants that need no strides, besides the fallback.
+    `combinations` counts the stages of the whole op, once for each choice of dtypes.
     """
     sizes = {name: f"sizeof({elements[name]})" for name in stage.tensors}
     constants = {name: str(value) for name, value in stage.settings.items()}
@@ -65,12 +70,16 @@ def list_kernels(
 
     choices = []
     rank = min(_LISTED_RANK, most_rank)
+    few = combinations > _MOST_FOR_ALL_VARIANTS
+    common = _COMMON_VARIANTS if combinations <= _MOST_FOR_COMMON_VARIANTS else ()
     for variant in table:
         strideless = variant.parameters == ("count",) and not variant.access
+        if few and not strideless and variant.name not in common:
+            continue
         widths = (32, 64) if strideless and not few else (32,)
         if not hostexpr.free_names(variant.let["index_bits"]):
             widths = (hostexpr.evaluate(variant.let["index_bits"], {}),)
-        for bits in widths if strideless or not few else ():
+        for bits in widths:
             is_fallback = bits == 64 and (strideless or rank == most_rank)
             if variant is not table[-1] or not is_fallback:
                 choices.append(choice(variant, rank, bits))

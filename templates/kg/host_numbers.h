@@ -154,7 +154,8 @@ inline Number floor_divide(Number a, Number b) {
   if (!b.holds()) return 0;
   if (detail::integers(a, b)) return (a.integer() - remainder(a, b).integer()) / b.integer();
   const double rest = __builtin_fmod(a.real(), b.real());
-  const double quotient = (a.real() - rest) / b.real() - (rest != 0 && (rest < 0) != (b.real() < 0));
+  const bool rounded_up = rest != 0 && (rest < 0) != (b.real() < 0);
+  const double quotient = (a.real() - rest) / b.real() - rounded_up;
   const double whole = __builtin_floor(quotient);
   return whole + (quotient - whole > 0.5);
 }

@@ -34,6 +34,13 @@ compute: |
   workspace = int + args + threadIdx + cast(errno, vec) + int64_t + NULL_ + tensor
 '''
 
+TOO_WIDE_FOR_TILES = """
+name: double
+inputs: {a: f64, b: f64, c: f64, d: f64, e: f64, f: f64, g: f64}
+outputs: {y: f64}
+compute: y = a + b + c + d + e + f + g
+"""
+
 C_PROGRAM = """
 #include <string.h>
 #include "double.h"
@@ -87,8 +94,9 @@ def test_headers_are_plain_c_and_can_be_included_together(tmp_path, compiler):
 
 
 @needs_nvcc
-def test_nvcc_has_no_warning(tmp_path):
-    Launcher(tmp_path, AWKWARD).write()
+@pytest.mark.parametrize("spec", [AWKWARD, TOO_WIDE_FOR_TILES], ids=["awkward", "wide"])
+def test_nvcc_has_no_warning(tmp_path, spec):
+    Launcher(tmp_path, spec).write()
     flags = ["-std=c++17", "-O2", "-arch=sm_80", "-Xcompiler", ",".join(STRICT)]
     run("nvcc", *flags, "-c", "double_launch.cu", cwd=tmp_path)
 

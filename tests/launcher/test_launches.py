@@ -2,6 +2,7 @@
 
 import itertools
 import mmap
+import re
 
 import numpy as np
 import pytest
@@ -161,6 +162,15 @@ compute: |
         assert op(integers, z, Scalar.of(value), 0, ABI["I8"]) == "BAD_VALUE"
 
 
+def test_a_bitcast_takes_types_of_one_size(tmp_path):
+    text = "dtypes: {U: [u16, u32]}\ninputs: {x: f32}\noutputs: {y: U}\ncompute: y = bitcast(x, U)"
+    op = Launcher(tmp_path, text).on_cpu()
+    x, y = np.array([1.5, -0.0], np.float32), np.zeros(2, np.uint32)
+    assert op(x, y) == "OK"
+    assert np.array_equal(y, x.view(np.uint32))
+    assert op(x, np.zeros(2, np.uint16)) == "BAD_DTYPE"
+
+
 def test_a_pinned_layout(tmp_path):
     text = """
 dtypes: {T: [f32]}
@@ -194,11 +204,16 @@ def test_a_users_template(tmp_path, layout):
         assert np.array_equal(y, a // 3)
 
 
-def test_many_dtype_combinations_list_only_dense_and_the_fallback(tmp_path):
-    text = "dtypes: {T: [u8, i8, i16], U: [u8, i8, i16, u16, i32, i64]}\n"
-    op = Launcher(tmp_path, text + "inputs: {x: T}\noutputs: {y: U}\ncompute: y = x").on_cpu()
-    x, y = np.arange(-200, 200, dtype=np.int16).reshape(20, 20), np.zeros((20, 20), np.int64)
-    for view, choice in [(x, "dense, 32-bit"), (x.T, FALLBACK)]:
+def test_many_dtype_combinations_list_fewer_kernels(tmp_path):
+    text = "dtypes: {T: %s, U: %s}\ninputs: {x: T}\noutputs: {y: U}\ncompute: y = x"
+    source = Launcher(tmp_path, text % ("all", "all")).files["op_launch.cu"]
+    assert set(re.findall(r"  \{  // (.*)", source)) == {"dense, 32-bit", FALLBACK}
+
+    op = Launcher(tmp_path, text % ("[i16, i32, i64]", "[i16, u16, i32, u32, i64, u64]")).on_cpu()
+    x = np.arange(-512, 512, dtype=np.int16).reshape(32, 32)
+    deep = x.reshape((4,) * 5).T
+    for view, choice in [(x, "dense"), (x.T, "rows"), (x[:, 1:], "scalar"), (deep, FALLBACK)]:
+        y = np.zeros(view.shape, np.int64)
         assert op(view, y) == "OK"
-        assert op.last_start()[0] == choice
+        assert op.last_start()[0] in (choice, f"{choice}, 32-bit")
         assert np.array_equal(y, view)
