@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
-from kgen.emit import names
+from kgen.emit import names, template_cache
 from kgen.resources import TEMPLATES
 
 _MACRO = re.compile(r"\$([A-Za-z_]\w*)\$")
@@ -68,6 +69,8 @@ def macro_context(macros: Mapping[str, str]) -> dict[str, Any]:
 
 @cache
 def _environment() -> jinja2.Environment:
+    # Jinja applies a filter to a literal as it compiles, so the filters count too.
+    compiler = b"".join(Path(path).read_bytes() for path in (__file__, names.__file__))
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         extensions=[Macros],
@@ -76,6 +79,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        bytecode_cache=template_cache.TemplateCache(template_cache.FOLDER, compiler),
     )
     environment.filters |= {"comment": names.comment, "wrap": names.wrap}
     return environment

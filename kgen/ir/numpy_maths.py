@@ -28,6 +28,14 @@ lgamma = _from_math(math.lgamma, lambda x: math.inf)
 tgamma = _from_math(math.gamma, lambda x: math.nan if x <= -1 else math.copysign(math.inf, x))
 
 
+def rsqrt(x: Array) -> Array:
+    return 1 / np.sqrt(x)
+
+
+def exp10(x: Array) -> Array:
+    return np.power(x.dtype.type(10), x)
+
+
 def power(base: Array, exponent: Array) -> Array:
     if base.dtype.kind == "f":
         # Broadcast, or NumPy swaps in sqrt for a lone 0.5, which differs at -inf.
