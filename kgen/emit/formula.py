@@ -176,8 +176,9 @@ class _Functor:
         references = {}
         for tensor in stage.tensors:
             load, declared = loads.get(tensor.name, -1), self.types.member(tensor.dtype)
-            is_input = tensor.role == "input"
-            suffix = "" if is_input and load not in widened else f"_{_SUFFIXES[tensor.role]}"
+            is_input = tensor.name not in stage.written  # as is an update that a later stage writes
+            role = "input" if is_input else tensor.role
+            suffix = "" if is_input and load not in widened else f"_{_SUFFIXES[role]}"
             name = block.parameter(declared if is_input else f"{declared}&", tensor.name + suffix)
             references[tensor.name] = name
             if load not in uses:
