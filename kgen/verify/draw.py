@@ -135,7 +135,7 @@ class _Draw:
         if self.attempt < 12:
             return wanted + -wanted % 2 ** (self.attempt - 3)
         if self.attempt % 3 == 0:  # sizes that must be equal, or in order
-            return max(self.wanted.values(), default=wanted)
+            return max([wanted, *self.wanted.values()])
         return self._pick((wanted, *range(1, 13), 16, 24, 32, 60, 64, 96, 128, 256, 1024))
 
     def _pick(self, choices: tuple[int, ...]) -> int:
@@ -186,7 +186,9 @@ def _near(default: Value | None, dtype: str) -> Range:
         return default, default
     if not numbers.is_float(dtype):
         return default - 1, default + 3
-    return min(default / 2, default * 2), max(default / 2, default * 2)
+    # A fraction, such as a rate or a probability, stays one.
+    furthest = 2 * default if abs(default) >= 1 else default
+    return min(default / 2, furthest), max(default / 2, furthest)
 
 
 def _spread(lead: Tensor, shape: Shape, stated: Mapping[str, str]) -> tuple[Shape, dict[str, int]]:

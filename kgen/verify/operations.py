@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from kgen.verify.bounds import Bounds, anything, between, choose, exactly, is_wi
 from kgen.verify.numbers import Array
 
 # Between these points nearly every function is monotonic. `_between_samples` covers the rest.
-_TURNING_POINTS = (-1.0, -0.0, 0.0, 1.0)
+_TURNING_POINTS = (-sys.float_info.max, -1.0, -0.0, 0.0, 1.0, sys.float_info.max)
 _MONOTONIC_INTEGERS = {"minimum", "maximum", "fmin", "fmax", "sign", "invert"}
 _WRAPPING_INTEGERS = {"add", "sub", "mul", "neg"}
 _CHOOSERS = {"minimum", "maximum", "fmin", "fmax"}
@@ -64,7 +65,7 @@ def _combinations(name: str, args: Sequence[Bounds]) -> list[tuple[Array, ...]]:
         if name in ("eq", "ne"):
             landmarks = [other.low.astype(arg.low.dtype) for other in args]
         if name == "pow" and arg.is_float and arg is args[1]:  # for a negative base
-            landmarks += [np.ceil(arg.low) + step for step in (0, 1)]
+            landmarks += [np.ceil(arg.low) + step for step in (0, 0.5, 1)]
             landmarks += [np.floor(arg.high) - step for step in (0, 1)]
         choices.append(arg.samples(landmarks))
     places = [[id(other) for other in distinct].index(id(arg)) for arg in args]
@@ -89,16 +90,28 @@ def _outcomes(
         value = _next_after(start, towards, value, dtype)
     if name == "mul" and dtype == "f64":  # inside an fma, a product does not overflow
         overflows = np.isinf(value) & np.isfinite(operands[0]) & np.isfinite(operands[1])
-        others.append(np.where(overflows, np.copysign(np.finfo(float).max, value), value))
-    if name == "lgamma":  # near its zeros the error is absolute
-        error = 4 * ulps * numbers.ulp(np.asarray(1.0), dtype) * (operands[0] < 3)
-        others += [value - error, value + error]
+        others.append(np.where(overflows, np.copysign(sys.float_info.max, value), value))
+    if name in ("lgamma", "logaddexp", "floor_divide"):
+        error = _inner_error(name, operands, value, dtype)
+        others += [np.where(error > 0, value + side * error, value) for side in (-1, 1)]
     if ulps == 0:
         return [between(end, end) for end in (value, *others)]
     true_zero = np.asarray(dtype != "f64" or name in ("add", "sub"))
     for operand in operands:
         true_zero = true_zero | (operand == 0) | np.isinf(operand)
     return [_rounding(end, ulps, dtype, true_zero) for end in (value, *others)]
+
+
+def _inner_error(name: str, operands: Sequence[Array], value: Array, dtype: str) -> Array:
+    """For functions that are made of several steps: what those lose, beyond the result's ulps."""
+    if name == "lgamma":  # near its zeros the error is absolute
+        return 24 * numbers.ulp(np.asarray(1.0), dtype) * (operands[0] < 8)
+    if name == "floor_divide":  # its last step mends a quotient only while ulps are fractions
+        spacing = numbers.ulp(value, dtype)
+        return np.where(spacing >= 1 / 8, np.ceil(2 * spacing), 0.0)
+    # max(a, b) + log1p(exp(-gap)), whose terms cancel where the result is near 0.
+    gap = np.minimum(np.abs(operands[0] - operands[1]), 1000)
+    return (6 + gap) * numbers.ulp(np.log1p(np.exp(-gap)), dtype)
 
 
 def _next_after(start: Array, towards: Array, value: Array, dtype: str) -> Array:
@@ -154,8 +167,9 @@ def _between_samples(
         whole = np.trunc if name == "fmod" else np.floor
         quotients = [a / b for a in (low, high) for b in (divisor.low, divisor.high)]
         span = union(between(numbers.stepped(q, -1), numbers.stepped(q, 1)) for q in quotients)
-        wraps = (whole(span.low) < whole(span.high)) & (first.uncertain | divisor.uncertain)
-        wraps = wraps | ((divisor.low < 0) & (divisor.high > 0))
+        wraps = (whole(span.low) < whole(span.high)) | np.isinf(span.low) | np.isinf(span.high)
+        wraps = wraps | ((divisor.low <= 0) & (divisor.high >= 0))
+        wraps = wraps & (first.uncertain | divisor.uncertain)
         reach = np.maximum(np.abs(divisor.low), np.abs(divisor.high))
         result = choose(wraps, union([result, between(-reach, reach)]), result)
     return result

@@ -77,14 +77,14 @@ class Worker:
         if self._closed:
             raise KgenError("the run was stopped")
         ours, theirs = Pipe()
-        # -P keeps the user's folder, which may hold a numpy.py, off the path.
-        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+        # It imports what this process would, whatever is in the user's folder.
+        script = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
         with theirs:
             process = subprocess.Popen(
-                [*command, str(theirs.fileno())],
+                [sys.executable, "-c", script, str(theirs.fileno()), *sys.path],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env={**os.environ, "PYTHONPATH": _import_path(), "OPENBLAS_NUM_THREADS": "1"},
+                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
             )
         return process, ours
 
@@ -108,12 +108,6 @@ class Worker:
         self._closed = True
         if running := self._running:
             running[0].kill()
-
-
-def _import_path() -> str:
-    root = str(Path(__file__).parents[2])
-    inherited = os.environ.get("PYTHONPATH")
-    return os.pathsep.join(filter(None, [inherited, root]))
 
 
 def _describe_exit(status: int) -> str:

@@ -1,4 +1,6 @@
+import ctypes
 import textwrap
+from functools import cache
 
 import numpy as np
 import pytest
@@ -11,6 +13,34 @@ from kgen.spec.library import Library
 from kgen.verify.check import check
 from kgen.verify.selection import choose_trials
 from kgen.verify.subject import Subject
+
+
+class HostGpu:
+    """A GPU back end whose device memory is the host's, and whose kernels are the cpu's."""
+
+    name, device = "host", 0
+
+    def __init__(self):
+        self.compile = choose.get("cpu").compile
+        self.blocks = {}
+
+    def allocate(self, size, stream):
+        block = np.empty(size, np.uint8)
+        self.blocks[block.ctypes.data] = block
+        return block.ctypes.data
+
+    def free(self, address, stream):
+        del self.blocks[address]
+
+    def copy(self, address, source_address, size, stream):
+        ctypes.memmove(address, source_address, size)
+
+    upload = download = copy
+
+
+@cache
+def _backend(name):
+    return HostGpu() if name == "host" else choose.get(name)
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +67,7 @@ def subject(write):
     def make(text, edit=None, backend="cpu"):
         library = Library()
         (spec,) = library.select([str(write(text)) if ":" in text else text])
-        op = op_for(spec, library, choose.get(backend))
+        op = op_for(spec, library, _backend(backend))
         return Subject(spec, library, op.with_source(edit) if edit else op, seed=0)
 
     return make
@@ -60,7 +90,7 @@ def first_problem(trials):
         chosen = [trial for trial in chosen if not layouts or trial.case.layout in layouts]
         assert chosen
         subject.op.precompile(trial.plan for trial in chosen)
-        problems = (check(subject, trial, choose.get(backend)) for trial in chosen)
+        problems = (check(subject, trial, _backend(backend)) for trial in chosen)
         return next(filter(None, problems), None)
 
     return run

@@ -81,6 +81,12 @@ def test_cancellation_widens_the_bound(passes):
     assert passes("expm1(x)", 1e-4, [np.expm1(1e-4), honest]) == [True, False]
 
 
+def test_logaddexp_may_lose_what_its_terms_cancel(passes):
+    x, z = np.float32([-0.54765695, -0.9780637])
+    honest = x + np.log1p(np.exp(z - x))
+    assert passes("logaddexp(x, z)", x, [honest, honest + 1e-6], z=z) == [True, False]
+
+
 def test_a_product_may_be_contracted_or_not(passes):
     assert passes("x * x - z", 4097, [0, 1, 5], z=16785408) == [True, True, False]
 

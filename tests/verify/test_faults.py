@@ -79,9 +79,10 @@ def test_the_same_kernels_pass_with_no_fault(subject, first_problem):
     assert first_problem(subject(PRODUCT)) is None
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("backend", ["cuda", "pycuda"])
-def test_canaries_on_a_gpu(subject, first_problem, backend):
+@pytest.mark.parametrize(
+    "backend", ["host", *(pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "pycuda"))]
+)
+def test_canaries_around_device_buffers(subject, first_problem, backend):
     assert first_problem(subject(PRODUCT, backend=backend), backend=backend) is None
     overrun = subject(PRODUCT, replacing(TAIL, TAIL + " y[count] = 0;"), backend)
     assert "wrote outside 'y'" in first_problem(overrun, "dense", backend=backend)

@@ -29,6 +29,27 @@ def test_a_reference_need_not_round_or_saturate(subject, first_problem):
     assert first_problem(subject(text), "dense") is None
 
 
+def test_tensors_line_up_by_name_over_several_stages(subject, first_problem):
+    text = """
+        inputs:
+          x: f32[b, ..., (g, c)]
+          w: f32[g]
+        updates:
+          count: f32[c]
+        outputs:
+          y: f32[c, b, ..., g]
+        axes: {g: 2}
+        compute: |
+          y = x * w + count + b
+          count = count + size(b)
+        reference: |
+          rows = np.arange(len(x)).reshape(-1, *[1] * x.ndim)
+          y = x.reshape(*x.shape[:-1], 2, len(count)) * w[:, None] + count + rows
+          y, count = np.moveaxis(y, -1, 0), count + len(x)
+    """
+    assert first_problem(subject(text), "high_rank", "broadcast") is None
+
+
 def test_a_wrong_literal_case_fails(subject, first_problem):
     text = DOUBLE + "test: {cases: [{args: {x: [1, .inf]}, expect: {y: [2, %s]}}]}"
     assert first_problem(subject(text % ".inf"), "literal") is None
