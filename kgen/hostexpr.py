@@ -6,9 +6,9 @@ They are stored as text in Python's syntax, so generated bindings depend on what
 
 import ast
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from types import CodeType
+from types import CodeType, EllipsisType
 from typing import Any
 
 Number = int | float
@@ -86,6 +86,8 @@ def lookup_key(node: ast.AST) -> str | None:
             return name
         case ast.Call(func=ast.Name(id="size"), args=[ast.Name(id=axis)]):
             return size_key(axis)
+        case ast.Call(func=ast.Name(id="size"), args=[ast.Constant(value=EllipsisType())]):
+            return size_key("...")
         case ast.Call(func=ast.Name(id="dim"), args=[ast.Name(id=tensor), index]):
             return dim_key(tensor, ast.literal_eval(index))
     return None
@@ -138,11 +140,17 @@ def evaluate(text: str, values: Mapping[str, Any]) -> Any:
         raise ValueError(f"{text} has no value for {describe(text, values)}: {error}") from None
 
 
+def function(text: str, parameters: Sequence[str], values: Mapping[str, Any]) -> Callable[..., Any]:
+    """For evaluating `text` many times. Bad arithmetic raises whatever Python does."""
+    code = _compiled(f"lambda {', '.join(parameters)}: {text}")
+    return eval(code, {**_GLOBALS, **values})  # type: ignore[no-any-return]
+
+
 def describe(text: str, values: Mapping[str, Any]) -> str:
     """The values that `text` depends on, as in `size(n) = 4, pad = 7`."""
     shown = []
     for key in free_names(text):
-        function, _, arguments = key.partition(" ")
-        label = f"{function}({arguments.replace(' ', ', ')})" if arguments else key
+        called, _, arguments = key.partition(" ")
+        label = f"{called}({arguments.replace(' ', ', ')})" if arguments else key
         shown.append(f"{label} = {values.get(key)}")
     return ", ".join(shown) or "any call"

@@ -1,20 +1,22 @@
 """Repeats a call on torch tensors in a few microseconds.
 
 Once the general path has run a call, another with the same shapes, strides, dtypes and alignment
-needs only one lookup, its allocations and its launches. Python's loops would cost as much again,
-so the function that does this is written out for each op, from templates/shortcut.py.txt.
+needs only a lookup, its guards, its allocations and its launches. Python's loops would cost as much
+again, so the function that does this is written out for each op, from templates/shortcut.py.txt.
 """
 
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import combinations
-from operator import itemgetter
+from operator import is_, itemgetter
 from typing import Any, NamedTuple
 
 import torch
 
 from kgen import hostexpr
+from kgen.dtypes import DTYPES
 from kgen.manifest import Form, Manifest
 from kgen.resources import TEMPLATES
 from kgen.runtime.arguments import Signature
@@ -22,8 +24,12 @@ from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.torch_tensors import torch_dtype
 from kgen.runtime.backends.base import Launcher
 from kgen.runtime.planning import CallPlan
+from kgen.runtime.variables import resolve
 
-MOST_SHORTCUTS = 1024
+MOST_KEYS = 1024
+MOST_PER_KEY = 16
+
+_INTERNALS: Any = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
 
 # Takes a call's arguments, its keywords, and the key under which to remember it.
 General = Callable[[Sequence[Any], Mapping[str, Any], Hashable], Any]
@@ -42,7 +48,7 @@ class _Distance(NamedTuple):
 class Shortcuts:
     def __init__(self, manifest: Manifest, signature: Signature, general: General) -> None:
         self._manifest = manifest
-        self._checked = {name for form in manifest.forms for name in _checked_in(form)}
+        self._shaping = {name for form in manifest.forms for name in _shaping_in(form)}
         self._known: dict[Hashable, tuple[Any, ...]] = {}
         self.call = self._write_call(signature, general)
 
@@ -65,7 +71,7 @@ class Shortcuts:
         )
         if not plain or not all(isinstance(value, int | float | str) for value in values):
             return
-        if not _checked_in(plan.form) & set(scalars) <= self._checked:
+        if not _shaping_in(plan.form) & set(scalars) <= self._shaping:
             return
 
         names = [*(tensor.name for tensor in manifest.tensors), *scalars]
@@ -97,15 +103,21 @@ class Shortcuts:
         pairs = [pair for pair in plan.hazards() if pair[1] in arrays]
         pairs += [(first, second, False) for first, second in combinations(written, 2)]
         distances = [tuple(_distance(names, views, *pair)) for pair in pairs]
-        if len(self._known) >= MOST_SHORTCUTS:
+        guards = (
+            *(_tensor_guard(arrays.get(tensor.name)) for tensor in manifest.tensors),
+            _scalar_guard(plan),
+        )
+        if len(self._known) >= MOST_KEYS:
             self._known.clear()
-        self._known[key] = steps, tuple(fixed), stream, allocate, distances
+        entry = guards, (steps, tuple(fixed), stream, allocate, distances)
+        self._known[key] = (entry, *self._known.get(key, ()))[:MOST_PER_KEY]
 
     def _write_call(self, signature: Signature, general: General) -> Callable[..., Any]:
         tensors, scalars = self._manifest.tensors, self._manifest.scalars
         values = scalars + self._manifest.constants
         passed = [n for n, tensor in enumerate(tensors) if tensor.role != "output"]
         outputs = range(len(passed), len(tensors))
+        free = [n for n, p in enumerate(scalars) if p.name not in self._shaping]
         sorts: dict[str, Sequence[int]] = {
             "tensor": range(len(tensors)),
             "passed": passed,
@@ -115,8 +127,9 @@ class Shortcuts:
             "output": outputs,
             "value": range(len(values)),
             "scalar": range(len(scalars)),
-            "checked": [n for n, p in enumerate(scalars) if p.name in self._checked],
-            "unchecked": [n for n, p in enumerate(scalars) if p.name not in self._checked],
+            "shaping": [n for n in range(len(scalars)) if n not in free],
+            "integer": [n for n in free if scalars[n].type == "int"],
+            "real": [n for n in free if scalars[n].type != "int"],
             "constant": range(len(scalars), len(values)),
             **dict.fromkeys(signature.options, (0,)),
         }
@@ -146,6 +159,7 @@ class Shortcuts:
 def _expand(sorts: Mapping[str, Sequence[int]], results: str) -> str:
     text = (TEMPLATES / "shortcut.py.txt").read_text("utf-8")
     (facts,) = re.findall(r"^# FACTS: (.*)", text, re.MULTILINE)
+    text = text.replace("$SCALARS$", ", ".join(f"value{n}" for n in sorts["scalar"]))
     lines = []
     for line in text.replace("$FACTS$", facts).replace("$RESULTS$", results).split("\n"):
         code, repeated, sort = line.partition("  # each ")
@@ -153,10 +167,39 @@ def _expand(sorts: Mapping[str, Sequence[int]], results: str) -> str:
     return "\n".join(lines)
 
 
-def _checked_in(form: Form) -> set[str]:
-    """The names whose values a call's checks or sizes depend on."""
-    texts = [*form.conditions, *(text for _, text in form.sizes), *(text for text, _ in form.fits)]
-    return {name for text in texts for name in hostexpr.free_names(text)}
+def _shaping_in(form: Form) -> set[str]:
+    """The names whose values a call's sizes depend on."""
+    return {name for _, text in form.sizes for name in hostexpr.free_names(text)}
+
+
+def _tensor_guard(tensor: Any) -> Callable[[Any], bool]:
+    """Whether another has this one's class, shape, strides, dtype, device and negative bit."""
+    if tensor is None:
+        return partial(is_, None)
+    # torch.compile's own guard takes a fraction of the time that reading these from Python does.
+    with suppress(AttributeError, TypeError):
+        guard = _INTERNALS.TensorGuards(tensor, dynamic_dims_sizes=None, dynamic_dims_strides=None)
+        return guard.check  # type: ignore[no-any-return]
+    facts = _facts(tensor)
+    return lambda other: _facts(other) == facts
+
+
+def _facts(tensor: Any) -> tuple[Any, ...]:
+    return type(tensor), tensor.shape, tensor.stride(), tensor.dtype, tensor.device, tensor.is_neg()
+
+
+def _scalar_guard(plan: CallPlan) -> Callable[..., bool] | None:
+    """Whether the general path would accept these scalars; None if it would any."""
+    scalars = plan.unit.manifest.scalars
+    names = [scalar.name for scalar in scalars]
+    ranged = [(scalar.name, DTYPES["i64"]) for scalar in scalars if scalar.type == "int"]
+    ranged += [(text, DTYPES[resolve(rule, plan.dtypes)]) for text, rule in plan.form.fits]
+    texts = [f"{t.bounds[0]} <= ({text}) <= {t.bounds[1]}" for text, t in ranged if t.kind == "int"]
+    texts += plan.form.conditions
+    varying = [f"({text})" for text in texts if set(hostexpr.free_names(text)) & set(names)]
+    if not varying:
+        return None
+    return hostexpr.function(" and ".join(varying), names, plan.known)
 
 
 def _distance(
@@ -170,8 +213,7 @@ def _distance(
 def _allocator(like: Abstract, device: Any) -> Callable[[], Any]:
     dtype = torch_dtype(like.dtype_name)
     # Inductor's allocator skips the dispatcher, which halves its time, but takes no device.
-    guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
-    direct = getattr(guards, f"_empty_strided_{device.type}", None)
+    direct = getattr(_INTERNALS, f"_empty_strided_{device.type}", None)
     if direct and (device.type == "cpu" or torch.cuda.device_count() == 1):
         return partial(direct, like.shape, like.strides, dtype)
     return partial(torch.empty_strided, like.shape, like.strides, dtype=dtype, device=device)

@@ -14,9 +14,11 @@ def x(request):
     return torch.arange(70 * 70.0, device=request.param).reshape(70, 70)
 
 
-@pytest.fixture
-def add(make, x):
+@pytest.fixture(params=["torch's guards", "plain guards"])
+def add(make, x, request, monkeypatch):
     """Warm for `add(x, x)`, with and without `out`."""
+    if request.param == "plain guards":
+        monkeypatch.setattr("kgen.runtime.shortcut._INTERNALS", None)
     op = make("add")
     for _ in REPEATS:
         op(x, x)
@@ -44,6 +46,59 @@ def test_a_shortcut_serves_only_its_own_layout(add, x):
     for a, b in [(x, x.T), (x, x[0]), (shifted, x), (x.int(), x.int()), (x[:0], x[:0])]:
         for _ in REPEATS:
             assert torch.equal(add(a, b), a + b)
+
+
+def test_layouts_of_one_size_each_keep_a_shortcut(add, x, general_calls):
+    alike = [x, x.T, x.view(49, 100), x.view(-1), x.int(), x.double()]
+    for _ in REPEATS:
+        general_calls.clear()
+        for a in alike:
+            assert torch.equal(add(a, a), a + a)
+            assert torch.equal(add(a, a, out=torch.empty_like(a)), a + a)
+        assert torch.equal(add(x, x, out=torch.empty_like(x).T), x + x)
+    assert len(general_calls) == 0
+
+
+def test_changing_scalars_keep_the_shortcut_and_their_checks(make, x, general_calls):
+    op = make("""
+        dtypes: {T: [i16]}
+        inputs: {x: 'T[..., n]'}
+        outputs: {y: 'T[..., n]', z: 'f32[..., n]'}
+        scalars: {step: int, rate: 0.5, free: 0}
+        require: [step >= 1, 1 / rate < size(n)]
+        compute: |
+          y = x + step
+          z = cast(x, f32) * rate + free
+    """)
+    x = x.short()
+    for _ in REPEATS:
+        op(x, 1)
+    general_calls.clear()
+    for step in range(2, 6):
+        y, z = op(x, step, 2.0**step, -step)
+        assert torch.equal(y, x + step) and torch.equal(z, x * 2.0**step - step)
+    assert not general_calls
+    for scalars, message in [
+        ((0,), "requires step >= 1"),
+        ((2**15,), "outside the range of i16"),
+        ((1, 0.01), "requires 1 / rate"),
+        ((1, 0.0), "has no value"),
+        ((1, 0.5, 2**63), "outside the range of i64"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            op(x, *scalars)
+
+
+def test_a_scalar_that_sets_a_size_is_not_shared(make, x):
+    op = make("""
+        inputs: {x: 'T[m]'}
+        outputs: {y: 'T[m, n]'}
+        scalars: {count: int}
+        axes: {n: count}
+        compute: y = x + n
+    """)
+    for count in [2, 2, 2, 3, 3, 2]:
+        assert torch.equal(op(x[0], count), x[0, :, None] + torch.arange(count, device=x.device))
 
 
 def test_a_shortcut_still_refuses_bad_calls(add, x):
