@@ -14,15 +14,10 @@ def test_host_compiler():
 
 
 @pytest.mark.parametrize("architecture", ["compute_75", "compute_80", "compute_100"])
-def test_nvrtc(architecture):
-    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
-    _, program = nvrtc.nvrtcCreateProgram(SOURCE.read_bytes(), SOURCE.name.encode(), 0, [], [])
-    options = [option.encode() for option in ("-std=c++17", f"-arch={architecture}", INCLUDE)]
-    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
-    nvrtc.nvrtcGetProgramLog(program, log)
-    nvrtc.nvrtcDestroyProgram(program)
-    assert (status, log.rstrip(b"\0").decode()) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, "")
+def test_nvrtc(nvrtc_log, architecture):
+    assert (
+        nvrtc_log(SOURCE.read_text("utf-8"), "-std=c++17", f"-arch={architecture}", INCLUDE) == ""
+    )
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")

@@ -80,9 +80,5 @@ def test_within_a_few_ulps(results, expression):
     assert abs(results[expression] - CLOSE[expression]) <= 8 * math.ulp(CLOSE[expression])
 
 
-def test_the_same_text_is_valid_cuda():
-    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
-    _, program = nvrtc.nvrtcCreateProgram(SOURCE.text.encode(), b"shim.cu", 0, [], [])
-    (status,) = nvrtc.nvrtcCompileProgram(program, 1, [b"-device-int128"])
-    nvrtc.nvrtcDestroyProgram(program)
-    assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS
+def test_the_same_text_is_valid_cuda(nvrtc_log):
+    assert nvrtc_log(SOURCE.text, "-device-int128", "--disable-warnings") == ""
