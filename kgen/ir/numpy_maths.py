@@ -38,8 +38,9 @@ def exp10(x: Array) -> Array:
 
 def power(base: Array, exponent: Array) -> Array:
     if base.dtype.kind == "f":
-        # Broadcast, or NumPy swaps in sqrt for a lone 0.5, which differs at -inf.
-        return np.power(*(np.array(side) for side in np.broadcast_arrays(base, exponent)))
+        # NumPy swaps in sqrt for a lone 0.5, which differs at -0 and -inf.
+        differs = (exponent == 0.5) & ((base == 0) | np.isinf(base))
+        return np.power(np.where(differs, np.abs(base), base), exponent)
     negative = exponent < 0
     result = np.power(base, np.where(negative, exponent & 1, exponent))
     return np.where(negative & (np.abs(base) != 1), np.zeros_like(result), result)
