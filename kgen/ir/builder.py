@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from kgen.dtypes import DTYPES, Kind
+from kgen.ir.folding import fold
 from kgen.ir.primitives import PRIMITIVES, Primitive
 from kgen.ir.program import Node
 from kgen.ir.types import BOOL, F64, I8, I64, U64, WEAK_FLOAT, WEAK_INT, Domain, Type
@@ -218,10 +217,8 @@ class Builder:
         values = [self.value(arg) for arg in args]
         exact = all(replace(self.type(a), weak=False) in (BOOL, I64, U64, F64) for a in args)
         if exact and all(value is not None for value in values):
-            types = [DTYPES[self.type(arg).members[0]].numpy_name for arg in args]
-            with np.errstate(all="ignore"):
-                folded = primitive.numpy(*map(np.array, values, types))
-            return self.add("literal", (), result, np.asarray(folded).item())
+            dtypes = [self.type(arg).members[0] for arg in args]
+            return self.add("literal", (), result, fold(primitive, values, dtypes))
         if name in _NEUTRAL:
             for kept, other in ((0, 1), (1, 0))[: 1 + (name in _COMMUTATIVE)]:
                 if values[other] is not None and values[other] == _NEUTRAL[name]:

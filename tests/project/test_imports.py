@@ -53,4 +53,4 @@ def test_a_build_loads_no_back_end_or_array_library(tmp_path):
     report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "jinja2" in loaded
-    assert not loaded & {"torch", "cuda", "pycuda", "rich", "kgen.runtime.backends.nvrtc"}
+    assert not loaded & {"numpy", "torch", "pycuda", "rich", "kgen.runtime.backends.nvrtc"}
