@@ -52,7 +52,7 @@ class NotSupportedError(SpecError):
         super().__init__(
             where,
             f"{construct} is not supported yet",
-            "this release compiles pointwise formulas only",
+            "docs/language.md lists what this release compiles",
         )
         self.args = (where, construct)
 

@@ -25,6 +25,7 @@ class Tensor:
     dtype: str  # a type variable, or a name in `DTYPES`
     dims: tuple[tuple[str, ...], ...]  # each dimension's axes: ("n",), ("g", "c") or (GROUP,)
     optional: bool = False
+    is_list: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,15 +67,56 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class Workspace:
+    """A dense array in C order that lives for one call, and starts with anything in it."""
+
+    name: str
+    dtype: TypeRule
+    axes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Line:
+    """A position: `start`, plus each step times the position along that axis of the stage."""
+
+    start: str  # an expression, as is each step
+    steps: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class View:
+    """How a stage sees a tensor or workspace. An axis not named here lines up by its name."""
+
+    buffer: str
+    mapped: Mapping[str, Line] = field(default_factory=dict)  # the host folds these into strides
+    indexed: tuple[str, ...] = ()  # the kernel works out the position along these
+    depends: tuple[str, ...] = ()  # the operands and positions that it works them out from
+    # If set, the last indexed axis is read through a window that moves with this position, and
+    # `depends` leaves out that use of it.
+    slides: str = ""
+    has_taps: bool = False  # neighbouring windows share elements
+
+
+@dataclass(frozen=True)
+class Range:
+    """Positions that a stage will use along an axis, if `when` holds. All three are expressions."""
+
+    axis: str
+    low: str
+    high: str
+    when: str = "True"
+
+
+@dataclass(frozen=True)
 class Stage:
     """One launch over every combination of `axes`."""
 
     prefix: str  # of its kernels' names
     arguments: str  # the first template arguments, with {T} for a type variable's C++ type
     axes: tuple[str, ...]
-    tensors: tuple[str, ...]  # the kernel's pointers, in order
+    tensors: tuple[str, ...]  # its operands, which are the kernel's pointers, in order
     loaded: tuple[str, ...]
-    written: tuple[str, ...]  # the first leads: its memory order is the order of the work
+    written: tuple[str, ...]
     table: str  # in `Manifest.tables`
     settings: Mapping[str, int]
     # The kernel's next parameters: an expression, and "f64", "i64", "bool" or a type variable.
@@ -82,6 +124,17 @@ class Stage:
     values: tuple[tuple[str, str], ...] = ()
     positions: tuple[str, ...] = ()  # the axes whose positions the formula uses
     layout: Layout | None = None  # compiled in, so its axes are neither merged nor reordered
+    views: Mapping[str, View] = field(default_factory=dict)  # any other operand is its own buffer
+    leader: str = ""  # the operand whose memory order is the order of the work, if not `written[0]`
+    ranges: tuple[Range, ...] = ()  # one that leaves its axis is an IndexError, at the call
+    checks: tuple[str, ...] = ()  # the axis of each index that only the kernel can find outside
+    magnitudes: tuple[str, ...] = ()  # expressions that bound the kernel's own index arithmetic
+    loops: tuple[str, ...] = ()  # the axes that a thread walks by itself
+    extents: tuple[str, ...] = ()  # expressions that become template arguments
+
+    @property
+    def lead(self) -> str:
+        return self.leader or self.written[0]
 
 
 @dataclass(frozen=True)
@@ -89,13 +142,16 @@ class Form:
     """The first form that matches a call's optional inputs, constants and dtypes runs it."""
 
     dtypes: Mapping[str, tuple[str, ...]]
-    stages: tuple[Stage, ...]  # in order; a later one reads nothing that an earlier one changed
+    stages: tuple[Stage, ...]  # in order
     given: tuple[str, ...] = ()  # exactly the optional inputs that are passed
     constants: Mapping[str, Value] = field(default_factory=dict)  # those that it was made for
     sizes: tuple[tuple[str, str], ...] = ()  # an axis and its expression, each after what it uses
     conditions: tuple[str, ...] = ()  # expressions that must hold
     fits: tuple[tuple[str, TypeRule], ...] = ()  # integers that must be in a type's range
     same_size: tuple[tuple[TypeRule, TypeRule], ...] = ()  # the two sides of each bitcast
+    workspaces: tuple[Workspace, ...] = ()
+    # A reduction's name and axes: they must hold an element, unless the call has nothing to write.
+    nonempty: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
 @dataclass(frozen=True)

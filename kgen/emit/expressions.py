@@ -10,7 +10,7 @@ from kgen.ir.precision import Precision
 from kgen.ir.primitives import PRIMITIVES
 from kgen.ir.program import Node
 from kgen.ir.types import Type
-from kgen.schedule.stages import Stage
+from kgen.schedule.stage import Stage
 
 _WIDE_FLOATS = {"f32", "f64"}
 Binding = IntEnum("Binding", "CHOICE OR AND BITS COMPARISON SUM PRODUCT PREFIX ATOM")

@@ -12,7 +12,7 @@ from kgen.emit.spelling import TypeNames, number_literal
 from kgen.emit.templating import render
 from kgen.ir.program import Code
 from kgen.ir.types import Type
-from kgen.schedule.stages import Stage
+from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
 _SCALAR_TYPES = {"float": "double", "int": "kg::i64", "bool": "bool"}
@@ -175,7 +175,7 @@ class _Functor:
         }
         references = {}
         for tensor in stage.tensors:
-            load, declared = loads.get(tensor.name, -1), self.types.member(tensor.dtype)
+            load, declared = loads.get(tensor.name, -1), self.types(tensor.type)
             is_input = tensor.name not in stage.written  # as is an update that a later stage writes
             role = "input" if is_input else tensor.role
             suffix = "" if is_input and load not in widened else f"_{_SUFFIXES[role]}"

@@ -6,10 +6,12 @@ from typing import Any
 
 from kgen.dtypes import cpp_type
 from kgen.emit.names import Names, wrap
+from kgen.emit.spelling import spelled
 from kgen.emit.templating import render
+from kgen.ir.types import Domain
 from kgen.manifest import Layout, dense_strides
 from kgen.schedule.pointwise import Schedule
-from kgen.schedule.stages import Stage
+from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
 # What the skeletons call their own parameters and locals.
@@ -86,10 +88,10 @@ class Kernels:
             _Operand(
                 name=pointer,
                 role=tensor.role,
-                type=types.get(tensor.dtype) or cpp_type(tensor.dtype),
+                type=spelled(tensor.type, types),
                 loaded=tensor.name in stage.loaded,
                 written=tensor.name in stage.written,
-                may_be_bool="bool" in spec.dtypes.get(tensor.dtype, (tensor.dtype,)),
+                may_be_bool="bool" in Domain(spec.dtypes).options(tensor.type),
                 strides=names.claim(f"{tensor.name}_strides"),
                 access=names.claim(f"{tensor.name}_access"),
                 packs=names.claim(f"{tensor.name}_packs"),

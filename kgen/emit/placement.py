@@ -4,7 +4,7 @@ from collections import Counter
 
 from kgen.emit.expressions import Printer
 from kgen.ir.primitives import PRIMITIVES
-from kgen.schedule.stages import Stage
+from kgen.schedule.stage import Stage
 
 _GIVEN = ("load", "scalar", "constant", "position")
 _FIXED = ("literal", "constant", "highest", "lowest")

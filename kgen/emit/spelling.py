@@ -25,14 +25,16 @@ class TypeNames:
         return self._variables.get(name) or cpp_type(name)
 
     def __call__(self, type_: Type) -> str:
-        members = ", ".join(map(self.member, type_.members))
-        if type_.rule == "stored":
-            return members
-        trait, alias = _TRAITS[type_.rule]
-        meaning = f"{trait}<{members}>"
-        if meaning not in self.aliases:
-            self.aliases[meaning] = self._names.claim(alias)
-        return self.aliases[meaning]
+        meaning = spelled(type_, self._variables)
+        if type_.rule != "stored" and meaning not in self.aliases:
+            self.aliases[meaning] = self._names.claim(_TRAITS[type_.rule][1])
+        return self.aliases.get(meaning, meaning)
+
+
+def spelled(type_: Type, variables: Mapping[str, str]) -> str:
+    """The type in full, given each type variable's name in C++."""
+    members = ", ".join(variables.get(name) or cpp_type(name) for name in type_.members)
+    return members if type_.rule == "stored" else f"{_TRAITS[type_.rule][0]}<{members}>"
 
 
 def integer_literal(value: int) -> str:

@@ -15,7 +15,8 @@ from kgen.ir.forms import Form, forms_of
 from kgen.ir.types import Type
 from kgen.resources import CATALOGUE
 from kgen.schedule.pointwise import Schedule, schedule_of
-from kgen.schedule.stages import Stage, stages_of
+from kgen.schedule.stage import Stage
+from kgen.schedule.stages import Plan, plan_stages
 from kgen.spec.library import Library
 from kgen.spec.model import GraphNode, Parameter, Spec, Value
 
@@ -53,7 +54,8 @@ class _Piece:
 def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | None = None) -> Unit:
     """With these values of the constants; by default, with those that a build emits."""
     forms = forms_of(spec, library, constants)
-    pieces = _pieces(spec, forms)
+    plans = [plan_stages(spec, form.program) for form in forms]
+    pieces = _pieces(spec, forms, plans)
     names = Names(TEMPLATE_PARAMETERS.split())
     types = {variable: names.claim(variable) for variable in spec.dtypes}
     numeric = render_constants(spec, names)
@@ -87,10 +89,12 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         name=spec.name,
         dtypes=dict(spec.dtypes),
         tensors=tuple(
-            manifest.Tensor(t.name, t.role, t.dtype, t.dims, t.optional) for t in spec.tensors
+            manifest.Tensor(t.name, t.role, t.dtype, t.dims, t.optional, t.is_list)
+            for t in spec.tensors
         ),
         forms=tuple(
-            _describe_form(form, [stages[p] for p in pieces if p.form is form]) for form in forms
+            _describe_form(form, plan, [stages[p] for p in pieces if p.form is form])
+            for form, plan in zip(forms, plans, strict=True)
         ),
         tables={piece.schedule.table_name: piece.schedule.table for piece in pieces},
         scalars=_describe_parameters(spec.scalars, {}),
@@ -108,10 +112,10 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
     return Unit(described, cuda)
 
 
-def _pieces(spec: Spec, forms: Sequence[Form]) -> list[_Piece]:
+def _pieces(spec: Spec, forms: Sequence[Form], plans: Sequence[Plan]) -> list[_Piece]:
     pieces = []
-    for form in forms:
-        stages = stages_of(spec, form.program)
+    for form, plan in zip(forms, plans, strict=True):
+        stages = plan.stages
         for stage in stages:
             label = _label(spec, form, forms) + stage.written[:1] * (len(stages) > 1)
             pieces.append(
@@ -170,10 +174,16 @@ def _describe_stage(piece: _Piece, prefix: str, arguments: str) -> manifest.Stag
         values=(*scalars, *((f"size({axis})", "i64") for axis in stage.sizes)),
         positions=stage.positions,
         layout=piece.schedule.layout,
+        views={t.name: t.view for t in stage.tensors if t.view != manifest.View(t.name)},
+        leader=stage.lead if stage.lead != stage.written[0] else "",
+        ranges=stage.ranges,
+        checks=stage.checks,
+        magnitudes=stage.magnitudes,
+        loops=stage.loops,
     )
 
 
-def _describe_form(form: Form, stages: Sequence[manifest.Stage]) -> manifest.Form:
+def _describe_form(form: Form, plan: Plan, stages: Sequence[manifest.Stage]) -> manifest.Form:
     def rule(type_: Type) -> manifest.TypeRule:
         return (type_.rule, *type_.members)
 
@@ -187,6 +197,8 @@ def _describe_form(form: Form, stages: Sequence[manifest.Stage]) -> manifest.For
         conditions=(*form.sizes.conditions, *program.conditions),
         fits=tuple((text, rule(type_)) for text, type_ in program.fits),
         same_size=tuple((rule(a), rule(b)) for a, b in program.same_size),
+        workspaces=plan.workspaces,
+        nonempty=plan.nonempty,
     )
 
 

@@ -40,13 +40,17 @@ class Builder:
         uniform = op != "code" and all(operand.uniform for operand in operands)
         return self._intern(Node(op, tuple(args), type_, axes, uniform, detail))
 
-    def varying(self, op: str, name: str, type_: Type, axes: Iterable[str]) -> int:
-        return self._intern(Node(op, (), type_, frozenset(axes), False, name))
+    def varying(
+        self, op: str, detail: Any, type_: Type, axes: Iterable[str], args: Sequence[int] = ()
+    ) -> int:
+        """A node whose axes do not follow from its arguments'."""
+        return self._intern(Node(op, tuple(args), type_, frozenset(axes), False, detail))
 
     def _intern(self, node: Node) -> int:
         # By repr, so that 0.0 and -0.0 differ and NaN equals itself.
         detail = repr(node.detail) if node.op == "literal" else node.detail
-        index = self._known.setdefault((node.op, node.args, node.type, detail), len(self.nodes))
+        key = node.op, node.args, node.type, node.axes, detail
+        index = self._known.setdefault(key, len(self.nodes))
         if index == len(self.nodes):
             self.nodes.append(node)
         return index
@@ -78,6 +82,10 @@ class Builder:
         if self._is_moved(index, target, _MOVE_DEPTH):
             if node.op == "convert":
                 return node.args[0]
+            if node.op == "at":
+                value, *positions, fill = node.args
+                moved = [self.convert(value, target), *positions, self.convert(fill, target)]
+                return self.varying("at", node.detail, target, node.axes, moved)
             condition, *branches = node.args
             return self.add(
                 "where", [condition, *(self.convert(b, target) for b in branches)], target
@@ -107,6 +115,8 @@ class Builder:
             widened = node.type == self.domain.real([target]) and not node.type.weak
             is_float = self.domain.kinds(target) == {"float"}
             return widened and is_float and self.type(node.args[0]) == target
+        if node.op == "at" and node.detail.outside == "value" and depth:
+            return self._is_moved(node.args[0], target, depth - 1)
         if node.op != "where" or depth == 0:
             return False
         if (index, target) not in self._moves:

@@ -7,7 +7,7 @@ from typing import Any
 from kgen import hostexpr
 from kgen.dtypes import DTYPES
 from kgen.errors import Location, NotSupportedError, SpecError, suggest
-from kgen.ir import code
+from kgen.ir import code, movement
 from kgen.ir.builder import Builder
 from kgen.ir.inline import Arguments, inline
 from kgen.ir.lower import Lowering, as_number
@@ -24,10 +24,8 @@ _SPECIAL = {
     **dict.fromkeys(("cast", "bitcast"), 2),
     **dict.fromkeys(("clamp", "clip"), 3),
 }
-_REDUCTIONS = "sum prod max min mean var any all argmax argmin logsumexp"
 _ALGORITHMS = "dot attend attend_lse topk fft ifft rfft irfft concat split"
 _NOT_YET = {
-    **{name: f"the reduction {name}()" for name in _REDUCTIONS.split()},
     **{name: f"the scan {name}()" for name in ("cumsum", "cumprod", "cummax", "cummin")},
     **{name: f"{name}()" for name in (*_ALGORITHMS.split(), "complex", "real", "imag", "conj")},
 }
@@ -41,6 +39,7 @@ class Calls(Lowering):
         self.library = library
         self.constants = constants
         self.conditions: dict[str, None] = {}
+        self.sizes: dict[str, str] = {}  # of the axes that are a callee's own
         self.same_size: dict[tuple[Type, Type], None] = {}
 
     def known_value(self, index: int) -> object:
@@ -84,17 +83,22 @@ class Calls(Lowering):
 
     def call(self, scope: Scope, formula: Formula, node: ast.Call) -> Meaning:
         where = formula.place(node)
-        if isinstance(node.func, ast.Attribute) and node.func.attr in ("at", "put"):
-            raise NotSupportedError(where, f".{node.func.attr}()")
-        if not isinstance(node.func, ast.Name):
-            raise SpecError(where, "only a function's name can be called", "write exp(x), say")
         options: dict[str, Expression] = {}
         for keyword in node.keywords:
             if keyword.arg is None or keyword.arg in options:
                 fix = "pass each one once, as name=value"
                 raise SpecError(formula.place(keyword), "this argument cannot be used", fix)
             options[keyword.arg] = formula, keyword.value
-        return self._apply(scope, node.func.id, [(formula, a) for a in node.args], options, where)
+        args = [(formula, arg) for arg in node.args]
+        match node.func:
+            case ast.Name(id=name):
+                return self._apply(scope, name, args, options, where)
+            case ast.Attribute(value=subject, attr="at"):
+                return movement.read_at(self, scope, (formula, subject), args, options, where)
+            case ast.Attribute(value=subject, attr="put"):
+                movement.put(self, scope, (formula, subject), args, options, where)
+                return ()
+        raise SpecError(where, "only a function's name can be called", "write exp(x), say")
 
     def _apply(
         self,
@@ -116,10 +120,9 @@ class Calls(Lowering):
             _check_arity(name, len(function.args), [*args, *named], others, where)
             operands = [self.number(scope, *arg) for arg in (*args, *named)]
             return code.apply_function(self.builder, scope.spec.name, function, operands)
+        if name in movement.REDUCTIONS:
+            return movement.reduce(self, scope, name, args, options, where)
         if name in _NOT_YET:
-            if name in ("max", "min") and len(args) == 2 and not options:
-                cause = f"{name}() reduces over an axis"
-                raise SpecError(where, cause, f"for one of two values write {name}imum(a, b)")
             raise NotSupportedError(where, _NOT_YET[name])
         if name in _SPECIAL or name in CALLABLE:
             arity = _SPECIAL.get(name) or PRIMITIVES[CALLABLE[name]].arity
@@ -130,7 +133,7 @@ class Calls(Lowering):
             return inline(self, scope, callee, Arguments(args, options, where, in_graph))
         if name == scope.spec.name:
             raise SpecError(where, f"'{name}' calls itself", "write the formula out")
-        known = {*_SPECIAL, *CALLABLE, *scope.spec.functions}
+        known = {*_SPECIAL, *CALLABLE, *movement.REDUCTIONS, *scope.spec.functions}
         known |= self.library.callable_names(scope.spec)
         raise SpecError(where, cause, suggest(name, known, "'kgen list' shows the catalogue"))
 

@@ -3,7 +3,7 @@
 import itertools
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kgen import limits
 from kgen.errors import SpecError
@@ -123,6 +123,7 @@ def _lower(
         stores[tensor.name] = build.convert(value, stored(tensor.dtype))
 
     sizes = solve_sizes(spec, given, words)
+    sizes = replace(sizes, steps=(*sizes.steps, *calls.sizes.items()))
     for node in build.nodes:
         if node.op == "size" and node.detail not in dict(sizes.steps):
             cause = f"the formula uses size({node.detail}), which only an optional input gives"

@@ -1,6 +1,7 @@
 """Calls one spec from another: binds its arguments, axes and types, then runs its body."""
 
 import ast
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -71,6 +72,7 @@ def inline(calls: "Calls", caller: Scope, callee: Spec, arguments: Arguments) ->
         if isinstance(value, int):
             calls.hints.setdefault(value, f"{callee.name}_{name}")
     try:
+        _bind_own_axes(calls, scope, where)
         _require(calls, scope, where)
         calls.body(scope)
         results = [_result(calls, scope, tensor) for tensor in callee.with_role("output")]
@@ -94,11 +96,11 @@ def _match_arguments(callee: Spec, arguments: Arguments) -> dict[str, tuple[Form
         raise SpecError(arguments.where, cause, usage)
     given = dict(zip(order, arguments.positional, strict=False))
     for key, (formula, node) in arguments.named.items():
-        if key == "over" and key not in order and len(callee.named_axes) == 1:
-            key = callee.named_axes[0]
+        if key == "over" and key not in order and len(_shared_axes(callee)) == 1:
+            (key,) = _shared_axes(callee)
         if key in given:
             raise SpecError(formula.place(node), f"'{key}' is given twice", usage)
-        if key not in (*order, *callee.named_axes, "dtype"):
+        if key not in (*order, *_shared_axes(callee), "dtype"):
             cause = f"'{callee.name}' takes no '{key}'"
             raise SpecError(formula.place(node), cause, suggest(key, order, usage))
         given[key] = formula, node
@@ -111,8 +113,36 @@ def _match_arguments(callee: Spec, arguments: Arguments) -> dict[str, tuple[Form
     return given
 
 
+def _shared_axes(callee: Spec) -> list[str]:
+    """The named axes that a caller can see: those of the callee's tensors."""
+    return [axis for axis in callee.named_axes if any(axis in t.axes for t in callee.tensors)]
+
+
+def _bind_own_axes(calls: "Calls", scope: Scope, where: Location) -> None:
+    """Gives each axis that only the callee knows, such as a window's, a name in the program."""
+    spec = scope.spec
+    own = {axis: f for axis, f in spec.axes.items() if axis not in _shared_axes(spec)}
+    for _ in range(len(own)):
+        # `axes` may be in any order, so take one whose formula needs no size that is still to come.
+        waiting = [axis for axis in own if axis not in scope.axes]
+        axis = min(waiting, key=lambda a: any(_mentions(own[a], other) for other in waiting))
+        size = host_text(calls.builder.nodes, calls.number(scope, own[axis], own[axis].expression))
+        if size is None:
+            cause = f"the size of the axis '{axis}' of '{spec.name}' is not known before it runs"
+            raise SpecError(where, cause, "pass scalars or constants for what it depends on")
+        taken = {*scope.callers[0].named_axes, *calls.sizes}
+        taken |= {item.name for item in scope.callers[0].tensors}
+        numbered = (f"{spec.name}_{axis}{number or ''}" for number in itertools.count())
+        scope.axes[axis] = name = next(name for name in numbered if name not in taken)
+        calls.sizes[name] = size
+
+
+def _mentions(formula: Formula, name: str) -> bool:
+    return any(getattr(node, "id", None) == name for node in ast.walk(formula.expression))
+
+
 def _bind_axes(caller: Scope, scope: Scope, given: Mapping[str, tuple[Formula, ast.expr]]) -> None:
-    for axis in scope.spec.named_axes:
+    for axis in _shared_axes(scope.spec):
         if axis in given:
             formula, node = given[axis]
             where = formula.place(node)
@@ -200,7 +230,7 @@ def _require(calls: "Calls", scope: Scope, where: Location) -> None:
     build = calls.builder
     checks = [(f.text, calls.number(scope, f, f.expression)) for f in scope.spec.require]
     for axis, formula in scope.spec.axes.items():
-        if axis in scope.axes:
+        if axis in scope.axes and axis in _shared_axes(scope.spec):
             size = build.add("size", (), WEAK_INT, scope.axes[axis])
             wanted = calls.number(scope, formula, formula.expression)
             checks.append((f"size({axis}) == {formula.text}", build.apply("eq", [size, wanted])))

@@ -96,6 +96,8 @@ class Lowering:
                     self._assign_target(scope, formula, target, meaning)
                 case ast.For():
                     self._loop(scope, formula, statement)
+                case ast.Expr(value=ast.Call(func=ast.Attribute(attr="put")) as value):
+                    self.meaning(scope, formula, value)
                 case ast.Expr(value=value):
                     self.meaning(scope, formula, value)
                     raise SpecError(
@@ -117,6 +119,8 @@ class Lowering:
 
     def assign(self, scope: Scope, names: Sequence[tuple[str, Location]], meaning: Meaning) -> None:
         values = meaning if isinstance(meaning, tuple) else (meaning,)
+        if not values:
+            raise SpecError(names[0][1], ".put has no value", "write it on a line of its own")
         if len(values) != len(names):
             raise SpecError(
                 names[0][1],

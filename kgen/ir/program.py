@@ -16,7 +16,10 @@ class Node:
 
     load (a tensor), scalar, constant (their names), size, position (an axis), literal (a number),
     highest, lowest (the `Type` whose limit it is), convert, bitcast, code (a `Code`), and result
-    (the name of something that its argument, a `code`, writes).
+    (the name of something that its argument, a `code`, writes). Or one that changes the axes:
+
+    at (an `At`), reduce (a `Reduce`), put (a `Put`), concat and split (a `Join`), and blank (a
+    tensor that holds nothing yet, for a put to start from).
     """
 
     op: str
@@ -25,6 +28,48 @@ class Node:
     axes: frozenset[str]
     uniform: bool  # depends on no tensor and no position
     detail: Any = None
+
+
+# Among a value's axes, this one says that it is a list of tensors.
+PIECE = "[]"
+
+Outside = Literal["error", "value", "clamp", "wrap", "reflect"]
+
+
+@dataclass(frozen=True)
+class At:
+    """The arguments are a value, an integer position for each axis, and then any outside value."""
+
+    axes: tuple[str, ...]
+    outside: Outside
+
+
+@dataclass(frozen=True)
+class Reduce:
+    """The one argument is already of the result's type, except for argmax and argmin."""
+
+    kind: str  # the function's name
+    axes: tuple[str, ...]  # the last varies fastest
+
+
+@dataclass(frozen=True)
+class Put:
+    """The arguments are the whole tensor as it was, a value of its type, and a position for each
+    axis. The result is the whole tensor afterwards. With `combine`, the type has 32 or 64 bits.
+    """
+
+    axes: tuple[str, ...]
+    combine: Literal["", "add", "max", "min"] = ""
+    outside: Literal["error", "skip"] = "error"
+    deterministic: bool = False
+
+
+@dataclass(frozen=True)
+class Join:
+    """concat turns its argument's PIECE and `own` into `joined`, and split turns them back."""
+
+    own: str | None  # the axis whose size differs between pieces; None if each counts as one
+    joined: str
 
 
 @dataclass(frozen=True)

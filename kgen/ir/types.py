@@ -93,10 +93,14 @@ class Domain:
         (kind,) = self.kinds(type_)
         return kind
 
-    def is_u64(self, type_: Type) -> bool:
+    def holds(self, type_: Type, question: Callable[[str], bool]) -> bool:
+        """The answer for `type_`, which is made the same for all of this form's dtypes."""
         for member in type_.members:
-            self._agree(member, lambda name: name == "u64")
-        return self.options(type_) == {"u64"}
+            self._agree(member, question)
+        return all(map(question, self.options(type_)))
+
+    def is_u64(self, type_: Type) -> bool:
+        return self.holds(type_, lambda name: name == "u64")
 
     def real(self, types: Iterable[Type]) -> Type:
         """The type in which floating arithmetic on `types` is done."""

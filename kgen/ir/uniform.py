@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kgen.hostexpr import FUNCTIONS
 from kgen.ir.program import Node
+from kgen.ir.types import I64, WEAK_INT
 
 _INFIX = {
     "add": "+",
@@ -48,7 +49,8 @@ def host_text(nodes: Sequence[Node], root: int) -> str | None:
             return f"size({node.detail})"
         if node.op == "convert" and node.type.members == ("bool",):
             return f"({text(node.args[0], True)} != 0)"
-        if node.op == "convert" and node.type.weak:
+        widens = node.type == I64 and nodes[node.args[0]].type == WEAK_INT if node.args else False
+        if node.op == "convert" and (node.type.weak or widens):
             return text(node.args[0], nested)
         if node.op in _INFIX or node.op in _PREFIX:
             parts = [text(arg, True) for arg in node.args]

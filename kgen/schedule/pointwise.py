@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from kgen.manifest import Layout, Variant
-from kgen.schedule.stages import Stage
+from kgen.manifest import Layout, Variant, View
+from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
 REASONS = {
@@ -192,9 +192,14 @@ def _pinned(table: tuple[Variant, ...]) -> tuple[Variant, ...]:
     )
 
 
+def _sees_plainly(spec: Spec, stage: Stage) -> bool:
+    declared = {tensor.name for tensor in spec.tensors}
+    return all(t.name in declared and t.view == View(t.name) for t in stage.tensors)
+
+
 def pinned_layout(spec: Spec, stage: Stage) -> Layout | None:
     """The layout to compile in: the spec's, with its axes in the lead's memory order."""
-    if spec.layout is None or stage.positions:
+    if spec.layout is None or stage.positions or not _sees_plainly(spec, stage):
         return None
     shape, strides = spec.layout.shape, spec.layout.strides
     if not shape:

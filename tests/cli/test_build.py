@@ -98,7 +98,7 @@ def test_every_bad_spec_is_reported_and_nothing_is_written(kgen, write_spec, job
     write_spec("good")
     write_spec("bad_name", "y = z")
     write_spec("bad_key", more="colour: red")
-    write_spec("later", "y = sum(x, over=...)")
+    write_spec("later", "y = cumsum(x, over=...)")
     report = kgen("build", "--jobs", jobs, status=2).stderr
     for expected in ("bad_name.yaml:3:14", "bad_key.yaml:4:1", "not supported yet"):
         assert expected in report

@@ -13,12 +13,14 @@ from kgen.emit.names import Names
 from kgen.errors import SpecError
 from kgen.ir.forms import forms_of
 from kgen.resources import TEMPLATES
-from kgen.schedule.stages import stages_of
+from kgen.schedule.stages import plan_stages
 from kgen.spec.library import Library
 
 
 def stages(spec):
-    return [stage for f in forms_of(spec, Library()) for stage in stages_of(spec, f.program)]
+    return [
+        stage for f in forms_of(spec, Library()) for stage in plan_stages(spec, f.program).stages
+    ]
 
 
 def text_of(spec, stage, name="F"):

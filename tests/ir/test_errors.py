@@ -84,17 +84,14 @@ def test_mistake(refusal, formula, place, cause, fix):
 @pytest.mark.parametrize(
     ("formula", "construct"),
     [
-        ("y = x / sum(x, over=n)", "the reduction sum()"),
         ("y = cumsum(x, over=n)", "the scan cumsum()"),
         ("y = dot(x, x, over=n)", "dot()"),
-        ("y = x.at(n=0)", ".at()"),
-        ("y = x\ny.put(x, n=0)", ".put()"),
         ("for n in steps(n):\n  y = x", "a loop over steps()"),
         ("y = x * 1j", "a complex number"),
         ("y = cast(x, c64)", "a complex type"),
     ],
 )
-def test_what_is_not_pointwise_says_so(refusal, formula, construct):
+def test_what_is_not_supported_says_so(refusal, formula, construct):
     error = refusal(spec(formula))
     assert isinstance(error, NotSupportedError)
     assert error.cause == f"{construct} is not supported yet"

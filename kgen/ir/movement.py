@@ -1,0 +1,246 @@
+"""Lowers what changes a value's axes: `.at`, `.put` and the reductions."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from kgen.dtypes import DTYPES
+from kgen.errors import Location, SpecError, suggest
+from kgen.ir.builder import Builder
+from kgen.ir.lower import Lowering
+from kgen.ir.program import PIECE, At, Put, Reduce
+from kgen.ir.scope import Scope, Word
+from kgen.ir.types import BOOL, I64, U64, Type, stored
+from kgen.spec.model import GROUP, Formula
+
+Expression = tuple[Formula, ast.expr]
+
+_FLOATING = ("mean", "var", "logsumexp")
+REDUCTIONS = ("sum", "prod", "max", "min", "any", "all", "argmax", "argmin", *_FLOATING)
+NEED_AN_ELEMENT = ("max", "min", "argmax", "argmin")
+_READ_POLICIES = ("error", "clamp", "wrap", "reflect")
+
+
+def _place(expression: Expression) -> Location:
+    return expression[0].place(expression[1])
+
+
+def _label(expression: Expression) -> str:
+    node = expression[1]
+    return f"'{node.id}'" if isinstance(node, ast.Name) else "this value"
+
+
+def _own_axis(scope: Scope, axes: frozenset[str], label: str, name: str, where: Location) -> str:
+    """The axis that the formula calls `name`, which must be among `axes`."""
+    visible = {own: axis for own, axis in {GROUP: GROUP, **scope.axes}.items() if axis in axes}
+    if name in scope.spec.named_axes:
+        scope.axis(name, where)
+    if name not in visible:
+        listed = f"its axes are {', '.join(visible)}" if visible else "it has none"
+        fix = suggest(name, visible, "name one of its axes, or declare this one for it")
+        if len(named := [own for own in visible if own != GROUP]) == 1:
+            fix = f"did you mean '{named[0]}'?"
+        raise SpecError(where, f"{label} has no axis '{name}'; {listed}", fix)
+    return visible[name]
+
+
+def _single(lowering: Lowering, scope: Scope, expression: Expression) -> int:
+    value = lowering.number(scope, *expression)
+    if PIECE in lowering.builder.nodes[value].axes:
+        cause = f"{_label(expression)} is a list, whose pieces can only be worked on pointwise"
+        raise SpecError(_place(expression), cause, "concat it first")
+    return value
+
+
+def _positions(
+    lowering: Lowering,
+    scope: Scope,
+    axes: frozenset[str],
+    label: str,
+    options: Mapping[str, Expression],
+    where: Location,
+) -> dict[str, int]:
+    if not options:
+        raise SpecError(where, "no axis is given a position", "write one, as in n=n + 1")
+    positions = {}
+    for name, expression in options.items():
+        axis = _own_axis(scope, axes, label, name, _place(expression))
+        position = _single(lowering, scope, expression)
+        kind = lowering.builder.kind(position)
+        if kind == "float":
+            cause = f"the position along '{name}' is a float"
+            raise SpecError(_place(expression), cause, "divide with //, or use cast(..., i64)")
+        positions[axis] = lowering.builder.convert(position, I64) if kind == "bool" else position
+    return positions
+
+
+def _word(
+    lowering: Lowering, scope: Scope, key: str, given: Expression | None, choices: Sequence[str]
+) -> Any:
+    """The word that an option is given, or else the first choice."""
+    if given is None:
+        return choices[0]
+    node = given[1]
+    word = scope.values.get(node.id) if isinstance(node, ast.Name) else None
+    text = word.text if isinstance(word, Word) else ast.unparse(node).strip("'")[:40]
+    if text not in choices:
+        fix = suggest(text, choices, f"write {' or '.join(filter(None, choices))}")
+        raise SpecError(_place(given), f"'{text}' is not a choice for {key}", fix)
+    return text
+
+
+def read_at(
+    lowering: Lowering,
+    scope: Scope,
+    subject: Expression,
+    args: Sequence[Expression],
+    options: dict[str, Expression],
+    where: Location,
+) -> int:
+    build = lowering.builder
+    if args:
+        raise SpecError(_place(args[0]), ".at takes each axis by name", "write n=position")
+    value = _single(lowering, scope, subject)
+    outside = options.pop("outside", None)
+    axes = build.nodes[value].axes
+    positions = _positions(lowering, scope, axes, _label(subject), options, where)
+    if outside is None or _is_policy(scope, outside[1]):
+        policy = _word(lowering, scope, "outside", outside, _READ_POLICIES)
+        return at(build, value, positions, policy)
+    fill = _single(lowering, scope, outside)
+    type_ = build.type(value)
+    if build.type(fill) != type_:
+        type_ = build.common([value, fill])
+        value, fill = build.unify([value, fill], type_)
+    return at(build, value, positions, "value", fill)
+
+
+def _is_policy(scope: Scope, node: ast.expr) -> bool:
+    if isinstance(node, ast.Name):
+        meaning = scope.values.get(node.id)
+        is_number = node.id in ("inf", "nan", "pi", "true", "false", *scope.spec.named_axes)
+        return isinstance(meaning, Word) or (meaning is None and not is_number)
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def at(
+    build: Builder, value: int, positions: Mapping[str, int], outside: Any, fill: int | None = None
+) -> int:
+    others = [*positions.values(), *([] if fill is None else [fill])]
+    axes = (build.nodes[value].axes - set(positions)).union(*(build.nodes[i].axes for i in others))
+    detail = At(tuple(positions), outside)
+    return build.varying("at", detail, build.type(value), axes, [value, *others])
+
+
+def put(
+    lowering: Lowering,
+    scope: Scope,
+    subject: Expression,
+    args: Sequence[Expression],
+    options: dict[str, Expression],
+    where: Location,
+) -> None:
+    build, name = lowering.builder, getattr(subject[1], "id", "")
+    tensor = next((t for t in scope.spec.with_role("update", "output") if t.name == name), None)
+    if tensor is None or tensor.is_list:
+        cause = f"{_label(subject)} is not an update or an output, so it cannot be written"
+        raise SpecError(where, cause, "declare it under updates, or assign it to an output first")
+    if len(args) != 1:
+        raise SpecError(where, ".put takes one value", f"write {name}.put(value, n=position)")
+    base, value = _single(lowering, scope, subject), _single(lowering, scope, args[0])
+    axes = frozenset(scope.axis(axis, where) for axis in tensor.axes if axis != GROUP)
+    if GROUP in tensor.axes:  # which in a callee stands for any of the caller's other axes
+        seen = build.nodes[base].axes | build.nodes[value].axes
+        axes |= seen - set(scope.axes.values()) if scope.callers else {GROUP}
+    if extra := sorted(build.nodes[base].axes - axes):
+        cause = f"'{name}' has been given the axis '{extra[0]}', which it is not declared with"
+        raise SpecError(where, cause, f"add {extra[0]} to its declaration")
+
+    combine = _word(
+        lowering, scope, "combine", options.pop("combine", None), ("", "add", "max", "min")
+    )
+    outside = _word(lowering, scope, "outside", options.pop("outside", None), ("error", "skip"))
+    deterministic = _flag(lowering, scope, options.pop("deterministic", None))
+    if deterministic and not combine:
+        cause = "without combine, any one of several writers may win"
+        raise SpecError(where, cause, "add combine=, or leave deterministic out")
+    positions = _positions(lowering, scope, axes, f"'{name}'", options, where)
+
+    type_ = replace(scope.declared_type(tensor.dtype, where), weak=False)
+    if build.domain.kind(type_) != "float" or not combine:
+        base, value = (build.unify([side], type_)[0] for side in (base, value))
+    if combine:
+        type_ = _combining_type(build, type_)
+    detail = Put(tuple(positions), combine, outside, deterministic)
+    operands = [build.convert(base, type_), build.convert(value, type_), *positions.values()]
+    lowering.assign(scope, [(name, where)], build.varying("put", detail, type_, axes, operands))
+
+
+def _combining_type(build: Builder, type_: Type) -> Type:
+    """Narrow floats would round at each step, and the hardware has no narrow atomics."""
+    if build.domain.holds(type_, lambda name: DTYPES[name].size >= 4):
+        return type_
+    return stored("f32" if build.domain.kind(type_) == "float" else "i32")
+
+
+def _flag(lowering: Lowering, scope: Scope, given: Expression | None) -> bool:
+    value = False if given is None else lowering.known_value(lowering.number(scope, *given))
+    if given is not None and not isinstance(value, bool):
+        cause = "deterministic must be True or False when compiling"
+        raise SpecError(_place(given), cause, "write one, or name a constant that has a default")
+    return bool(value)
+
+
+def reduce(
+    lowering: Lowering,
+    scope: Scope,
+    kind: str,
+    args: Sequence[Expression],
+    options: Mapping[str, Expression],
+    where: Location,
+) -> int:
+    if kind in ("max", "min") and len(args) == 2 and not options:
+        cause = f"{kind}() reduces over an axis"
+        raise SpecError(where, cause, f"for one of two values write {kind}imum(a, b)")
+    if len(args) != 1 or list(options) != ["over"]:
+        raise SpecError(where, f"{kind}() takes one value and over=", f"write {kind}(x, over=n)")
+    build = lowering.builder
+    value = _single(lowering, scope, args[0])
+    axes = _reduced_axes(scope, build.nodes[value].axes, _label(args[0]), options["over"])
+    value = build.convert(value, _accumulator(build, kind, value))
+    if not axes:  # a callee's `...` may stand for nothing
+        cause = f"{_label(args[0])} has no axis for '...' to stand for"
+        raise SpecError(_place(options["over"]), cause, "pass a value that has one")
+    type_ = I64 if kind.startswith("arg") else build.type(value)
+    remaining = build.nodes[value].axes - set(axes)
+    return build.varying("reduce", Reduce(kind, axes), type_, remaining, [value])
+
+
+def _reduced_axes(
+    scope: Scope, own: frozenset[str], label: str, over: Expression
+) -> tuple[str, ...]:
+    formula, node = over
+    axes: list[str] = []
+    for item in node.elts if isinstance(node, ast.Tuple) else [node]:
+        name, where = ast.unparse(item)[:40], formula.place(item)
+        if name == GROUP and scope.callers:
+            order = [axis for tensor in scope.callers[0].tensors for axis in tensor.axes]
+            others = own - set(scope.axes.values())
+            found = [axis for axis in dict.fromkeys([*order, *sorted(own)]) if axis in others]
+        else:
+            found = [_own_axis(scope, own, label, name, where)]
+        if set(found) & set(axes):
+            raise SpecError(where, f"the axis '{name}' is named twice", "name it once")
+        axes += found
+    return tuple(axes)
+
+
+def _accumulator(build: Builder, kind: str, value: int) -> Type:
+    if kind in ("any", "all"):
+        return BOOL
+    if kind in _FLOATING or build.kind(value) == "float":
+        return build.common([value], floating=True)
+    if kind in ("sum", "prod"):
+        return U64 if build.domain.is_u64(build.type(value)) else I64
+    return build.type(value)
