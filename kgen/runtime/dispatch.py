@@ -35,8 +35,12 @@ def plan_launch(
     extents: Sequence[int],
     operands: Mapping[str, Operand],
     position_dims: Sequence[int],
+    known: Mapping[str, Any] = {},
+    group: Sequence[int] = (),
 ) -> Launch | None:
-    """None if there is nothing to write."""
+    """None if there is nothing to write. `known` has the call's host values, and `group` the
+    extents of `...` if the stage loops over it.
+    """
     if 0 in extents:
         return None
     ordered = [operands[name] for name in stage.tensors]

@@ -18,6 +18,9 @@ class Operand:
     size: int  # of an element, in bytes
     address: int  # modulo 16
     strides: tuple[int, ...]  # in elements, one for each axis of the stage
+    indexed: tuple[int, ...] = ()  # its stride along each named axis in `View.indexed`
+    span: int = 0  # the greatest offset, in either direction, that its indexed axes can add
+    group: tuple[int, ...] = ()  # its strides along `...`, if `View.indexed` has that
 
 
 @dataclass(frozen=True)
