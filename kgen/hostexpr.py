@@ -58,10 +58,11 @@ OPERATOR_FUNCTIONS = {
 }
 CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
 
-# Only kgen's own tables use these.
+# Only kgen's own tables use these, except for the sum of a list[int].
 _INTERNAL: dict[str, Callable[..., Any]] = {
     "all": all,
     "any": any,
+    "sum": sum,
     "indices": lambda count: ", ".join(map(str, range(count))),
 }
 _CALLABLE = {name: function for name, (function, _) in FUNCTIONS.items()} | _INTERNAL

@@ -31,7 +31,7 @@ class Tensor:
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    type: str  # "float", "int", "bool", "word", or a type variable
+    type: str  # "float", "int", "bool", "word", "list[int]", or a type variable
     default: Value | None = None  # None: required
     macro: str = ""  # through which a numeric constant reaches the source
 
@@ -73,6 +73,18 @@ class Workspace:
     name: str
     dtype: TypeRule
     axes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Join:
+    """How a list's pieces make one tensor, which is what sizes, `dim` and stages refer to: it has
+    `joined` in place of `own`, or last. Lists with the same `own` agree piece by piece.
+    """
+
+    joined: str
+    own: str = ""  # the axis along which pieces differ; if there is none, each is one position
+    # A list[int] scalar, or an expression: the size of each piece but a shorter last one.
+    sizes: str = ""
 
 
 @dataclass(frozen=True)
@@ -131,6 +143,7 @@ class Stage:
     magnitudes: tuple[str, ...] = ()  # expressions that bound the kernel's own index arithmetic
     loops: tuple[str, ...] = ()  # the axes that a thread walks by itself
     extents: tuple[str, ...] = ()  # expressions that become template arguments
+    joined: str = ""  # the axis along which its lists' pieces lie end to end, if it has a list
 
     @property
     def lead(self) -> str:
@@ -152,6 +165,7 @@ class Form:
     workspaces: tuple[Workspace, ...] = ()
     # A reduction's name and axes: they must hold an element, unless the call has nothing to write.
     nonempty: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    lists: Mapping[str, Join] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -180,6 +180,7 @@ def _describe_stage(piece: _Piece, prefix: str, arguments: str) -> manifest.Stag
         checks=stage.checks,
         magnitudes=stage.magnitudes,
         loops=stage.loops,
+        joined=stage.joined or "",
     )
 
 
@@ -199,6 +200,10 @@ def _describe_form(form: Form, plan: Plan, stages: Sequence[manifest.Stage]) -> 
         same_size=tuple((rule(a), rule(b)) for a, b in program.same_size),
         workspaces=plan.workspaces,
         nonempty=plan.nonempty,
+        lists={
+            name: manifest.Join(j.joined, j.own or "", program.piece_sizes.get(j.own or "", ""))
+            for name, j in program.lists.items()
+        },
     )
 
 

@@ -10,6 +10,7 @@ from kgen.errors import Location, NotSupportedError, SpecError, suggest
 from kgen.ir import code, movement
 from kgen.ir.builder import Builder
 from kgen.ir.inline import Arguments, inline
+from kgen.ir.lists import Lists
 from kgen.ir.lower import Lowering, as_number
 from kgen.ir.primitives import CALLABLE, PRIMITIVES
 from kgen.ir.scope import Absent, Meaning, Scope, Word
@@ -24,7 +25,7 @@ _SPECIAL = {
     **dict.fromkeys(("cast", "bitcast"), 2),
     **dict.fromkeys(("clamp", "clip"), 3),
 }
-_ALGORITHMS = "dot attend attend_lse topk fft ifft rfft irfft concat split"
+_ALGORITHMS = "dot attend attend_lse topk fft ifft rfft irfft"
 _NOT_YET = {
     **{name: f"the scan {name}()" for name in ("cumsum", "cumprod", "cummax", "cummin")},
     **{name: f"{name}()" for name in (*_ALGORITHMS.split(), "complex", "real", "imag", "conj")},
@@ -41,6 +42,7 @@ class Calls(Lowering):
         self.conditions: dict[str, None] = {}
         self.sizes: dict[str, str] = {}  # of the axes that are a callee's own
         self.same_size: dict[tuple[Type, Type], None] = {}
+        self.lists = Lists(self)
 
     def known_value(self, index: int) -> object:
         if (value := self.builder.value(index)) is not None:
@@ -122,6 +124,8 @@ class Calls(Lowering):
             return code.apply_function(self.builder, scope.spec.name, function, operands)
         if name in movement.REDUCTIONS:
             return movement.reduce(self, scope, name, args, options, where)
+        if name in ("concat", "split"):
+            return self.lists.lower(scope, name, args, options, where)
         if name in _NOT_YET:
             raise NotSupportedError(where, _NOT_YET[name])
         if name in _SPECIAL or name in CALLABLE:

@@ -10,9 +10,10 @@ from kgen.errors import SpecError
 from kgen.ir.builder import Builder
 from kgen.ir.calls import Calls
 from kgen.ir.inline import check_supported
+from kgen.ir.lists import as_joined
 from kgen.ir.lower import as_number
-from kgen.ir.program import Program
-from kgen.ir.scope import Absent, Scope, Word
+from kgen.ir.program import PIECE, Program
+from kgen.ir.scope import Absent, Integers, Scope, Word
 from kgen.ir.sizes import Sizes, solve_sizes
 from kgen.ir.types import BOOL, WEAK_FLOAT, WEAK_INT, Domain, Split, Type, stored
 from kgen.ir.uniform import host_text
@@ -101,28 +102,34 @@ def _lower(
     scope = Scope(spec, axes={axis: axis for axis in spec.named_axes})
     scope.types = {name: stored(name) for name in spec.dtypes}
     for tensor in spec.with_role("input", "update"):
-        loaded = build.varying("load", tensor.name, stored(tensor.dtype), tensor.axes)
+        axes = tensor.axes + (PIECE,) * tensor.is_list
+        loaded = build.varying("load", tensor.name, stored(tensor.dtype), axes)
         scope.values[tensor.name] = loaded if tensor in present else Absent(tensor.name)
     for op, parameters in (("scalar", spec.scalars), ("constant", spec.constants)):
         for p in parameters:
             if p.name in words:
                 scope.values[p.name] = Word(words[p.name])
+            elif p.type == "list[int]":
+                scope.values[p.name] = Integers(p.name)
             else:
                 scope.values[p.name] = build.add(op, (), _parameter_type(domain, p), p.name)
     calls.body(scope)
+    calls.lists.finish(spec, present, scope)
+    joins = calls.lists.joins
 
     stores = {}
     for tensor in spec.with_role("update", "output"):
         where = scope.assigned[tensor.name]
         value = as_number(scope.values[tensor.name], where)
-        if extra := sorted(build.nodes[value].axes - set(tensor.axes)):
+        if extra := sorted(build.nodes[value].axes - {PIECE, *tensor.axes}):
             shown = "the axes '...'" if extra[0] == GROUP else f"the axis '{extra[0]}'"
             own = ", ".join(tensor.axes) or "none"
             cause = f"this value has {shown}, which '{tensor.name}' lacks; its axes are {own}"
             raise SpecError(where, cause, f"add {extra[0]} to the declaration of '{tensor.name}'")
         stores[tensor.name] = build.convert(value, stored(tensor.dtype))
 
-    sizes = solve_sizes(spec, given, words)
+    tensors = [as_joined(t, joins[t.name]) if t.name in joins else t for t in spec.tensors]
+    sizes = solve_sizes(replace(spec, tensors=tuple(tensors)) if joins else spec, given, words)
     sizes = replace(sizes, steps=(*sizes.steps, *calls.sizes.items()))
     for node in build.nodes:
         if node.op == "size" and node.detail not in dict(sizes.steps):
@@ -138,6 +145,8 @@ def _lower(
         conditions=tuple(calls.conditions),
         fits=tuple((text, target) for text, target in fits if text is not None),
         same_size=tuple(calls.same_size),
+        lists=joins,
+        piece_sizes=calls.lists.sizes,
     )
     fixed = {name: values[name] for name in values if name in words or name in calls.consulted}
     return Form(given, fixed, sizes, program)

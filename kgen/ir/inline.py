@@ -33,13 +33,12 @@ class Arguments:
 def check_supported(spec: Spec) -> None:
     """Refuse the declarations that no kernel can take yet."""
     for tensor in spec.tensors:
-        if tensor.is_list:
-            raise NotSupportedError(tensor.where, "a list of tensors")
         if any(DTYPES[n].kind == "complex" for n in spec.dtypes.get(tensor.dtype, [tensor.dtype])):
             raise NotSupportedError(tensor.where, "a complex type")
-    for parameter in spec.scalars + spec.constants:
+    for parameter in spec.constants:
         if parameter.type == "list[int]":
-            raise NotSupportedError(parameter.where, "a list of integers")
+            cause = "a list of integers cannot be compiled in"
+            raise SpecError(parameter.where, cause, "declare it under scalars")
 
 
 def inline(calls: "Calls", caller: Scope, callee: Spec, arguments: Arguments) -> Meaning:
@@ -56,6 +55,9 @@ def inline(calls: "Calls", caller: Scope, callee: Spec, arguments: Arguments) ->
     ):
         cause = f"'{callee.name}' updates a tensor or is only a template, so it cannot be called"
         raise SpecError(where, cause, "write its formula out here")
+    if any(t.is_list for t in callee.tensors) or any(p.type == "list[int]" for p in callee.scalars):
+        cause = f"'{callee.name}' takes or gives a list, so it cannot be called"
+        raise SpecError(where, cause, "write its formula out here, with concat or split")
     check_supported(callee)
 
     scope = Scope(callee, callers)

@@ -8,7 +8,7 @@ from kgen import limits
 from kgen.errors import Location, NotSupportedError, SpecError, suggest
 from kgen.hostexpr import CONSTANTS
 from kgen.ir.builder import Builder, TypingError
-from kgen.ir.scope import Absent, Meaning, Scope, Word
+from kgen.ir.scope import Absent, Integers, Meaning, Scope, Word
 from kgen.ir.types import BOOL, I64, Type
 from kgen.spec.model import Formula
 
@@ -291,6 +291,9 @@ def as_number(meaning: Meaning, where: Location) -> int:
             raise SpecError(where, f"'{name}' is optional, and is used when it is not given", fix)
         case Word(text=text):
             raise SpecError(where, f"'{text}' is a word, not a number", "call it, or compare it")
+        case Integers(name=name):
+            fix = f"pass it to split as sizes=, or write sum({name}) under axes or require"
+            raise SpecError(where, f"'{name}' is a list of integers, not a number", fix)
         case tuple():
             cause = f"this gives {len(meaning)} values where one is needed"
             raise SpecError(where, cause, "assign them first: a, b = ...")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from kgen.errors import Location
@@ -33,6 +33,7 @@ class Node:
 # Among a value's axes, this one says that it is a list of tensors.
 PIECE = "[]"
 
+CHANGE_AXES = ("at", "reduce", "put", "concat", "split")
 Outside = Literal["error", "value", "clamp", "wrap", "reflect"]
 
 
@@ -111,6 +112,10 @@ class Program:
     conditions: tuple[str, ...]
     fits: tuple[tuple[str, Type], ...]
     same_size: tuple[tuple[Type, Type], ...]  # the two sides of each bitcast
+    lists: Mapping[str, Join] = field(default_factory=dict)  # how each list's pieces are joined
+    # What `split` was given as sizes, by own axis: a list[int] scalar's name, or a host expression
+    # for the size of each piece but a shorter last one. An empty axis is then one empty piece.
+    piece_sizes: Mapping[str, str] = field(default_factory=dict)
 
     def needed_by(self, roots: Iterable[int]) -> list[int]:
         """`roots` and all that they depend on, arguments first."""

@@ -21,8 +21,15 @@ class Absent:
     name: str
 
 
+@dataclass(frozen=True)
+class Integers:
+    """A `list[int]` scalar."""
+
+    name: str
+
+
 # A node of the program, the nodes that a call returns, or something that is not a number.
-Meaning = int | tuple[int, ...] | Word | Absent
+Meaning = int | tuple[int, ...] | Word | Absent | Integers
 
 
 @dataclass

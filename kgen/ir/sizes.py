@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from kgen import hostexpr
-from kgen.errors import NotSupportedError, SpecError, suggest
+from kgen.errors import SpecError, suggest
 from kgen.spec.model import GROUP, Formula, Spec, Tensor, Value
 
 _ALIASES = {"min": "minimum", "max": "maximum", "clip": "clamp", "rint": "round", "power": "pow"}
@@ -27,7 +27,9 @@ class _HostExpression(ast.NodeTransformer):
         self, spec: Spec, formula: Formula, given: Collection[str], words: Mapping[str, Value]
     ) -> None:
         self.spec, self.formula, self.given, self.words = spec, formula, given, words
-        self.numbers = [p.name for p in spec.scalars + spec.constants if p.type != "word"]
+        parameters = spec.scalars + spec.constants
+        self.numbers = [p.name for p in parameters if p.type not in ("word", "list[int]")]
+        self.lists = [p.name for p in parameters if p.type == "list[int]"]
 
     def refuse(self, node: ast.expr, cause: str, fix: str) -> SpecError:
         return SpecError(self.formula.place(node), cause, fix)
@@ -55,6 +57,8 @@ class _HostExpression(ast.NodeTransformer):
         fix = suggest(node.id, self.numbers, "only scalars, constants and size() are known here")
         if node.id in self.spec.named_axes:
             fix = f"write size({node.id})"
+        if node.id in self.lists:
+            raise self.refuse(node, f"'{node.id}' is a list of integers", f"write sum({node.id})")
         raise self.refuse(node, f"'{node.id}' is not a scalar or a numeric constant", fix)
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
@@ -74,7 +78,10 @@ class _HostExpression(ast.NodeTransformer):
         name = ast.unparse(node.func)[:40]
         subject = ast.unparse(node.args[0])[:40] if len(node.args) == 1 else ""
         if name == "sum":
-            raise NotSupportedError(self.formula.place(node), "a list of integers")
+            if subject not in self.lists or node.keywords:
+                cause = "here sum() takes one list[int] scalar"
+                raise self.refuse(node, cause, suggest(subject, self.lists, "declare one"))
+            return node
         if name in ("size", "given") and not node.keywords:
             optional = [tensor.name for tensor in self.spec.tensors if tensor.optional]
             known = self.spec.named_axes if name == "size" else optional

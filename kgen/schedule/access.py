@@ -18,7 +18,7 @@ class Buffer:
 
     name: str
     type: Type
-    axes: tuple[str, ...]  # of a list: those that its pieces agree on
+    axes: tuple[str, ...]  # of a list: those of the tensor that its pieces make
     is_list: bool = False
     is_old: bool = False  # an update, as it was before the call
 

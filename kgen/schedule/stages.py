@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 from kgen import limits
 from kgen.errors import SpecError
+from kgen.ir.lists import as_joined
 from kgen.ir.movement import NEED_AN_ELEMENT
-from kgen.ir.program import Program
+from kgen.ir.program import PIECE, Join, Program
 from kgen.ir.types import stored
 from kgen.manifest import Workspace
 from kgen.schedule.access import Buffer
@@ -20,7 +21,6 @@ from kgen.spec.model import Spec, Tensor
 
 # Copying takes up to five Python frames for each operation in a chain.
 _FRAMES = 6 * limits.INLINED_OPERATIONS
-_CHANGE_AXES = ("at", "reduce", "put", "concat", "split")
 
 
 @dataclass(frozen=True)
@@ -81,17 +81,17 @@ class _Cutter:
                     copy = self._workspace(index, f"old_{node.detail}")
                     self._write(copy.axes, [(copy, index)])
                     self._buffers[index] = copy
-        groups: dict[frozenset[str], list[Tensor]] = {}
+        groups: dict[tuple[frozenset[str], Join | None], list[Tensor]] = {}
         for tensor in spec.with_role("update", "output"):
             store = program.stores[tensor.name]
             if program.nodes[store].op == "put" and store not in self._homes:
                 self._homes[store] = tensor
             else:
-                own = [tensor.name] * tensor.is_list
-                groups.setdefault(frozenset([*tensor.axes, *own]), []).append(tensor)
-        for _, written in sorted(groups.items(), key=lambda group: -len(group[0])):
+                key = frozenset(self._buffer_of(tensor, False).axes), program.lists.get(tensor.name)
+                groups.setdefault(key, []).append(tensor)
+        for _, written in sorted(groups.items(), key=lambda group: -len(group[0][0])):
             targets = [(self._buffer_of(t, False), program.stores[t.name]) for t in written]
-            self._write(written[0].axes, targets)
+            self._write(targets[0][0].axes, targets)
         for store in self._homes:
             self.buffer(store, True)
 
@@ -111,11 +111,8 @@ class _Cutter:
         return reworked
 
     def _buffer_of(self, tensor: Tensor, is_read: bool) -> Buffer:
-        axes = tensor.axes
-        if tensor.is_list:
-            joins = (node.detail for node in self.needed_nodes if node.op in ("concat", "split"))
-            own = {join.own for join in joins}
-            axes = tuple(axis for axis in axes if axis not in own)
+        join = self._program.lists.get(tensor.name)
+        axes = (as_joined(tensor, join) if join else tensor).axes
         is_old = is_read and tensor.role == "update"
         return Buffer(tensor.name, stored(tensor.dtype), axes, tensor.is_list, is_old)
 
@@ -138,6 +135,8 @@ class _Cutter:
             name = next(numbered)
         self._taken.add(name)
         type_, axes = replace(node.type, weak=False), self._ordered(node.axes)
+        if PIECE in node.axes:  # the copy of a list that is updated
+            axes = self._buffers[index].axes
         self.workspaces.append(Workspace(name, (type_.rule, *type_.members), axes))
         return Buffer(name, type_, axes)
 
@@ -160,33 +159,38 @@ class _Cutter:
         self, axes: Sequence[str], targets: Sequence[tuple[Buffer, int]], is_own: bool = False
     ) -> None:
         """Adds a stage that fills buffers with nodes. `is_own`: to be read from there later."""
-        nodes = self._program.nodes
-        joins = self._joins([index for _, index in targets], targets[0][0].is_list)
-        join = nodes[joins[0]].detail if joins else None
-        if join and targets[0][0].is_list:
-            axes = [join.joined if axis == join.own else axis for axis in axes]
-            axes += [join.joined] * (join.own is None)
+        written = self._program.lists.get(targets[0][0].name)
+        join, joins = self._joins([index for _, index in targets], written)
         indexer = self._indexer(axes, joins)
         values = [(indexer.compute if is_own else indexer.copy)(index) for _, index in targets]
         stores = {
             indexer.accesses.store(buffer, {}): value
             for (buffer, _), value in zip(targets, values, strict=True)
         }
-        joined = join.joined if join else None
+        has_list = any(pointer.buffer.is_list for pointer in indexer.accesses.pointers)
+        joined = join.joined if join and has_list else None
         self.drafts.append(Draft(*finish(self._spec, self._program, indexer, stores, joined)))
 
-    def _joins(self, roots: Iterable[int], writes_list: bool) -> list[int]:
-        """The concats or splits that the roots use pointwise, and that cut at the same places."""
-        nodes, found = self._program.nodes, []
+    def _joins(self, roots: Iterable[int], join: Join | None) -> tuple[Join | None, list[int]]:
+        """The one way in which a stage is cut, and the lists, concats and splits that are cut so.
+
+        Unless it writes a list, that is the way of the first that the roots use pointwise.
+        """
+        program, found = self._program, []
         pending, seen = list(roots), set(roots)
         while pending:
-            index = pending.pop()
-            if nodes[index].op == ("split" if writes_list else "concat"):
-                found += [index] * (index not in self._buffers)
-            elif nodes[index].op not in _CHANGE_AXES and index not in self._buffers:
-                pending += set(nodes[index].args) - seen
-                seen.update(nodes[index].args)
-        return [index for index in sorted(found) if nodes[index].detail == nodes[min(found)].detail]
+            node = program.nodes[index := pending.pop(0)]
+            own = program.lists.get(node.detail) if node.op == "load" else None
+            if node.op in ("concat", "split") and index not in self._buffers:
+                own = node.detail
+            join = join or own
+            if own not in (None, join):
+                continue
+            found += [index] * (own is not None)
+            if node.op not in ("at", "reduce", "put") and index not in self._buffers:
+                pending += sorted(set(node.args) - seen)
+                seen.update(node.args)
+        return join, found
 
     def _put_chain(self, last: int, buffer: Buffer) -> None:
         """Adds the stages of a put, and of those before it whose results nothing else uses."""

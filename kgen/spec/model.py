@@ -157,10 +157,18 @@ class Spec:
     def with_role(self, *roles: Role) -> tuple[Tensor, ...]:
         return tuple(tensor for tensor in self.tensors if tensor.role in roles)
 
-    @property
+    @cached_property
     def named_axes(self) -> tuple[str, ...]:
+        """Those that are declared, then those that only an `into=` names."""
         declared = [axis for tensor in self.tensors for axis in tensor.axes if axis != GROUP]
-        return tuple(dict.fromkeys([*declared, *self.axes]))
+        into = [n.options["into"].expression for n in self.graph or () if "into" in n.options]
+        if self.compute is not None and "into" in self.compute.text:
+            nodes = (node for statement in self.compute.statements for node in ast.walk(statement))
+            into += [n.value for n in nodes if isinstance(n, ast.keyword) and n.arg == "into"]
+        taken = {*self.dtypes, *(p.name for p in self.scalars + self.constants)}
+        taken.update(tensor.name for tensor in self.tensors)
+        made = [node.id for node in into if isinstance(node, ast.Name) and node.id not in taken]
+        return tuple(dict.fromkeys([*declared, *self.axes, *made]))
 
     @property
     def arity(self) -> int:

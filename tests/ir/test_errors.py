@@ -99,7 +99,7 @@ def test_what_is_not_supported_says_so(refusal, formula, construct):
 
 @pytest.mark.parametrize(
     "keys",
-    [{"inputs": {"x": "list[T[n]]"}}, {"inputs": {"x": "c64"}}, {"scalars": {"k": "list[int]"}}],
+    [{"inputs": {"x": "c64"}}],
 )
 def test_declarations_that_are_not_supported(refusal, keys):
     assert isinstance(refusal(compute="y = x", **keys), NotSupportedError)
