@@ -8,6 +8,7 @@ from kgen.emit.unit import render_unit
 from kgen.errors import suggest
 from kgen.manifest import Manifest, Value
 from kgen.resources import device_headers
+from kgen.runtime import faults
 from kgen.runtime.backends import choose
 from kgen.runtime.backends.base import Backend, Source
 from kgen.runtime.op import Op
@@ -38,8 +39,12 @@ def op_for(spec: Spec, library: Library, backend: Backend | None = None) -> Op:
 
 
 def synchronize() -> None:
-    """Waits for every GPU that kgen has used, and raises if a kernel failed."""
+    """Waits for every GPU that kgen has used, and raises if a kernel failed.
+
+    An index that a kernel found outside its tensor is an `IndexError`, once.
+    """
     choose.synchronize_all()
+    faults.check_devices()
 
 
 class Catalogue:

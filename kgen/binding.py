@@ -7,7 +7,21 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
 from kgen.errors import KgenError
-from kgen.manifest import FORMAT, Form, Layout, Manifest, Parameter, Stage, Tensor, Value, Variant
+from kgen.manifest import (
+    FORMAT,
+    Form,
+    Layout,
+    Line,
+    Manifest,
+    Parameter,
+    Range,
+    Stage,
+    Tensor,
+    Value,
+    Variant,
+    View,
+    Workspace,
+)
 from kgen.resources import device_headers
 from kgen.runtime.backends.base import Backend, Source
 from kgen.runtime.op import Op
@@ -104,8 +118,20 @@ def _decode(path: Path, data: Mapping[str, Any]) -> Manifest:
 
 
 def _form(fields: dict[str, Any]) -> Form:
-    fields["stages"] = tuple(Stage(**_with_layout(stage)) for stage in fields["stages"])
+    fields["stages"] = tuple(map(_stage, fields["stages"]))
+    fields["workspaces"] = tuple(Workspace(**item) for item in fields.get("workspaces", ()))
     return Form(**fields)
+
+
+def _stage(fields: dict[str, Any]) -> Stage:
+    fields["views"] = {name: _view(view) for name, view in fields.get("views", {}).items()}
+    fields["ranges"] = tuple(Range(**item) for item in fields.get("ranges", ()))
+    return Stage(**_with_layout(fields))
+
+
+def _view(fields: dict[str, Any]) -> View:
+    fields["mapped"] = {axis: Line(**line) for axis, line in fields.get("mapped", {}).items()}
+    return View(**fields)
 
 
 def _with_layout(fields: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ They are stored as text in Python's syntax, so generated bindings depend on what
 
 import ast
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from types import CodeType, EllipsisType
 from typing import Any
@@ -109,6 +109,10 @@ def free_names(text: str) -> tuple[str, ...]:
         return [name for child in children for name in walk(child)]
 
     return tuple(dict.fromkeys(walk(parse(text))))
+
+
+def uses(text: str, names: Collection[str]) -> bool:
+    return any(name in names for name in free_names(text))
 
 
 class _Resolve(ast.NodeTransformer):

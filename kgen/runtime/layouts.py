@@ -1,13 +1,11 @@
 """Memory order: a spec's pinned layout, the order of new outputs, and `axis=`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from kgen.manifest import GROUP, Layout, Manifest, Tensor, dense_strides
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.shapes import Shape
 from kgen.signature import takes_axis
-
-_PLAIN = ((GROUP,),)
 
 
 def pinned_shape(layout: Layout, views: Mapping[str, Abstract], asked: Shape | None) -> Shape:
@@ -38,18 +36,19 @@ def check_pinned(layout: Layout, shape: Shape, tensor: Tensor, view: Abstract) -
 def output_strides(
     manifest: Manifest, output: Tensor, shape: Shape, views: Mapping[str, Abstract]
 ) -> Shape:
+    """In the memory order of the inputs that line up with it, if they agree; else in C order."""
     if manifest.layout:
         return manifest.layout.strides[output.name]
+    read = [t for t in manifest.tensors if t.role != "output" and t.name in views]
+    if any(_is_reordered(tensor, output) for tensor in read):
+        return dense_strides(shape)
+    given = {axis for tensor in read for axis in _axes(tensor)}
     moving = [index for index, size in enumerate(shape) if size > 1]
     orders = set()
-    for tensor in manifest.tensors:
-        if (
-            tensor.role != "output"
-            and tensor.name in views
-            and tensor.dims == output.dims == _PLAIN
-        ):
+    for tensor in read:
+        if _lines_up(tensor, output, given):
             view = _padded(views[tensor.name], len(shape))
-            if view.shape == shape and all(view.strides[index] for index in moving):
+            if all(view.shape[index] > 1 and view.strides[index] for index in moving):
                 steps = [-abs(stride) for stride in view.strides]
                 orders.add(tuple(sorted(moving, key=steps.__getitem__)))
     if len(orders) != 1:
@@ -58,6 +57,24 @@ def output_strides(
     order = [next(slowest_first) if size > 1 else index for index, size in enumerate(shape)]
     strides = dict(zip(order, dense_strides([shape[index] for index in order]), strict=True))
     return tuple(strides[index] for index in range(len(shape)))
+
+
+def _axes(tensor: Tensor) -> list[str]:
+    return [axis for dim in tensor.dims for axis in dim]
+
+
+def _is_reordered(tensor: Tensor, output: Tensor) -> bool:
+    ours, theirs = _axes(tensor), _axes(output)
+    is_whole = len(tensor.dims) == len(output.dims) and set(ours) >= set(theirs)
+    return is_whole and [axis for axis in ours if axis in theirs] != theirs
+
+
+def _lines_up(tensor: Tensor, output: Tensor, given: Set[str]) -> bool:
+    """Whether each dimension of the output is this one's, or is made from it by new axes alone."""
+    return len(tensor.dims) == len(output.dims) and all(
+        (GROUP in ours) == (GROUP in theirs) and given.intersection(theirs) <= set(ours)
+        for ours, theirs in zip(tensor.dims, output.dims, strict=True)
+    )
 
 
 def axis_order(manifest: Manifest, views: Mapping[str, Abstract], axis: int) -> list[int] | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from kgen.manifest import Manifest, Value
-from kgen.runtime import overlap
+from kgen.runtime import faults, overlap
 from kgen.runtime.arguments import Arguments, Signature
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.adapter import Adapter
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Render = Callable[[Mapping[str, Value]], tuple[Manifest, Source]]
 
 MOST_PLANS = 1024
+MOST_PER_KEY = 16  # one for each alignment that a scalar can give a view
 
 
 class _Prepared:
@@ -30,14 +31,14 @@ class _Prepared:
     def __init__(self, plan: CallPlan) -> None:
         self.plan = plan
         self.hazards = plan.hazards()
+        buffers = {name for step in plan.steps for name in step.buffers(step.stage.tensors)}
+        self.touched = sorted(buffers - set(plan.workspaces))
         self._launchers: dict[Backend, list[Launcher]] = {}
 
     def launchers(self, backend: Backend) -> list[Launcher]:
         if backend not in self._launchers:
             plan = self.plan
-            names = [launch.instantiation for launch in plan.launches]
-            pairs = zip(plan.unit.kernels(backend, plan.source, names), plan.launches, strict=True)
-            self._launchers[backend] = [kernel.launcher(launch.shape) for kernel, launch in pairs]
+            self._launchers[backend] = plan.unit.launchers(backend, plan.source, plan.launches)
         return self._launchers[backend]
 
 
@@ -63,7 +64,7 @@ class Op:
         self._signature = Signature(manifest)
         self._units = [Unit(manifest, source)]
         self._written = [tensor.name for tensor in manifest.tensors if tensor.role != "input"]
-        self._plans: dict[Hashable, _Prepared] = {}
+        self._plans: dict[Hashable, tuple[_Prepared, ...]] = {}
         self._shortcuts: Shortcuts | None = None
         self.__call__ = lambda *args, **keywords: self._call(args, keywords, None)
 
@@ -80,7 +81,7 @@ class Op:
         with adapter_for(real, self._written, self._backend) as adapter:
             plan = self._prepare(call, call.arrays | adapter.views).plan
             overlap.refuse_shared(adapter.written_regions())
-        plan.values(call.scalars)
+        plan.check(call.scalars)
         return plan
 
     def precompile(self, plans: Iterable[CallPlan]) -> None:
@@ -117,12 +118,14 @@ class Op:
         # As text, since 0.0 equals -0.0 and NaN does not equal itself.
         fixed = repr([call.constants, *(call.scalars[name] for name in unit.shaping_scalars)])
         key = (fixed, call.options, *[(name, view.key()) for name, view in views.items()])
-        prepared = self._plans.get(key)
-        if prepared is None:
-            prepared = _Prepared(plan_call(unit, views, call.scalars, call.constants, call.options))
-            if len(self._plans) >= MOST_PLANS:
-                self._plans.clear()
-            self._plans[key] = prepared
+        others = self._plans.get(key, ())
+        for prepared in others:
+            if prepared.plan.serves(call.scalars):
+                return prepared
+        prepared = _Prepared(plan_call(unit, views, call.scalars, call.constants, call.options))
+        if len(self._plans) >= MOST_PLANS:
+            self._plans.clear()
+        self._plans[key] = (prepared, *others)[:MOST_PER_KEY]
         return prepared
 
     def _call(self, args: Sequence[Any], keywords: Mapping[str, Any], key: Hashable) -> Any:
@@ -138,14 +141,15 @@ class Op:
             self.__call__ = self._shortcuts.call
         if adapter.has_shortcuts and self._shortcuts and key and prepared.plan.steps:
             views = {**prepared.plan.outputs, **adapter.views}
-            launchers = prepared.launchers(adapter.backend())
-            self._shortcuts.remember(key, args, call.arrays, views, prepared.plan, launchers)
+            plan, backend = prepared.plan, adapter.backend()
+            launchers = prepared.launchers(backend)
+            self._shortcuts.remember(key, args, call.arrays, views, plan, backend, launchers)
         return results[0] if len(results) == 1 else tuple(results) or None
 
     def _run(self, call: Arguments, adapter: Adapter, prepared: _Prepared) -> list[Any]:
         views = dict(adapter.views)
         plan = prepared.plan
-        values = plan.values(call.scalars)
+        known = plan.check(call.scalars)
         overlap.refuse_shared(adapter.written_regions())
         endangered = {
             read
@@ -162,15 +166,34 @@ class Op:
             else:
                 array, views[name] = adapter.empty(wanted)
                 results.append(array)
-        if plan.steps:
-            touched = {name for step in plan.steps for name in step.stage.tensors}
-            pinned = self.manifest.layout is not None
-            views |= adapter.place({name: views[name] for name in touched}, endangered, pinned)
-            if any(views[name].key() != expected[name].key() for name in touched):
-                prepared = self._prepare(call, views)
-            launchers = prepared.launchers(adapter.backend())
-            for step, launch, own in zip(prepared.plan.steps, launchers, values, strict=True):
-                pointers = [views[name].address for name in step.stage.tensors]
-                launch((*pointers, *own, *step.launch.tail), adapter.stream)
+        if not plan.steps:
+            adapter.finish()
+            return results
+
+        errors = self._error_words(adapter, plan)
+        touched = {name: views[name] for name in prepared.touched if views[name].nbytes}
+        views |= adapter.place(touched, endangered, self.manifest.layout is not None)
+        if any(views[name].key() != expected[name].key() for name in touched):
+            prepared = self._prepare(call, views)
+        launchers = prepared.launchers(adapter.backend())
+        addresses = {name: view.address for name, view in views.items()}
+        if plan.workspaces:
+            block = adapter.workspace(plan.workspace_bytes)
+            addresses |= {name: block + array.address for name, array in plan.workspaces.items()}
+        words = adapter.share(errors.address, len(errors.clear)) if errors else 0
+        arguments = prepared.plan.arguments(known, addresses, words)
+        for launch, values in zip(launchers, arguments, strict=True):
+            launch(values, adapter.stream)
         adapter.finish()
+        if errors and adapter.device is None:
+            errors.check(plan.sizes)
         return results
+
+    def _error_words(self, adapter: Adapter, plan: CallPlan) -> faults.ErrorWords | None:
+        if not plan.checks:
+            return None
+        if adapter.device is None:
+            return faults.ErrorWords(self.manifest.name, plan.checks)
+        words = faults.device_words(adapter.gpu(), self.manifest.name, plan.checks)
+        words.check_earlier(adapter.stream)
+        return words

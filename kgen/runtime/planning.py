@@ -1,31 +1,25 @@
 """Checks a call and chooses its launches, from shapes, strides, dtypes and alignment alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import prod
+from functools import cached_property
 from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES
-from kgen.manifest import Form, Manifest, Stage, Value
-from kgen.runtime import layouts, overlap
+from kgen.manifest import Form, Manifest, Range, Stage, Tensor, Value
+from kgen.runtime import faults, layouts, overlap
 from kgen.runtime.arguments import Options, check_range, convert
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends.base import Source
-from kgen.runtime.dispatch import Launch, plan_launch
-from kgen.runtime.facts import Operand
-from kgen.runtime.shapes import Space, check_rank, solve_space
+from kgen.runtime.dispatch import Launch
+from kgen.runtime.shapes import Space, check_new, check_rank, solve_space
+from kgen.runtime.steps import Buffer, Step, hazards, plan_step, view_of
 from kgen.runtime.unit import Unit
 from kgen.runtime.variables import resolve, solve_dtypes
 from kgen.signature import takes_axis
 
-
-@dataclass(frozen=True)
-class Step:
-    stage: Stage
-    launch: Launch
-    extents: tuple[int, ...]
-    operands: Mapping[str, Operand]
+_WORKSPACE_ALIGNMENT = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +30,7 @@ class CallPlan:
     dtypes: Mapping[str, str]  # of each type variable
     sizes: Mapping[str, int]  # of each named axis
     outputs: Mapping[str, Abstract]  # as passed, or as they will be allocated
+    workspaces: Mapping[str, Abstract]  # each address counts from the start of their one block
     steps: tuple[Step, ...]  # without the stages that have nothing to do
     known: Mapping[str, Value]  # constants, sizes and dimensions, for host expressions
 
@@ -43,35 +38,61 @@ class CallPlan:
     def launches(self) -> tuple[Launch, ...]:
         return tuple(step.launch for step in self.steps)
 
-    def values(self, scalars: Mapping[str, Value]) -> list[tuple[Any, ...]]:
-        """Checks the scalars, and gives what each step's kernel takes after its pointers."""
-        known = {**self.known, **_typed(self.unit.manifest, scalars, self.dtypes)}
+    @cached_property
+    def workspace_bytes(self) -> int:
+        return max((a.address + a.nbytes for a in self.workspaces.values()), default=0)
+
+    @cached_property
+    def checks(self) -> tuple[str, ...]:
+        """The axis of each error word. Those of a step follow those of the one before."""
+        return tuple(axis for step in self.steps for axis in step.stage.checks)
+
+    @cached_property
+    def assumes(self) -> tuple[str, ...]:
+        return tuple(text for step in self.steps for text in step.assumes)
+
+    @cached_property
+    def moving_ranges(self) -> tuple[Range, ...]:
+        """Those that other scalars could take outside."""
+        ranges = dict.fromkeys(used for step in self.steps for used in step.stage.ranges)
+        free = self.unit.free_scalars
+        return tuple(used for used in ranges if hostexpr.uses(faults.range_holds(used), free))
+
+    def serves(self, scalars: Mapping[str, Value]) -> bool:
+        """Whether its launches suit these, which differ from its own only in free scalars."""
+        return all(hostexpr.evaluate(text, self._with(scalars)) for text in self.assumes)
+
+    def check(self, scalars: Mapping[str, Value]) -> dict[str, Value]:
+        """Checks the scalars, and gives all that host expressions can look up."""
+        known = self._with(scalars)
         _check_values(self.form, self.dtypes, known)
-        return [
-            tuple(
-                known[text] if text in known else hostexpr.evaluate(text, known)
-                for text, _ in step.stage.values
-            )
-            for step in self.steps
-        ]
+        faults.check_ranges(self.unit.manifest.name, self.moving_ranges, known)
+        return known
+
+    def arguments(
+        self, known: Mapping[str, Value], addresses: Mapping[str, int], errors: int
+    ) -> list[tuple[Any, ...]]:
+        """What each step's kernel takes, given the address of each buffer and the error words."""
+
+        def value(item: int | str) -> Any:
+            if isinstance(item, int):
+                return item
+            return known[item] if item in known else hostexpr.evaluate(item, known)
+
+        found = []
+        for step in self.steps:
+            words = [addresses[name] + value(offset) for name, offset in step.pointers.values()]
+            words += [value(text) for text, _ in step.stage.values]
+            words += [errors] if step.stage.checks else []
+            errors += faults.WORD * len(step.stage.checks)
+            found.append((*words, *step.launch.tail))
+        return found
 
     def hazards(self) -> list[tuple[str, str, bool]]:
-        """Each input and written tensor that must not overlap, and whether they may coincide."""
-        inputs = {t.name for t in self.unit.manifest.tensors if t.role == "input"}
-        pairs = []
-        for index, step in enumerate(self.steps):
-            later = {name for other in self.steps[index + 1 :] for name in other.stage.loaded}
-            for read in sorted(inputs & (later | set(step.stage.loaded))):
-                for written in step.stage.written:
-                    in_step = read not in later and _same_walk(step, read, written)
-                    pairs.append((read, written, in_step))
-        return pairs
+        return hazards(self.unit.manifest, self.steps)
 
-
-def _same_walk(step: Step, first: str, second: str) -> bool:
-    a, b = step.operands[first], step.operands[second]
-    strides = zip(step.extents, a.strides, b.strides, strict=True)
-    return a.size == b.size and all(extent == 1 or p == q for extent, p, q in strides)
+    def _with(self, scalars: Mapping[str, Value]) -> dict[str, Value]:
+        return {**self.known, **_typed(self.unit.manifest, scalars, self.dtypes)}
 
 
 def plan_call(
@@ -91,7 +112,8 @@ def plan_call(
     order = layouts.axis_order(manifest, passed, options.axis)
     views = _as_declared(manifest, passed, order, options)
     space = solve_space(manifest, form, views, values, _asked_shape(manifest, views, options))
-    _check_values(form, dtypes, {**values, **space.known})
+    known = {**values, **space.known}
+    _check_values(form, dtypes, known)
     _check_bitcasts(form, dtypes)
 
     outputs = {}
@@ -105,17 +127,22 @@ def plan_call(
             outputs[name] = passed[name]
             continue
         shape, dtype = space.shape_of(tensor), dtypes.get(tensor.dtype, tensor.dtype)
-        if order and takes_axis(tensor) and len(shape) == len(order):
-            outputs[name] = Abstract([shape[order.index(i)] for i in range(len(order))], dtype)
+        is_moved = takes_axis(tensor) and len(shape) == len(order or ())
+        if order and is_moved:
+            shape = tuple(shape[order.index(index)] for index in range(len(order)))
+        strides = layouts.output_strides(manifest, tensor, shape, passed)
+        outputs[name] = views[name] = Abstract(shape, dtype, strides)
+        if order and is_moved:
             views[name] = layouts.permuted(outputs[name], order)
-        else:
-            strides = layouts.output_strides(manifest, tensor, shape, views)
-            outputs[name] = views[name] = Abstract(shape, dtype, strides)
         if manifest.layout:
             pinned = layouts.pinned_shape(manifest.layout, views, None)
             layouts.check_pinned(manifest.layout, pinned, tensor, views[name])
 
-    steps = (_step(manifest, stage, dtypes, space, views) for stage in form.stages)
+    stages = _stages_to_run(manifest, form, space, known)
+    workspaces = _lay_out_workspaces(form, stages, dtypes, space)
+    buffers = {t.name: Buffer(t, views[t.name]) for t in manifest.tensors if t.name in views}
+    buffers |= workspaces
+    free = unit.free_scalars
     return CallPlan(
         unit=unit,
         form=form,
@@ -123,7 +150,8 @@ def plan_call(
         dtypes=dtypes,
         sizes=space.sizes,
         outputs=outputs,
-        steps=tuple(step for step in steps if step),
+        workspaces={name: buffer.array for name, buffer in workspaces.items()},
+        steps=tuple(plan_step(manifest, s, dtypes, space, buffers, known, free) for s in stages),
         known={**constants, **space.known},
     )
 
@@ -193,25 +221,34 @@ def _check_bitcasts(form: Form, dtypes: Mapping[str, str]) -> None:
             )
 
 
-def _step(
-    manifest: Manifest,
-    stage: Stage,
-    dtypes: Mapping[str, str],
-    space: Space,
-    views: Mapping[str, Abstract],
-) -> Step | None:
-    extents = space.extents(stage.axes)
-    if prod(extents) == 0:
-        return None
-    tensors = {tensor.name: tensor for tensor in manifest.tensors}
-    operands = {
-        name: Operand(
-            views[name].itemsize,
-            views[name].address % 16,
-            space.strides(tensors[name], views[name], stage.axes),
-        )
-        for name in stage.tensors
-    }
-    dims = tuple(len(space.extents(stage.axes[: stage.axes.index(a)])) for a in stage.positions)
-    launch = plan_launch(manifest, stage, dtypes, extents, operands, dims)
-    return Step(stage, launch, extents, operands) if launch else None
+def _stages_to_run(
+    manifest: Manifest, form: Form, space: Space, known: Mapping[str, Value]
+) -> list[Stage]:
+    """Those with work to do, once it is seen that they can do it."""
+    stages = [stage for stage in form.stages if 0 not in space.extents(stage.axes)]
+    written = {view_of(stage, name).buffer for stage in stages for name in stage.written}
+    if not any(tensor.name in written for tensor in manifest.tensors):
+        return []
+    for reduction, axes in form.nonempty:
+        for axis in axes:
+            if 0 in space.extents([axis]):
+                cause = f"{reduction} needs an element, but the axis '{axis}' is empty"
+                raise ValueError(f"{manifest.name}: {cause}")
+    faults.check_ranges(manifest.name, (used for s in stages for used in s.ranges), known)
+    return stages
+
+
+def _lay_out_workspaces(
+    form: Form, stages: Sequence[Stage], dtypes: Mapping[str, str], space: Space
+) -> dict[str, Buffer]:
+    used = {view_of(stage, name).buffer for stage in stages for name in stage.tensors}
+    buffers, start = {}, 0
+    for workspace in form.workspaces:
+        if workspace.name in used:
+            dtype = resolve(workspace.dtype, dtypes)
+            tensor = Tensor(workspace.name, "output", dtype, tuple((a,) for a in workspace.axes))
+            array = Abstract(space.shape_of(tensor), dtype, address=start)
+            check_new(tensor, array.shape)
+            buffers[workspace.name] = Buffer(tensor, array)
+            start += array.nbytes + -array.nbytes % _WORKSPACE_ALIGNMENT
+    return buffers

@@ -28,16 +28,18 @@ class Space:
     def extents(self, axes: Sequence[str]) -> Shape:
         return tuple(n for a in axes for n in (self.group if a == GROUP else [self.sizes[a]]))
 
-    def strides(self, tensor: Tensor, view: Abstract, axes: Sequence[str]) -> Shape:
-        """One for each of `extents(axes)`: 0 where the tensor does not move."""
-        moving = [0 if n == 1 else s for n, s in zip(view.shape, view.strides, strict=True)]
-        along = {GROUP: [0] * len(self.group)}
-        if own := moving[_group_slice(tensor, view)]:
-            along[GROUP][-len(own) :] = own
+    def strides(self, tensor: Tensor, view: Abstract) -> dict[str, list[int]]:
+        """By each axis of the tensor, one for each of its `extents`: 0 where it does not move."""
+        dims = zip(view.shape, view.strides, strict=True)
+        moving = [0 if size == 1 or 0 in view.shape else stride for size, stride in dims]
+        along = {}
+        if _GROUP_DIM in tensor.dims:
+            own = moving[_group_slice(tensor, view)]
+            along[GROUP] = [0] * (len(self.group) - len(own)) + own
         for index, dim in _named_dims(tensor):
             for position, axis in enumerate(dim):
                 along[axis] = [moving[index] * prod(self.sizes[a] for a in dim[position + 1 :])]
-        return tuple(stride for axis in axes for stride in along.get(axis, [0]))
+        return along
 
 
 def check_rank(tensor: Tensor, view: Abstract) -> None:
@@ -64,6 +66,8 @@ def solve_space(
         for tensor in passed
         for index, _ in _named_dims(tensor)
     }
+    group = _group(manifest, views, shape)
+    known[hostexpr.size_key(GROUP)] = prod(group)
     sizes = {}
     for axis, text in form.sizes:
         size = hostexpr.evaluate(text, {**values, **known})
@@ -73,7 +77,7 @@ def solve_space(
                 + hostexpr.describe(text, {**values, **known})
             )
         sizes[axis] = known[hostexpr.size_key(axis)] = int(size)
-    space = Space(_group(manifest, views, shape), sizes, known)
+    space = Space(group, sizes, known)
 
     for tensor in passed:
         if tensor.role != "output":
@@ -85,11 +89,12 @@ def solve_space(
             )
     for tensor in manifest.tensors:
         if tensor.role == "output":
-            _check_output(tensor, space.shape_of(tensor))
+            check_new(tensor, space.shape_of(tensor))
     return space
 
 
-def _check_output(tensor: Tensor, shape: Shape) -> None:
+def check_new(tensor: Tensor, shape: Shape) -> None:
+    """For an array that the call makes."""
     if len(shape) > limits.RANK:
         raise ValueError(f"'{tensor.name}' would have rank {len(shape)}; the most is {limits.RANK}")
     if prod(size or 1 for size in shape) >= 1 << 60:

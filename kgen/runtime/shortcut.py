@@ -11,20 +11,23 @@ from contextlib import suppress
 from functools import partial
 from itertools import combinations
 from operator import is_, itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES
-from kgen.manifest import Form, Manifest
+from kgen.manifest import Manifest
 from kgen.resources import TEMPLATES
+from kgen.runtime import faults
 from kgen.runtime.arguments import Signature
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.torch_tensors import torch_dtype
-from kgen.runtime.backends.base import Launcher
+from kgen.runtime.backends.base import Backend, GpuBackend, Launcher
 from kgen.runtime.planning import CallPlan
+from kgen.runtime.unit import shaping_names
 from kgen.runtime.variables import resolve
+from kgen.signature import free_keyword
 
 MOST_KEYS = 1024
 MOST_PER_KEY = 16
@@ -48,7 +51,7 @@ class _Distance(NamedTuple):
 class Shortcuts:
     def __init__(self, manifest: Manifest, signature: Signature, general: General) -> None:
         self._manifest = manifest
-        self._shaping = {name for form in manifest.forms for name in _shaping_in(form)}
+        self._shaping = {name for form in manifest.forms for name in shaping_names(form)}
         self._known: dict[Hashable, tuple[Any, ...]] = {}
         self.call = self._write_call(signature, general)
 
@@ -59,6 +62,7 @@ class Shortcuts:
         arrays: Mapping[str, Any],
         views: Mapping[str, Abstract],
         plan: CallPlan,
+        backend: Backend,
         launchers: Sequence[Launcher],
     ) -> None:
         """`args` has every parameter, and `views` every tensor. Unusual calls are passed over."""
@@ -71,35 +75,23 @@ class Shortcuts:
         )
         if not plain or not all(isinstance(value, int | float | str) for value in values):
             return
-        if not _shaping_in(plan.form) & set(scalars) <= self._shaping:
+        if not set(plan.unit.shaping_scalars) <= self._shaping:
             return
-
-        names = [*(tensor.name for tensor in manifest.tensors), *scalars]
-        fixed: list[Any] = []
-        steps = []
-        for step, launcher in zip(plan.steps, launchers, strict=True):
-            indices = [names.index(name) for name in step.stage.tensors]
-            for text, _ in step.stage.values:
-                if text in scalars:
-                    indices.append(names.index(text))
-                elif set(hostexpr.free_names(text)) <= set(plan.known):
-                    indices.append(len(names) + len(fixed))
-                    fixed.append(hostexpr.evaluate(text, plan.known))
-                else:
-                    return
-            first = len(names) + len(fixed)
-            indices += range(first, first + len(step.launch.tail))
-            fixed += step.launch.tail
-            only = slice(indices[0], indices[0] + 1)
-            steps.append((launcher, itemgetter(*indices) if indices[1:] else itemgetter(only)))
-
         device = next(iter(arrays.values())).device
         on_gpu = device.type == "cuda"
+        written = [t.name for t in manifest.tensors if t.role != "input" and t.name in arrays]
+        if plan.checks and written and not on_gpu:
+            return  # an IndexError would come before they are marked as changed
+
+        names = [*(tensor.name for tensor in manifest.tensors), *scalars]
+        steps, fixed = _picked_steps(plan, launchers, names) or (
+            [(_worked_out_steps(plan, backend, launchers, names, device), tuple)],
+            (),
+        )
         stream = partial(torch._C._cuda_getCurrentRawStream, device.index) if on_gpu else int
         allocate = [
             _allocator(views[name], device) if name in plan.outputs else None for name in names
         ]
-        written = [t.name for t in manifest.tensors if t.role != "input" and t.name in arrays]
         pairs = [pair for pair in plan.hazards() if pair[1] in arrays]
         pairs += [(first, second, False) for first, second in combinations(written, 2)]
         distances = [tuple(_distance(names, views, *pair)) for pair in pairs]
@@ -109,7 +101,7 @@ class Shortcuts:
         )
         if len(self._known) >= MOST_KEYS:
             self._known.clear()
-        entry = guards, (steps, tuple(fixed), stream, allocate, distances)
+        entry = guards, (steps, fixed, stream, allocate, distances)
         self._known[key] = (entry, *self._known.get(key, ()))[:MOST_PER_KEY]
 
     def _write_call(self, signature: Signature, general: General) -> Callable[..., Any]:
@@ -167,9 +159,78 @@ def _expand(sorts: Mapping[str, Sequence[int]], results: str) -> str:
     return "\n".join(lines)
 
 
-def _shaping_in(form: Form) -> set[str]:
-    """The names whose values a call's sizes depend on."""
-    return {name for _, text in form.sizes for name in hostexpr.free_names(text)}
+def _picked_steps(
+    plan: CallPlan, launchers: Sequence[Launcher], names: Sequence[str]
+) -> tuple[list[Any], tuple[Any, ...]] | None:
+    """Each launcher, with what picks its values from the call's words and from the fixed ones.
+
+    None if some value must be worked out at each call.
+    """
+    if plan.workspaces or plan.checks:
+        return None
+    fixed: list[Any] = []
+    steps = []
+    for step, launcher in zip(plan.steps, launchers, strict=True):
+        if any(pointer.offset for pointer in step.pointers.values()):
+            return None
+        indices = [names.index(pointer.buffer) for pointer in step.pointers.values()]
+        for text, _ in step.stage.values:
+            if text in names:
+                indices.append(names.index(text))
+            elif not hostexpr.uses(text, names):
+                indices.append(len(names) + len(fixed))
+                fixed.append(hostexpr.evaluate(text, plan.known))
+            else:
+                return None
+        first = len(names) + len(fixed)
+        indices += range(first, first + len(step.launch.tail))
+        fixed += step.launch.tail
+        only = slice(indices[0], indices[0] + 1)
+        steps.append((launcher, itemgetter(*indices) if indices[1:] else itemgetter(only)))
+    return steps, tuple(fixed)
+
+
+def _worked_out_steps(
+    plan: CallPlan,
+    backend: Backend,
+    launchers: Sequence[Launcher],
+    names: Sequence[str],
+    device: Any,
+) -> Launcher:
+    """Runs all the steps, given the call's words."""
+    taken = {*names, *plan.known}
+    block, first_word = free_keyword("block", taken), free_keyword("errors", taken)
+    starts = {name: f"{block} + {array.address}" for name, array in plan.workspaces.items()}
+    rows, checks = [], 0
+    for step in plan.steps:
+        pointers = step.pointers.values()
+        words = [f"{starts.get(name, name)} + {offset}" for name, offset in pointers]
+        words += [text for text, _ in step.stage.values]
+        words += [f"{first_word} + {faults.WORD * checks}"] if step.stage.checks else []
+        checks += len(step.stage.checks)
+        rows.append(f"({', '.join([*words, *map(str, step.launch.tail)])},),")
+    arguments = hostexpr.function(f"({' '.join(rows)})", [block, first_word, *names], plan.known)
+
+    # torch aligns what it allocates to 64 bytes or more.
+    allocate = _allocator(Abstract([plan.workspace_bytes], "u8"), device) if starts else None
+    op, sizes = plan.unit.manifest.name, plan.sizes
+    shared = None
+    if checks and device.type == "cuda":
+        shared = faults.device_words(cast(GpuBackend, backend), op, plan.checks)
+    own = partial(faults.ErrorWords, op, plan.checks) if checks and not shared else None
+
+    def run(words: Sequence[int | float], stream: int) -> None:
+        if shared and shared.memory.raw != shared.clear:
+            shared.check_earlier(stream)
+        errors = own() if own else shared
+        memory = allocate() if allocate else None
+        start = 0 if memory is None else memory.data_ptr()
+        for index, values in enumerate(arguments(start, errors.address if errors else 0, *words)):
+            launchers[index](values, stream)
+        if own and errors:
+            errors.check(sizes)
+
+    return run
 
 
 def _tensor_guard(tensor: Any) -> Callable[[Any], bool]:
@@ -195,8 +256,8 @@ def _scalar_guard(plan: CallPlan) -> Callable[..., bool] | None:
     ranged = [(scalar.name, DTYPES["i64"]) for scalar in scalars if scalar.type == "int"]
     ranged += [(text, DTYPES[resolve(rule, plan.dtypes)]) for text, rule in plan.form.fits]
     texts = [f"{t.bounds[0]} <= ({text}) <= {t.bounds[1]}" for text, t in ranged if t.kind == "int"]
-    texts += plan.form.conditions
-    varying = [f"({text})" for text in texts if set(hostexpr.free_names(text)) & set(names)]
+    texts += [*plan.form.conditions, *plan.assumes, *map(faults.range_holds, plan.moving_ranges)]
+    varying = [f"({text})" for text in texts if hostexpr.uses(text, names)]
     if not varying:
         return None
     return hostexpr.function(" and ".join(varying), names, plan.known)

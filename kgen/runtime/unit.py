@@ -1,12 +1,15 @@
 """A manifest with its `.cu` text, and the kernels compiled from them so far."""
 
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from kgen import hostexpr
 from kgen.manifest import Form, Manifest, Value
-from kgen.runtime.backends.base import Backend, Kernel, Source
+from kgen.runtime.backends.base import Backend, Kernel, Launcher, Source
+from kgen.runtime.dispatch import Launch
+
+MOST_LAUNCHERS = 1024
 
 
 class Unit:
@@ -14,15 +17,12 @@ class Unit:
 
     def __init__(self, manifest: Manifest, source: Source) -> None:
         self.manifest, self.source = manifest, source
-        used = {
-            name
-            for form in manifest.forms
-            for _, text in form.sizes
-            for name in hostexpr.free_names(text)
-        }
+        used = {name for form in manifest.forms for name in shaping_names(form)}
         self.shaping_scalars = [p.name for p in manifest.scalars if p.name in used]
+        self.free_scalars = {p.name for p in manifest.scalars} - used
         self._sources: dict[tuple[tuple[str, str], ...], Source] = {(): source}
         self._kernels: dict[tuple[Backend, Source, str], Kernel] = {}
+        self._launchers: dict[Hashable, Launcher] = {}
 
     def serves(self, constants: Mapping[str, Value]) -> bool:
         return any(_made_for(form, constants) for form in self.manifest.forms)
@@ -53,6 +53,30 @@ class Unit:
             compiled = backend.compile(source, [name for _, _, name in missing])
             self._kernels.update(zip(missing, compiled, strict=True))
         return [self._kernels[key] for key in keys]
+
+    def launchers(
+        self, backend: Backend, source: Source, launches: Sequence[Launch]
+    ) -> list[Launcher]:
+        kernels = self.kernels(backend, source, [launch.instantiation for launch in launches])
+        if len(self._launchers) >= MOST_LAUNCHERS:
+            self._launchers.clear()
+        found = []
+        for kernel, launch in zip(kernels, launches, strict=True):
+            shape = launch.shape
+            key = backend, source, launch.instantiation, shape.blocks, shape.threads
+            if (launcher := self._launchers.get(key)) is None:
+                launcher = self._launchers[key] = kernel.launcher(shape)
+            found.append(launcher)
+        return found
+
+
+def shaping_names(form: Form) -> set[str]:
+    """Those whose values decide a call's sizes, strides or kernels, so that a plan is for one."""
+    texts = [text for _, text in form.sizes]
+    for stage in form.stages:
+        lines = (line for view in stage.views.values() for line in view.mapped.values())
+        texts += [*stage.extents, *(step for line in lines for step in line.steps.values())]
+    return {name for text in texts for name in hostexpr.free_names(text)}
 
 
 def _made_for(form: Form, constants: Mapping[str, Value]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 from kgen.dtypes import DTYPES
 from kgen.runtime import overlap
 from kgen.runtime.arguments import dtype_name
-from kgen.runtime.arrays.staging import Staging, copy_on_host
+from kgen.runtime.arrays.staging import Staging, copy_on_host, host_block
 from kgen.runtime.arrays.view import Abstract, Region
 from kgen.runtime.backends import choose
 from kgen.runtime.backends.base import Backend, GpuBackend
@@ -83,6 +83,20 @@ class Adapter(ABC):
                 for name, view in views.items()
             }
         return {name: copy_on_host(views[name], pinned, self.held) for name in endangered}
+
+    def workspace(self, size: int) -> int:
+        """Follows `place`. The address, a multiple of 16, of memory for this call's kernels."""
+        if self.device is None and not self._staging:
+            return host_block(Abstract([size], "u8"), self.held).address
+        start = self.scratch(size + 15)
+        return start + -start % 16
+
+    def share(self, address: int, size: int) -> int:
+        """Follows `place`. Where kernels reach these bytes of the host's, until `finish`."""
+        if not self._staging:
+            return address
+        view = Abstract([size], "u8", address=address)
+        return self._staging.add(view, upload=True, download=True).address
 
     def finish(self) -> None:
         """Follows the last launch."""

@@ -29,9 +29,10 @@ class CupyAdapter(Adapter):
         return array, like.at(memory.ptr)
 
     def scratch(self, size: int) -> int:
-        array, view = self.empty(Abstract([size], "u8"))
-        self.held.append(array)
-        return view.address
+        # CuPy's pool would give away a graph's memory after the capture, so the graph gets its own.
+        if self.stream and self.gpu().is_capturing(self.stream):
+            return super().scratch(size)
+        return _held_bytes(self, size)
 
 
 class PycudaAdapter(Adapter):
@@ -61,6 +62,9 @@ class PycudaAdapter(Adapter):
         )
         return array, like.at(int(memory or 0))
 
+    def scratch(self, size: int) -> int:
+        return _held_bytes(self, size)
+
 
 class RawAdapter(Adapter):
     def __init__(self, *args: Any) -> None:
@@ -86,6 +90,12 @@ class RawAdapter(Adapter):
     def finish(self) -> None:
         for other in self._others:
             self.gpu().wait(other, self.stream)
+
+
+def _held_bytes(adapter: Adapter, size: int) -> int:
+    array, view = adapter.empty(Abstract([size], "u8"))
+    adapter.held.append(array)
+    return view.address
 
 
 def device_of(views: dict[str, Abstract]) -> int:

@@ -12,7 +12,7 @@ _MOST_GAP_BYTES = 1 << 24
 
 def copy_on_host(view: Abstract, pinned: bool, held: list[Any]) -> Abstract:
     """`held` gains the copy's owner."""
-    copy = _host_block(_closed_up(view, pinned), held)
+    copy = host_block(_closed_up(view, pinned), held)
     _assign(copy, view)
     return copy
 
@@ -38,7 +38,7 @@ class Staging:
     def download(self) -> None:
         for view, on_device in self._written:
             # The gaps in a view may be another's elements.
-            target = view if view.span == view.nbytes else _host_block(on_device, self._held)
+            target = view if view.span == view.nbytes else host_block(on_device, self._held)
             self._backend.download(_low(target), _low(on_device), on_device.span, 0)
             if target is not view:
                 _assign(view, target)
@@ -48,7 +48,7 @@ def _low(view: Abstract) -> int:
     return view.region.bounds()[0]
 
 
-def _host_block(like: Abstract, held: list[Any]) -> Abstract:
+def host_block(like: Abstract, held: list[Any]) -> Abstract:
     import numpy as np
 
     held.append(np.empty(like.span + 15, np.uint8))

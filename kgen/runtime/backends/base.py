@@ -55,6 +55,14 @@ class GpuBackend(Backend, Protocol):
     def free(self, address: int, stream: int) -> None:
         """Gives them back once the work now on `stream` is done."""
 
+    def allocate_mapped(self, size: int) -> int:
+        """Bytes that the host and the device reach at one address, and that are never freed.
+
+        A graph may be being captured.
+        """
+
+    def is_capturing(self, stream: int) -> bool: ...
+
     def upload(self, address: int, host_address: int, size: int, stream: int) -> None: ...
 
     def download(self, host_address: int, address: int, size: int, stream: int) -> None:

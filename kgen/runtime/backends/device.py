@@ -15,6 +15,7 @@ _CAPABILITY_MINOR = 76
 _MEMORY_POOLS_SUPPORTED = 115
 
 _EVENT_DISABLE_TIMING = 2
+_PORTABLE_AND_MAPPED = 1 | 2  # of cuMemHostAlloc
 _NAME_BYTES = 256
 
 
@@ -72,6 +73,15 @@ class Device:
         except driver.DriverError as error:
             if error.status != driver.DEINITIALIZED:  # at exit, the memory has gone already
                 raise
+
+    def allocate_mapped(self, size: int) -> int:
+        # With unified addressing, every context reaches pinned memory at the host's address.
+        with driver.pushed(self.primary_context), driver.outside_capture():
+            return driver.create("cuMemHostAlloc", c_size_t(size), _PORTABLE_AND_MAPPED).value or 0
+
+    def is_capturing(self, stream: int) -> bool:
+        with self.entered():
+            return driver.is_capturing(stream)
 
     def upload(self, address: int, host_address: int, size: int, stream: int) -> None:
         self._transfer("cuMemcpyHtoDAsync_v2", address, host_address, size, stream)
