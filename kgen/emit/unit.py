@@ -107,6 +107,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         title=f"{spec.name}: {spec.doc}" if spec.doc else spec.name,
         body=_body_text(spec),
         command=f"kgen build {shlex.quote(target)}",
+        has_own_c=bool(functions or spec.template),
         parts=[part for part in parts if part],
     )
     return Unit(described, cuda)
