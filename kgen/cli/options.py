@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import click
 
@@ -174,4 +173,4 @@ def _narrow(spec: Spec, wanted: Mapping[str, Sequence[str]]) -> Spec | None:
         return spec if any(tensor.dtype in general for tensor in spec.tensors) else None
     if not any(kept.values()):
         return None
-    return replace(spec, dtypes={v: names or spec.dtypes[v] for v, names in kept.items()})
+    return spec.with_dtypes({v: names or spec.dtypes[v] for v, names in kept.items()})

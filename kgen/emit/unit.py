@@ -101,12 +101,11 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         constants=_describe_parameters(spec.constants, numeric.macros),
         layout=None if layout is None else manifest.Layout(layout.shape, dict(layout.strides)),
     )
-    target = spec.name if spec.path.is_relative_to(CATALOGUE) else spec.path.name
     cuda = render(
         "kernels/unit.cu.j2",
         title=f"{spec.name}: {spec.doc}" if spec.doc else spec.name,
         body=_body_text(spec),
-        command=f"kgen build {shlex.quote(target)}",
+        command=_command(spec),
         has_own_c=bool(functions or spec.template),
         parts=[part for part in parts if part],
     )
@@ -214,6 +213,13 @@ def _describe_parameters(
     return tuple(
         manifest.Parameter(p.name, p.type, p.default, macros.get(p.name, "")) for p in parameters
     )
+
+
+def _command(spec: Spec) -> str:
+    words = ["kgen", "build", spec.name if spec.path.is_relative_to(CATALOGUE) else spec.path.name]
+    for variable in spec.narrowed:
+        words += ["--dtype", f"{variable}={','.join(spec.dtypes[variable])}"]
+    return shlex.join(words)
 
 
 def _body_text(spec: Spec) -> str:

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -153,6 +153,11 @@ class Spec:
     build: Mapping[str, tuple[Value, ...]]
     layout: Layout | None
     schedule: Schedule
+    narrowed: tuple[str, ...] = ()  # the type variables that --dtype has left fewer types
+
+    def with_dtypes(self, dtypes: Mapping[str, tuple[str, ...]]) -> "Spec":
+        fewer = tuple(name for name in self.dtypes if dtypes[name] != self.dtypes[name])
+        return replace(self, dtypes=dtypes, narrowed=fewer)
 
     def with_role(self, *roles: Role) -> tuple[Tensor, ...]:
         return tuple(tensor for tensor in self.tensors if tensor.role in roles)

@@ -1,7 +1,6 @@
 """Finds an op's generated files, so that what is tested is what ships."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from kgen import binding
@@ -34,7 +33,7 @@ def find_generated(
     stale = f"{source} is stale, {instead}"
     if built.keys() != spec.dtypes.keys() or any({*built[v]} - {*spec.dtypes[v]} for v in built):
         return None, stale
-    fresh = render_unit(replace(spec, dtypes=built), library)
+    fresh = render_unit(spec.with_dtypes(built), library)
     state = state_of(source, stamped(source.name, fresh.cuda))
     # As text, since a default of NaN does not equal itself.
     if state is State.STALE or repr(op.manifest) != repr(fresh.manifest):
