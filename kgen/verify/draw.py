@@ -133,7 +133,7 @@ class _Draw:
         if self.attempt < 4:
             return wanted
         if self.attempt < 12:
-            return wanted + -wanted % 2 ** (self.attempt - 3)
+            return wanted + -wanted % (1 << self.attempt - 3)
         if self.attempt % 3 == 0:  # sizes that must be equal, or in order
             return max([wanted, *self.wanted.values()])
         return self._pick((wanted, *range(1, 13), 16, 24, 32, 60, 64, 96, 128, 256, 1024))
