@@ -155,6 +155,13 @@ class Builder:
 
     def apply(self, name: str, args: Sequence[int]) -> int:
         primitive = PRIMITIVES[name]
+        if name in ("signbit", "copysign") and self._may_be_narrow(args[-1]):
+            # Widening a NaN drops its sign on the device, so the sign is read as it is stored.
+            negative = self.add("signbit", args[-1:], BOOL)
+            if name == "signbit":
+                return negative
+            one, minus_one = (self.convert(self.literal(n), self.common(args)) for n in (1, -1))
+            args = [args[0], self.add("where", [negative, minus_one, one], self.common(args))]
         match primitive.rule:
             case "logic":
                 return self._finish(primitive, [self.convert(arg, BOOL) for arg in args], BOOL)
@@ -180,6 +187,10 @@ class Builder:
                 return self.apply(primitive.bools, args)
             target = WEAK_INT if all(self.nodes[arg].uniform for arg in args) else I8
         return self._finish(primitive, self.unify(args, target, primitive.wraps), target)
+
+    def _may_be_narrow(self, index: int) -> bool:
+        sizes = (DTYPES[name].size for name in self.domain.options(self.type(index)))
+        return self.kind(index) == "float" and min(sizes) < 4
 
     def _compare(self, primitive: Primitive, args: Sequence[int]) -> int:
         if any(self.kind(arg) == "float" for arg in args):

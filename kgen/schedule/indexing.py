@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from kgen.dtypes import DTYPES
 from kgen.ir.builder import Builder
-from kgen.ir.program import Node, Program
+from kgen.ir.program import CHANGE_AXES, Node, Program
 from kgen.ir.types import I64, Type
 from kgen.schedule.access import Accesses, Buffer, Place
 
@@ -13,7 +13,6 @@ Places = tuple[tuple[str, Place], ...]
 # Gives the buffer that holds a node. Unless told that one is needed, None if there is none yet.
 Buffers = Callable[[int, bool], Buffer | None]
 
-_OWN_STAGE = ("put", "concat", "split", "reduce")
 _EXACT_IN_EVERY_FLOAT = (0, 1, -1)
 
 
@@ -42,16 +41,28 @@ class Indexer:
 
     def copy(self, index: int, places: Places = (), loop: str | None = None) -> int:
         """The node's value at `places`, and elsewhere at the stage's or a loop's own position."""
-        node = self._program.nodes[index]
-        places = tuple(item for item in places if item[0] in node.axes)
-        key = index, places, loop if places or loop in node.axes else None
-        if key not in self._copies:
-            buffer = self._buffers(index, self._needs_buffer(index, places))
-            if buffer is not None:
-                self._copies[key] = self.accesses.load(buffer, dict(places), key[2])
+        wanted = self._key(index, places, loop)
+        pending = [wanted]  # a stack of its own, since a formula may be one very long chain
+        while pending:
+            index, places, loop = key = pending.pop()
+            if key in self._copies:
+                continue
+            node = self._program.nodes[index]
+            if (buffer := self._buffers(index, self._needs_buffer(index, places))) is not None:
+                self._copies[key] = self.accesses.load(buffer, dict(places), loop)
+                continue
+            args = () if node.op in CHANGE_AXES else node.args
+            keys = (self._key(arg, places, loop) for arg in reversed(args))
+            if missing := [other for other in keys if other not in self._copies]:
+                pending += [key, *missing]
             else:
-                self._copies[key] = self.compute(*key)
-        return self._copies[key]
+                self._copies[key] = self.compute(index, places, loop)
+        return self._copies[wanted]
+
+    def _key(self, index: int, places: Places, loop: str | None) -> tuple[int, Places, str | None]:
+        axes = self._program.nodes[index].axes
+        places = tuple(item for item in places if item[0] in axes)
+        return index, places, loop if places or loop in axes else None
 
     def _needs_buffer(self, index: int, places: Places) -> bool:
         node = self._program.nodes[index]
@@ -60,7 +71,7 @@ class Indexer:
         if node.op == "reduce":
             # A thread reduces for itself only what no other thread of the stage would repeat.
             return bool(self._joins or places) or not node.axes >= set(self.accesses.axes)
-        return node.op in _OWN_STAGE and index not in self._joins
+        return node.op in CHANGE_AXES and index not in self._joins
 
     def compute(self, index: int, places: Places = (), loop: str | None = None) -> int:
         """As `copy`, but never from the node's own buffer."""

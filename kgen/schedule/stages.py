@@ -1,7 +1,6 @@
 """Cuts a program into stages, each of which is one launch, and puts them in order."""
 
 import itertools
-import sys
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,18 +8,16 @@ from kgen import limits
 from kgen.errors import SpecError
 from kgen.ir.lists import as_joined
 from kgen.ir.movement import NEED_AN_ELEMENT
-from kgen.ir.program import PIECE, Join, Program
+from kgen.ir.program import CHANGE_AXES, PIECE, Join, Program, Put
 from kgen.ir.types import stored
 from kgen.manifest import Workspace
 from kgen.schedule.access import Buffer
 from kgen.schedule.finish import finish
 from kgen.schedule.indexing import Indexer
 from kgen.schedule.order import Draft, Overwritten, in_order
+from kgen.schedule.scatter import expand
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec, Tensor
-
-# Copying takes up to five Python frames for each operation in a chain.
-_FRAMES = 6 * limits.INLINED_OPERATIONS
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,8 @@ class Plan:
 
 
 def plan_stages(spec: Spec, program: Program) -> Plan:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
+    _check_length(spec, program)
+    program = expand(program)
     copied: set[str] = set()
     while True:
         cutter = _Cutter(spec, program, copied)
@@ -49,6 +47,19 @@ def plan_stages(spec: Spec, program: Program) -> Plan:
     reductions = (node.detail for node in cutter.needed_nodes if node.op == "reduce")
     nonempty = dict.fromkeys((r.kind, r.axes) for r in reductions if r.kind in NEED_AN_ELEMENT)
     return Plan(tuple(stages), tuple(cutter.workspaces), tuple(nonempty))
+
+
+def _check_length(spec: Spec, program: Program) -> None:
+    depths: list[int] = []
+    for node in program.nodes:
+        depths.append(max((depths[arg] for arg in node.args), default=0) + (node.op in CHANGE_AXES))
+    if max(depths) > limits.MOVEMENT_DEPTH:
+        raise SpecError(
+            spec.where,
+            f"more than {limits.MOVEMENT_DEPTH} reductions, .at, .put, concat or split each use "
+            "the result of the one before",
+            "split it into several ops",
+        )
 
 
 def _is_plain(stage: Stage) -> bool:
@@ -84,7 +95,8 @@ class _Cutter:
         groups: dict[tuple[frozenset[str], Join | None], list[Tensor]] = {}
         for tensor in spec.with_role("update", "output"):
             store = program.stores[tensor.name]
-            if program.nodes[store].op == "put" and store not in self._homes:
+            fits = program.nodes[store].axes == set(tensor.axes) and not tensor.is_list
+            if program.nodes[store].op == "put" and fits and store not in self._homes:
                 self._homes[store] = tensor
             else:
                 key = frozenset(self._buffer_of(tensor, False).axes), program.lists.get(tensor.name)
@@ -104,6 +116,8 @@ class _Cutter:
             if node.op == "at" and below[0] >= 2:
                 reworked.add(node.args[0])
                 below[0] = 0
+            if node.op == "put":
+                reworked.add(index)
             depth = max(below, default=0) + (node.op == "at")
             depths[index] = 2 if node.op == "code" else depth
             if node.op in ("reduce", "put", "concat"):  # which get a buffer of their own
@@ -196,21 +210,71 @@ class _Cutter:
         """Adds the stages of a put, and of those before it whose results nothing else uses."""
         nodes = self._program.nodes
         chain = [last]
-        while nodes[base := nodes[chain[-1]].args[0]].op == "put" and self._uses[base] == 1:
+        while nodes[base := nodes[chain[-1]].args[0]].op == "put":
+            if self._uses[base] > 1 and not self._only_serves(base, chain[-1]):
+                break
             chain.append(base)
         is_in_place = nodes[base].op == "load" and nodes[base].detail == buffer.name
         if not is_in_place and nodes[base].op != "blank":
             self._write(buffer.axes, [(buffer, base)])
+        if is_in_place and self._are_slices(chain):
+            self._put_slices(chain, buffer)
+            return
         for index in reversed(chain):
             put, (_, *operands) = nodes[index].detail, nodes[index].args
             for operand in operands:
                 # What is moved within a tensor is smaller than a copy of the tensor.
-                sources = (nodes[source] for source in self._program.needed_by([operand]))
-                if any(node.op == "load" and node.detail == buffer.name for node in sources):
-                    self.buffer(operand, True)
+                if self._reads(operand, buffer):
+                    staged = self._workspace(operand, f"{buffer.name}_staged")
+                    self._write(staged.axes, [(staged, operand)], operand not in self._buffers)
+                    self._buffers[operand] = staged
             axes = (set(buffer.axes) - set(put.axes)).union(*(nodes[i].axes for i in operands))
             indexer = self._indexer(self._ordered(axes))
             value, *positions = (indexer.copy(operand) for operand in operands)
             pointer, store = indexer.accesses.put(buffer, put, value, positions)
             stage = finish(self._spec, self._program, indexer, {pointer: store}, None)
             self.drafts.append(Draft(*stage))
+            self._buffers[index] = buffer  # until the next put, after which nothing asks for it
+
+    def _are_slices(self, chain: Sequence[int]) -> bool:
+        """Whether several puts each replace a slice of their own, and none reads another."""
+        nodes = self._program.nodes
+        first, slices = nodes[chain[0]], set()
+        for node in (nodes[index] for index in chain):
+            _, value, *positions = node.args
+            is_plain = node.detail == Put(first.detail.axes, "", "error", False)
+            fits = nodes[value].axes <= first.axes - set(first.detail.axes)
+            if is_plain and fits and all(nodes[p].op == "literal" for p in positions):
+                slices.add(tuple(nodes[p].detail for p in positions))
+        used = self._program.needed_by(nodes[index].args[1] for index in chain)
+        return len(slices) == len(chain) > 1 and not set(used) & set(chain)
+
+    def _put_slices(self, chain: Sequence[int], buffer: Buffer) -> None:
+        """Adds one stage for them all, so a thread can read each slice before it writes any."""
+        nodes = self._program.nodes
+        put = nodes[chain[0]].detail
+        indexer = self._indexer([axis for axis in buffer.axes if axis not in put.axes])
+        operands = [[indexer.copy(arg) for arg in nodes[index].args[1:]] for index in chain[::-1]]
+        stores = dict(indexer.accesses.put(buffer, put, value, at) for value, *at in operands)
+        self.drafts.append(Draft(*finish(self._spec, self._program, indexer, stores, None)))
+
+    def _only_serves(self, base: int, put: int) -> bool:
+        """Whether `base` is used for nothing but the put, which may then overwrite it."""
+        nodes, needed = self._program.nodes, set(self._program.stores.values())
+        for index in reversed(self._needed):
+            if index in needed and index != put:
+                needed.update(nodes[index].args)
+        return base not in needed and nodes[base].axes == nodes[put].axes
+
+    def _reads(self, root: int, buffer: Buffer) -> bool:
+        """Whether a stage that works out `root` may itself load from the buffer."""
+        nodes, pending, seen = self._program.nodes, [root], {root}
+        while pending:
+            index = pending.pop()
+            if index in self._buffers:
+                if self._buffers[index].name == buffer.name:
+                    return True
+            elif nodes[index].op != "put":
+                pending += set(nodes[index].args) - seen
+                seen.update(nodes[index].args)
+        return False

@@ -22,9 +22,9 @@ KG_FUNCTION R abs(R x) {
   return libm::fabs(x);
 }
 
-template <typename R, require<is_real<R>> = 0>
-KG_FUNCTION bool signbit(R x) {
-  return bitcast<signed_of_size<sizeof(R)>>(x) < 0;
+template <typename T, require<is_float<T>> = 0>
+KG_FUNCTION bool signbit(T x) {
+  return bitcast<signed_of_size<sizeof(T)>>(x) < 0;
 }
 
 template <typename R, require<is_real<R>> = 0>

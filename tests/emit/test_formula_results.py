@@ -217,3 +217,15 @@ def test_random_formulas_agree_with_numpy(op, dtypes, extra):
     for formula, result in zip(formulas, many(**arrays), strict=True):
         with np.errstate(all="ignore"):
             assert_array_equal(result, eval(formula, vars(np) | arrays), formula)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32])
+def test_the_sign_of_a_nan_is_read_as_it_is_stored(tmp_path, dtype):
+    path = tmp_path / "signs.yaml"
+    path.write_text(
+        "inputs: {x: T}\noutputs: {negative: bool, y: T}\n"
+        "compute: |\n  negative = signbit(x)\n  y = copysign(2, x)\n"
+    )
+    negative, y = kgen.load(path)(np.array([np.nan, -np.nan, -0.0, 3]).astype(dtype))
+    assert negative.tolist() == [False, True, True, False]
+    assert y.tolist() == [2, -2, -2, 2]
