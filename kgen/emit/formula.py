@@ -159,7 +159,9 @@ class _Functor:
         for scalar in self.stage.scalars:
             declared = _SCALAR_TYPES.get(scalar.type)
             declared = declared or f"kg::scalar_t<{self.types.member(scalar.type)}>"
-            block.values[scalars[scalar.name]] = Expression(block.parameter(declared, scalar.name))
+            name = block.parameter(declared, scalar.name)
+            if scalar.name in scalars:  # a template's stage has the unused ones too
+                block.values[scalars[scalar.name]] = Expression(name)
         for axis in self.stage.sizes:
             block.values[sizes[axis]] = Expression(block.parameter("kg::i64", f"size_{axis}"))
         kept = self._with_sources(self.placement.members)

@@ -17,6 +17,7 @@ from kgen.resources import CATALOGUE
 from kgen.schedule.pointwise import Schedule, schedule_of
 from kgen.schedule.stage import Stage
 from kgen.schedule.stages import Plan, plan_stages
+from kgen.schedule.template import with_every_argument
 from kgen.spec.library import Library
 from kgen.spec.model import GraphNode, Parameter, Spec, Value
 
@@ -116,6 +117,8 @@ def _pieces(spec: Spec, forms: Sequence[Form], plans: Sequence[Plan]) -> list[_P
     pieces = []
     for form, plan in zip(forms, plans, strict=True):
         stages = plan.stages
+        if spec.template is not None:
+            stages = (with_every_argument(spec, stages[0], form.given),)
         for stage in stages:
             label = _label(spec, form, forms) + stage.written[:1] * (len(stages) > 1)
             pieces.append(
