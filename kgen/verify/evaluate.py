@@ -66,18 +66,37 @@ def evaluate(call: Call, casts_may_not_round: bool = False) -> dict[str, Expecte
 
     A reference cannot round as a cast to a type variable does, so the flag allows for both.
     """
-    program, results = call.form.program, {}
-    if is_opaque(call.spec, program):
-        arguments = reference_arguments(call)
-        for name, value in arguments.items():
-            if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-                arguments[name] = exactly(value)
-        found = authored.estimate(lambda changed: reference_results(call, changed), arguments)
-        for tensor in call.written:
-            wide = found[tensor.name]
-            results[tensor.name] = Expected(wide, bounds.store(wide, call.dtype(tensor)))
-        return results
+    spec, program = call.spec, call.form.program
+    if not is_opaque(spec, program):
+        return _from_formula(call, casts_may_not_round)
+    results = _from_reference(call)
+    if all(code.is_function and code.reference for code in _codes(program)):  # inside a template
+        formula = _from_formula(call, casts_may_not_round=True)
+        return {name: _where_they_agree(results[name], formula[name]) for name in results}
+    return results
 
+
+def _from_reference(call: Call) -> dict[str, Expected]:
+    arguments = reference_arguments(call)
+    for name, value in arguments.items():
+        if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+            arguments[name] = exactly(value)
+    found = authored.estimate(lambda changed: reference_results(call, changed), arguments)
+    return {
+        t.name: Expected(found[t.name], bounds.store(found[t.name], call.dtype(t)))
+        for t in call.written
+    }
+
+
+def _where_they_agree(reference: Expected, formula: Expected) -> Expected:
+    """A template may do more than its formula, so that alone is never enough."""
+    a, b = reference.permitted, formula.permitted
+    agree = a.holds(b.low) | b.holds(a.low)
+    return Expected(reference.unnarrowed, bounds.choose(agree, union([a, b]), a))
+
+
+def _from_formula(call: Call, casts_may_not_round: bool) -> dict[str, Expected]:
+    program, results = call.form.program, {}
     evaluation = _Evaluation(call, casts_may_not_round)
     for index in program.needed_by(program.stores.values()):
         evaluation.values[index] = evaluation.node(program.nodes[index])

@@ -226,3 +226,35 @@ __global__ void mine($OPERANDS$) {
 
 def test_the_example_passes_kgen_test(kgen):
     kgen("test", EXAMPLES / "templated.yaml", "--backend", "cpu", "--dtype", "f32")
+
+
+def wrapped(tmp_path, spec, before="", after=""):
+    """The example's kernel, with statements around the operation."""
+    kernel = (EXAMPLES / "strided.cu.j2").read_text()
+    kernel = kernel.replace("$OPERATION$", f"{before} $OPERATION$ {after}")
+    (tmp_path / "mine.cu.j2").write_text(kernel)
+    (tmp_path / "op.yaml").write_text(f"dtypes: {{T: [f32]}}\ntemplate: mine.cu.j2\n{spec}")
+    return tmp_path / "op.yaml"
+
+
+@pytest.mark.parametrize(("reference", "status"), [("b", 0), ("b * 1.001", 1)])
+def test_a_wrapped_formula_may_round_in_its_own_way(kgen, tmp_path, reference, status):
+    spec = "inputs: {a: T, b: T}\noutputs: {y: T}\ncompute: y = a + (b - a)\n"
+    path = wrapped(tmp_path, f"{spec}reference: y = {reference}")
+    kgen("test", path, "--backend", "cpu", status=status)
+
+
+@pytest.mark.parametrize(("after", "status"), [("*y = *y * gain + *z + old;", 0), ("", 1)])
+def test_a_template_has_what_its_formula_does_not_use(kgen, tmp_path, after, status):
+    spec = (
+        "inputs: {x: T, z: T}\nupdates: {last: T}\nscalars: {gain: 2.0}\noutputs: {y: T}\n"
+        "compute: y = last = x\nreference: y, last = x * gain + z + last, x"
+    )
+    path = wrapped(tmp_path, spec, "const T old = *last;", after)
+    kgen("test", path, "--backend", "cpu", status=status)
+
+
+def test_a_templates_input_cannot_have_an_axis_of_its_own(tmp_path):
+    spec = "inputs: {x: T, table: 'T[k]'}\noutputs: {y: T}\ncompute: y = x"
+    with pytest.raises(SpecError, match="'table' has the axis 'k'"):
+        package.load(wrapped(tmp_path, spec))
