@@ -81,7 +81,15 @@ def _word(
     """The word that an option is given, or else the first choice."""
     if given is None:
         return choices[0]
-    node = given[1]
+    formula, node = given
+    while isinstance(node, ast.IfExp):
+        decided = lowering.known_value(lowering.number(scope, formula, node.test))
+        if decided is None:
+            cause = f"{key} must be known when compiling"
+            raise SpecError(formula.place(node.test), cause, "test a constant that has a default")
+        node = node.body if decided else node.orelse
+    if isinstance(node, ast.Constant) and node.value is None:
+        return choices[0]
     word = scope.values.get(node.id) if isinstance(node, ast.Name) else None
     text = word.text if isinstance(word, Word) else ast.unparse(node).strip("'")[:40]
     if text not in choices:
@@ -167,14 +175,20 @@ def put(
         raise SpecError(where, cause, "add combine=, or leave deterministic out")
     positions = _positions(lowering, scope, axes, f"'{name}'", options, where)
 
-    type_ = replace(scope.declared_type(tensor.dtype, where), weak=False)
-    if build.domain.kind(type_) != "float" or not combine:
+    declared = type_ = replace(scope.declared_type(tensor.dtype, where), weak=False)
+    stays_wide = combine and build.domain.kind(type_) == "float"
+    if stays_wide and deterministic and combine == "add":
+        build.domain.holds(type_, lambda name: name == "f64")  # which needs more stages
+    if not stays_wide:
         base, value = (build.unify([side], type_)[0] for side in (base, value))
     if combine:
         type_ = _combining_type(build, type_)
     detail = Put(tuple(positions), combine, outside, deterministic)
     operands = [build.convert(base, type_), build.convert(value, type_), *positions.values()]
-    lowering.assign(scope, [(name, where)], build.varying("put", detail, type_, axes, operands))
+    result = build.varying("put", detail, type_, axes, operands)
+    lowering.assign(
+        scope, [(name, where)], build.convert(result, type_ if stays_wide else declared)
+    )
 
 
 def _combining_type(build: Builder, type_: Type) -> Type:

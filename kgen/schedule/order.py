@@ -55,9 +55,10 @@ def in_order(drafts: Sequence[Draft]) -> list[Stage]:
 
 def _next(waiting: Sequence[Draft]) -> Draft:
     unwritten: set[str] = set()
+    awaited: set[str] = set()  # a draft that was passed over must find these unchanged
     conflicts: list[str] = []
     for draft in waiting:
-        if not draft.builds_on & unwritten:
+        if not (draft.builds_on & unwritten or draft.writes & awaited):
             lost = [
                 name
                 for other in waiting
@@ -68,4 +69,5 @@ def _next(waiting: Sequence[Draft]) -> Draft:
                 return draft
             conflicts += sorted(lost)
         unwritten |= draft.writes
+        awaited |= draft.builds_on
     raise Overwritten(conflicts[0])
