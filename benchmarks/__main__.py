@@ -21,7 +21,7 @@ RESULTS = Path(__file__).parent / "results"
     "--only",
     multiple=True,
     metavar="NAME,...",
-    help="Only these workloads, families (pointwise, host) or host figures.",
+    help="Only these workloads, families (pointwise, movement, host) or host figures.",
 )
 @click.option("--nearby", is_flag=True, help="Also time each workload at its nearby sizes.")
 @click.option("--no-peers", is_flag=True, help="Time only kgen and the copy; no host figures.")

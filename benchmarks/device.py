@@ -26,7 +26,7 @@ def check(workload: Workload, size: Size, device: str) -> int:
                 f"and the peer {theirs.dtype} with {theirs.stride()}"
             )
         _compare(ours, exact)
-    return sum(tensor.nbytes for tensor in (*inputs, *results))
+    return workload.bytes_read(*inputs) + sum(tensor.nbytes for tensor in results)
 
 
 def speeds(workload: Workload, size: Size, with_peers: bool) -> dict[str, float]:
@@ -41,6 +41,18 @@ def speeds(workload: Workload, size: Size, with_peers: bool) -> dict[str, float]
         name: moved / _seconds_per_call(function, workload.inputs(Draw(size, "cuda"))) / 1e9
         for name, function in contenders.items()
     }
+
+
+def memory(workload: Workload, size: Size) -> dict[str, int]:
+    """In bytes: the most that kgen's call holds besides its inputs, and its new outputs' size."""
+    inputs = workload.inputs(Draw(size, "cuda"))
+    # kgen takes outputs and workspaces alike from torch's allocator.
+    before = torch.cuda.memory_stats()["requested_bytes.all.current"]
+    torch.cuda.reset_peak_memory_stats()
+    results = _tensors(workload.ours(*inputs))
+    peak = torch.cuda.memory_stats()["requested_bytes.all.peak"] - before
+    new = [result for result in results if not any(result is tensor for tensor in inputs)]
+    return {"peak": peak, "output": sum(result.nbytes for result in new)}
 
 
 def _compare(ours: torch.Tensor, exact: torch.Tensor) -> None:

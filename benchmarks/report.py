@@ -54,7 +54,7 @@ def markdown(results: Record) -> str:
 def _family(family: str, rows: Sequence[Record], copy: float) -> list[str]:
     heading = [family.capitalize(), "Size", "Eager", "Compiled", "kgen", "% of copy", "Target"]
     lines = [_workload_line(row, copy) for row in rows]
-    parts = [_table([*heading, "× better peer"], lines, text_columns=2)]
+    parts = [_table([*heading, "× better peer", "Peak / output MB"], lines, text_columns=2)]
     if gains := [gain for row in rows if not row["nearby"] and (gain := _gain(row))]:
         parts.append(
             f"Over {len(gains)} workloads at their main size, the geometric mean is "
@@ -66,7 +66,7 @@ def _family(family: str, rows: Sequence[Record], copy: float) -> list[str]:
 def _workload_line(row: Record, copy: float) -> list[str]:
     name = "(nearby)" if row["nearby"] else f"`{row['name']}`"
     if "error" in row:
-        return [name, row["size"], "", "", "failed", "", str(row["target"]), ""]
+        return [name, row["size"], "", "", "failed", "", str(row["target"]), "", ""]
     speeds, gain = row["gb_per_s"], _gain(row)
     return [
         name,
@@ -75,6 +75,7 @@ def _workload_line(row: Record, copy: float) -> list[str]:
         f"{100 * speeds['kgen'] / copy:.1f}",
         str(row["target"]),
         f"{gain:.2f}" if gain else "",
+        " / ".join(f"{row['bytes'][key] / 1e6:,.1f}" for key in row.get("bytes", ())),
     ]
 
 

@@ -81,7 +81,10 @@ def run(
 
 def _time(workload: Workload, size: Size, with_peers: bool) -> dict[str, Any]:
     speeds = device.speeds(workload, size, with_peers)
-    return {"gb_per_s": {name: round(speed, 1) for name, speed in speeds.items()}}
+    return {
+        "gb_per_s": {name: round(speed, 1) for name, speed in speeds.items()},
+        "bytes": device.memory(workload, size),
+    }
 
 
 def _attempt(title: str, step: Callable[[], dict[str, Any]]) -> dict[str, Any]:

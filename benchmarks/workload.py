@@ -28,17 +28,17 @@ class Draw:
     def __init__(self, size: Size, device: str) -> None:
         self.shape = size.shape
         generator = torch.Generator(device).manual_seed(0)
-        self._options: dict[str, Any] = {
-            "dtype": size.dtype,
-            "device": device,
-            "generator": generator,
-        }
+        self._dtype = size.dtype
+        self._options: dict[str, Any] = {"device": device, "generator": generator}
 
-    def normal(self, *shape: int) -> torch.Tensor:
-        return torch.randn(shape or self.shape, **self._options)
+    def normal(self, *shape: int, dtype: torch.dtype | None = None) -> torch.Tensor:
+        return torch.randn(shape or self.shape, dtype=dtype or self._dtype, **self._options)
 
     def below(self, high: int, *shape: int) -> torch.Tensor:
-        return torch.randint(high, shape or self.shape, **self._options)
+        return torch.randint(high, shape or self.shape, dtype=self._dtype, **self._options)
+
+    def permutation(self, count: int) -> torch.Tensor:
+        return torch.randperm(count, **self._options)
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Workload:
     target: int  # in percent of a copy
     size: Size
     nearby: tuple[Size, ...]
+    bytes_read: Callable[..., int] = lambda *inputs: sum(tensor.nbytes for tensor in inputs)
 
 
 @cache

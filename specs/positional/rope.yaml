@@ -1,5 +1,5 @@
 name: rope
-doc: Rotary embedding of each head's two halves, by the tables' row offset + start + (positions or t).
+doc: Rotate each head's two halves by the tables' row offset + start + (positions or t).
 dtypes:
   T: floats
   I: [i32, i64]

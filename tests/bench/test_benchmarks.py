@@ -18,10 +18,14 @@ from benchmarks.workload import Size  # noqa: E402
 from kgen.errors import KgenError  # noqa: E402
 
 WORKLOADS = {workload.name: workload for _, workload in run.select([])[0]}
+MOVEMENT = [workload.name for _, workload in run.select(["movement"])[0]]
 
 
 def small(workload):
-    return Size((13, 6, 5, 7)[: len(workload.size.shape)], workload.size.dtype)
+    rank = len(workload.size.shape)
+    # Rows that are halved or cut need some width.
+    shape = (3, 6, 5, 22)[-rank:] if workload.name in MOVEMENT else (13, 6, 5, 7)[:rank]
+    return Size(shape, workload.size.dtype)
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -31,6 +35,24 @@ def test_kgen_gives_what_the_peer_does(name):
 
 def test_an_update_counts_as_read_and_written():
     assert device.check(WORKLOADS["adam"], Size((10,), torch.float32), "cpu") == 7 * 40
+
+
+def test_only_the_rows_that_are_looked_up_count_as_read():
+    moved = device.check(WORKLOADS["embedding"], Size((100, 3, 10), torch.float32), "cpu")
+    assert moved == 3 * (8 + 40 + 40)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", MOVEMENT)
+def test_movement_holds_no_memory_but_its_output(name):
+    held = device.memory(WORKLOADS[name], small(WORKLOADS[name]))
+    assert held["peak"] == held["output"] > 0
+
+
+@pytest.mark.gpu
+def test_a_temporary_copy_shows_in_the_peak():
+    wasteful = replace(WORKLOADS["elu"], ours=lambda x: x.clone().neg())
+    assert device.memory(wasteful, Size((100,), torch.float32)) == {"peak": 800, "output": 400}
 
 
 @pytest.mark.parametrize(
@@ -61,6 +83,7 @@ def test_only_takes_workloads_families_and_figures():
 
 def test_the_table_gives_ratios_and_failures():
     row = {"family": "pointwise", "name": "a", "size": "f32[8]", "nearby": False, "target": 98}
+    row["bytes"] = {"peak": 3_000_000, "output": 2_500_000}
     text = report.markdown(
         {
             "card": "Card",
@@ -75,7 +98,7 @@ def test_the_table_gives_ratios_and_failures():
             "host": {"small_call": {"kgen_us": 12, "torch_add_us": 10}, "build": {"error": "no"}},
         }
     )
-    assert "| `a` | f32[8] | 900 | 1,200 | 1,800 | 90.0 | 98 | 1.50 |" in text
+    assert "| `a` | f32[8] | 900 | 1,200 | 1,800 | 90.0 | 98 | 1.50 | 3.0 / 2.5 |" in text
     assert "12.0 µs, 1.20× `torch.add`" in text
     assert text.count("failed") == 2
 
