@@ -3,17 +3,13 @@
 #pragma once
 
 #include "floats.cuh"
-#include "integers.cuh"
 
 namespace kg {
-
-#ifdef __CUDA_ARCH__
-
 namespace detail {
 
 // What some thread has left there by now: never a copy in a register or in the SM's own cache.
 template <typename T>
-KG_FUNCTION T peek(const T* address) {
+__device__ __forceinline__ T peek(const T* address) {
   return *static_cast<const volatile T*>(address);
 }
 
@@ -55,7 +51,7 @@ __device__ __forceinline__ void atomic_extreme(R* address, R value) {
 }  // namespace detail
 
 template <typename T>
-KG_FUNCTION void atomic_add(T* address, T value) {
+__device__ __forceinline__ void atomic_add(T* address, T value) {
   if constexpr (is_integer<T>) {
     using Unsigned = unsigned_of_size<sizeof(T)>;
     atomicAdd(reinterpret_cast<Unsigned*>(address), Unsigned(value));
@@ -69,7 +65,7 @@ KG_FUNCTION void atomic_add(T* address, T value) {
 }
 
 template <typename T>
-KG_FUNCTION void atomic_max(T* address, T value) {
+__device__ __forceinline__ void atomic_max(T* address, T value) {
   if constexpr (is_integer<T>) {
     atomicMax(address, value);
   } else {
@@ -78,35 +74,12 @@ KG_FUNCTION void atomic_max(T* address, T value) {
 }
 
 template <typename T>
-KG_FUNCTION void atomic_min(T* address, T value) {
+__device__ __forceinline__ void atomic_min(T* address, T value) {
   if constexpr (is_integer<T>) {
     atomicMin(address, value);
   } else {
     detail::atomic_extreme<false>(address, value);
   }
 }
-
-#else  // The host runs one thread at a time.
-
-template <typename T>
-KG_FUNCTION void atomic_add(T* address, T value) {
-  if constexpr (is_integer<T>) {
-    *address = add(*address, value);
-  } else {
-    *address += value;
-  }
-}
-
-template <typename T>
-KG_FUNCTION void atomic_max(T* address, T value) {
-  if (*address == *address) *address = maximum(*address, value);
-}
-
-template <typename T>
-KG_FUNCTION void atomic_min(T* address, T value) {
-  if (*address == *address) *address = minimum(*address, value);
-}
-
-#endif
 
 }  // namespace kg
