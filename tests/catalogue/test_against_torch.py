@@ -9,10 +9,12 @@ from kgen.resources import CATALOGUE
 
 torch = pytest.importorskip("torch")
 
-from catalogue.torch_table import CALLS  # noqa: E402 (it imports torch)
+from catalogue import movement_table, token_table  # noqa: E402 (they import torch)
+from catalogue.torch_table import CALLS  # noqa: E402
 
 # Ops that do not fit a row of the table; each has its tests below.
 TESTED_APART = {"adam", "adamw", "bitcast", "cast", "gated_fp8"}
+TESTED_WITH_LISTS = {"chunk", "concat", "split", "stack"}  # in tests/lists
 
 FP8 = [(ml_dtypes.float8_e4m3fn, torch.float8_e4m3fn), (ml_dtypes.float8_e5m2, torch.float8_e5m2)]
 
@@ -34,7 +36,8 @@ def bits(tensor):
 
 
 def test_every_op_is_compared():
-    compared = {call.name for call in CALLS} | TESTED_APART
+    calls = CALLS + movement_table.CALLS + token_table.CALLS
+    compared = {call.name for call in calls} | TESTED_APART | TESTED_WITH_LISTS
     assert compared == {path.stem for path in CATALOGUE.glob("*/*.yaml")}
 
 
