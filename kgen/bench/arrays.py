@@ -1,10 +1,14 @@
 """Device arrays of random values, since zeros can run faster than real data."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
+from kgen import hostexpr
 from kgen.dtypes import DTYPES
+from kgen.ir.sizes import host_expression
 from kgen.runtime.arrays import Abstract, DeviceArray
 from kgen.runtime.arrays.view import numpy_dtype
 from kgen.runtime.backends.base import GpuBackend
@@ -16,11 +20,14 @@ _DRAWN_ELEMENTS = 1 << 20  # the rest of an array repeats them
 _USUAL_RANGES: dict[str, Range] = {"bool": (0, 2), "int": (1, 100), "float": (-2, 2)}
 
 
-def range_of(spec: Spec, name: str) -> Range | None:
-    """The range that the spec's tests draw from, if it is plain numbers."""
-    with suppress(KeyError, ValueError):
-        low, high = spec.test.ranges[name]
-        return float(low.text), float(high.text)
+def range_of(spec: Spec, name: str, known: Mapping[str, Any]) -> Range | None:
+    """The range that the spec's tests draw from, given a call's scalars, constants and sizes."""
+    given = [tensor.name for tensor in spec.tensors if tensor.optional and tensor.name in known]
+    words = {key: value for key, value in known.items() if isinstance(value, str)}
+    with suppress(KeyError, NameError, ValueError):
+        texts = (host_expression(spec, end, given, words) for end in spec.test.ranges[name])
+        low, high = (float(hostexpr.evaluate(text, known)) for text in texts)
+        return low, high
     return None
 
 

@@ -7,12 +7,15 @@ from typing import Any
 from kgen.bench import timing
 from kgen.bench.arrays import random_array, range_of
 from kgen.bench.ceiling import copy_speed
+from kgen.bench.traffic import bytes_moved
 from kgen.errors import KgenError
+from kgen.runtime import faults
 from kgen.runtime.arrays import Abstract, DeviceArray
 from kgen.runtime.backends import driver
 from kgen.runtime.backends.base import GpuBackend
 from kgen.runtime.op import Op
 from kgen.runtime.planning import CallPlan
+from kgen.signature import options_of
 from kgen.spec.model import Spec
 
 _L2_CACHE_SIZE = 38  # CUdevice_attribute
@@ -36,7 +39,11 @@ def measure(backend: GpuBackend, spec: Spec, op: Op, call: Mapping[str, Any]) ->
     plan = op.plan(**call)
     if not plan.launches:
         raise KgenError("this call has nothing to write, so nothing to time; give another --shape")
-    seconds = _time_call(backend, spec, op, call, plan)
+    try:
+        seconds = _time_call(backend, spec, op, call, plan)
+        faults.check_devices()
+    except IndexError as error:
+        raise KgenError(f"{error}; give the spec test.ranges that keep it inside") from None
     moved = bytes_moved(call, plan)
     cache_bytes = driver.query("cuDeviceGetAttribute", _L2_CACHE_SIZE, backend.device)
     return Measurement(
@@ -44,23 +51,18 @@ def measure(backend: GpuBackend, spec: Spec, op: Op, call: Mapping[str, Any]) ->
     )
 
 
-def bytes_moved(call: Mapping[str, Any], plan: CallPlan) -> int:
-    """What is read and what is written, each once."""
-    arrays: dict[str, Abstract] = {**call, **plan.outputs}
-    loaded = {name for launch in plan.launches for name in launch.stage.loaded}
-    written = {name for launch in plan.launches for name in launch.stage.written}
-    return sum(min(arrays[name].nbytes, arrays[name].span) for name in (*loaded, *written))
-
-
 def _time_call(
     backend: GpuBackend, spec: Spec, op: Op, call: Mapping[str, Any], plan: CallPlan
 ) -> float:
     with timing.own_stream(backend) as stream:
         arguments = dict(call)
+        defaults = {p.name: p.default for p in spec.scalars}
+        known = {**defaults, **call, **plan.known}
         for seed, (name, like) in enumerate(call.items()):
             if isinstance(like, Abstract):
-                arguments[name] = random_array(backend, stream, like, range_of(spec, name), seed)
+                within = range_of(spec, name, known)
+                arguments[name] = random_array(backend, stream, like, within, seed)
         outputs = tuple(DeviceArray.empty(backend, like, stream) for like in plan.outputs.values())
         if outputs:
-            arguments["out"] = outputs
+            arguments[options_of(op.manifest)["out"]] = outputs
         return timing.seconds_per_call(backend, stream, lambda: op(**arguments))

@@ -53,7 +53,7 @@ def command(
     op = op_for(spec, library)
     try:
         plan = op.plan(**call)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, IndexError) as error:
         raise click.UsageError(f"{spec.name}: {error}") from None
     gpu = _gpu(backend, device)
     measured = measure(gpu, spec, op, call)

@@ -1,18 +1,24 @@
 """Compiles a generated `.cu` for the device. A C++ template is only checked once instantiated."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from math import prod
+from typing import Any
 
-from kgen import resources
+from kgen import hostexpr, resources
 from kgen.dtypes import DTYPES
 from kgen.errors import BackendError
-from kgen.ir.types import Type
-from kgen.manifest import Form, Manifest, Stage, TypeRule
+from kgen.manifest import GROUP, Form, Manifest, Stage, Tensor, TypeRule, dense_strides
+from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends import nvrtc
 from kgen.runtime.backends.base import Source
 from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
+from kgen.runtime.shapes import Space
+from kgen.runtime.steps import Buffer, as_tensor, plan_step, view_of
+from kgen.runtime.variables import resolve
 
 # Two extents; then for written and for other tensors, their strides and an offset in elements.
 _View = tuple[tuple[int, int], int]
@@ -29,6 +35,15 @@ _LAYOUTS: tuple[tuple[tuple[int, int], _View, _View], ...] = (
     ((255, 255), ((257, 1), 0), ((257, 1), 0)),  # odd rows, with gaps between them
     ((256, 256), ((1024, 2), 0), ((1024, 2), 0)),  # every other element
     ((1 << 16, 1 << 16), ((1 << 17, 1), 0), ((1 << 17, 1), 0)),  # 64-bit offsets
+)
+# For stages that index: the length of each dimension, whether the last is the fastest, an offset in
+# elements, and a factor for the slowest stride.
+_INDEXED_LAYOUTS = (
+    (32, True, 0, 1),
+    (32, False, 0, 1),
+    (32, True, 1, 1),
+    (3, True, 0, 1),
+    (32, True, 0, 1 << 32),
 )
 
 
@@ -51,9 +66,16 @@ def representative_launches(manifest: Manifest) -> Iterator[Launch]:
     """For each stage of each form: every layout in its narrowest types, and one in each type."""
     for form in manifest.forms:
         for stage, (index, dtypes) in product(form.stages, enumerate(_choices(manifest, form))):
-            for layout in _LAYOUTS if index == 0 else _LAYOUTS[:1]:
-                if launch := _plan(manifest, stage, dtypes, *layout):
-                    yield launch
+            count = 1 if index else None
+            indexes = stage.loops or stage.checks or stage.magnitudes or stage.extents
+            if indexes or any(view.indexed for view in stage.views.values()):
+                for sample in _INDEXED_LAYOUTS[:count]:
+                    with suppress(ValueError):  # too many elements, or sizes that have no value
+                        yield _plan_indexed(manifest, form, stage, dtypes, *sample)
+            else:
+                for layout in _LAYOUTS[:count]:
+                    if launch := _plan(manifest, form, stage, dtypes, *layout):
+                        yield launch
 
 
 def _choices(manifest: Manifest, form: Form) -> Iterator[dict[str, str]]:
@@ -75,19 +97,55 @@ def _choices(manifest: Manifest, form: Form) -> Iterator[dict[str, str]]:
             yield dtypes
 
 
+def _buffers(manifest: Manifest, form: Form, dtypes: Mapping[str, str]) -> dict[str, Tensor]:
+    """Tensors and workspaces, each with a dtype in place of its variable."""
+    tensors = [replace(t, dtype=dtypes.get(t.dtype, t.dtype)) for t in manifest.tensors]
+    return {t.name: t for t in [*tensors, *(as_tensor(w, dtypes) for w in form.workspaces)]}
+
+
+def _plan_indexed(
+    manifest: Manifest,
+    form: Form,
+    stage: Stage,
+    dtypes: Mapping[str, str],
+    length: int,
+    in_c_order: bool,
+    offset: int,
+    spread: int,
+) -> Launch:
+    """The call need not be one that the op accepts, since nothing runs."""
+    parameters = manifest.scalars + manifest.constants
+    known: dict[str, Any] = {p.name: 1 if p.default is None else p.default for p in parameters}
+    known |= {**form.constants, hostexpr.size_key(GROUP): length * 2}
+    sizes = {}
+    for axis, text in form.sizes:
+        known = dict.fromkeys(hostexpr.free_names(text), length) | known
+        sizes[axis] = known[hostexpr.size_key(axis)] = max(hostexpr.evaluate(text, known), 1)
+    space = Space((2, length), sizes, known)
+    tensors, buffers = _buffers(manifest, form, dtypes), {}
+    for tensor in (tensors[view_of(stage, name).buffer] for name in stage.tensors):
+        shape = space.shape_of(tensor)
+        strides = dense_strides(shape) if in_c_order else dense_strides(shape[::-1])[::-1]
+        strides = (*(stride * spread for stride in strides[:1]), *strides[1:])
+        address = offset * DTYPES[tensor.dtype].size
+        buffers[tensor.name] = Buffer(tensor, Abstract(shape, tensor.dtype, strides, address))
+    return plan_step(manifest, stage, dtypes, space, buffers, known, ()).launch
+
+
 def _plan(
     manifest: Manifest,
+    form: Form,
     stage: Stage,
     dtypes: Mapping[str, str],
     extents: Sequence[int],
     written: _View,
     read: _View,
 ) -> Launch | None:
-    operands = {}
-    for tensor in manifest.tensors:
-        size = DTYPES[dtypes.get(tensor.dtype, tensor.dtype)].size
-        strides, offset = written if tensor.name in stage.written else read
-        operands[tensor.name] = Operand(size, offset * size % 16, strides)
+    tensors, operands = _buffers(manifest, form, dtypes), {}
+    for name in stage.tensors:
+        size = DTYPES[tensors[view_of(stage, name).buffer].dtype].size
+        strides, offset = written if name in stage.written else read
+        operands[name] = Operand(size, offset * size % 16, strides)
     if stage.layout is not None:
         fixed = prod(size or 1 for size in stage.layout.shape)
         first = max(prod(extents) // fixed, 1)
@@ -98,6 +156,6 @@ def _plan(
 
 def _bitcasts_fit(form: Form, dtypes: Mapping[str, str]) -> bool:
     def size(rule: TypeRule) -> int:
-        return DTYPES[Type(rule[1:], rule[0]).resolve(dtypes)].size  # type: ignore[arg-type]
+        return DTYPES[resolve(rule, dtypes)].size
 
     return all(size(source) == size(target) for source, target in form.same_size)

@@ -1,18 +1,20 @@
 """`kgen explain`: which kernels a call would run, and why."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import prod
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from kgen import hostexpr
 from kgen.cli import options
 from kgen.cli.shapes import abstract_call, call_options
 from kgen.errors import KgenError
 from kgen.spec.library import Library
 
 if TYPE_CHECKING:
-    from kgen.runtime.dispatch import Launch
+    from kgen.runtime.arrays import Abstract
+    from kgen.runtime.planning import CallPlan
+    from kgen.runtime.steps import Step
 
 _ACCESS = {
     "flat": "contiguous vectors",
@@ -43,62 +45,108 @@ def command(
     SPEC is a file or an op in the catalogue. Nothing is compiled or run.
     """
     from kgen.api import op_for
-    from kgen.runtime.arrays import Abstract
+    from kgen.bench.traffic import buffers_of
 
     library = Library()
     spec = options.select_one(library, target, name)
     call = abstract_call(spec, shapes, dtypes, settings, strides)
     try:
         plan = op_for(spec, library).plan(**call)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, IndexError) as error:
         raise KgenError(f"this call would be refused: {error}") from None
 
-    arrays = {name: value for name, value in call.items() if isinstance(value, Abstract)}
-    arrays |= plan.outputs
+    buffers = buffers_of(call, plan)
+    roles: dict[str, str] = {t.name: t.role for t in spec.tensors if t.name in buffers}
     rows = [
-        (
-            tensor.name,
-            tensor.role,
-            f"{array.dtype_name}{[*array.shape]}",
-            f"strides {[*array.strides]}",
-        )
-        for tensor in spec.tensors
-        if (array := arrays.get(tensor.name)) is not None
+        (name, role, _typed_shape(buffers[name]), f"strides {[*buffers[name].strides]}")
+        for name, role in roles.items()
+    ]
+    rows += [
+        (name, "workspace", _typed_shape(array), f"{_bytes(array.nbytes)}: {_purpose(plan, name)}")
+        for name, array in plan.workspaces.items()
     ]
     lines = [spec.name, *_table(rows, "  ")]
-    for number, launch in enumerate(plan.launches, 1):
-        lines += ["", *_describe(launch, f"Kernel {number} of {len(plan.launches)}")]
-    if not plan.launches:
+    for number, step in enumerate(plan.steps, 1):
+        lines += ["", *_describe(plan, step, buffers, f"Kernel {number} of {len(plan.steps)}")]
+    if not plan.steps:
         lines += ["", "There is nothing to write, so no kernel runs."]
     click.echo("\n".join(lines))
 
 
-def _describe(launch: "Launch", title: str) -> Iterator[str]:
+def _typed_shape(array: "Abstract") -> str:
+    return f"{array.dtype_name}{[*array.shape]}"
+
+
+def _purpose(plan: "CallPlan", workspace: str) -> str:
+    """Why its values cannot stay in the registers of the threads that work them out."""
+    from kgen.runtime.steps import view_of
+
+    views = [
+        (step, view_of(step.stage, name))
+        for step in plan.steps
+        for name in step.stage.written
+        if step.pointers[name].buffer == workspace
+    ]
+    first = views[0][0]
+    updates = {tensor.name for tensor in plan.unit.manifest.tensors if tensor.role == "update"}
+    later = plan.steps[plan.steps.index(first) + 1 :]
+    overwritten = {name for step in later for name in step.buffers(step.stage.written)}
+    if any(view.indexed or view.mapped for _, view in views):
+        return "collects writes to computed positions, which must all land before it is read"
+    if loops := first.stage.loops:
+        return f"holds a reduction over {', '.join(loops)}, which other threads would repeat"
+    if old := sorted(first.buffers(first.stage.loaded) & updates & overwritten):
+        return f"keeps values of {', '.join(old)} that a later kernel overwrites"
+    return "holds values that other threads read"
+
+
+def _describe(
+    plan: "CallPlan", step: "Step", buffers: Mapping[str, "Abstract"], title: str
+) -> Iterator[str]:
+    from kgen.bench.traffic import by_buffer
+    from kgen.runtime.steps import view_of
     from kgen.schedule.pointwise import REASONS, SLOW
 
+    stage, launch = step.stage, step.launch
     variant, values = launch.variant.name, launch.values
     yield f"{title}: {variant}" + (" (a slow path)" if variant in SLOW else "")
-    read, written = _traffic(launch)
+
+    def moved(operands: Sequence[str]) -> int:
+        return sum(by_buffer(plan, step, operands, buffers).values())
+
+    by_data = any(set(view.depends) & set(stage.tensors) for view in stage.views.values())
+    total = _bytes(moved(stage.loaded) + moved(stage.written))
+    loops = [f"{axis} ({plan.known[hostexpr.size_key(axis)]:,})" for axis in stage.loops]
     rows = [
         ("why", REASONS[variant]),
         ("code", launch.instantiation),
         ("work", f"{values['count']:,} elements, as {list(launch.space.extents)}"),
+        ("loops", f"over {', '.join(loops)}, in each thread" * bool(loops)),
         ("grid", f"{launch.shape.blocks:,} blocks of {launch.shape.threads} threads"),
         ("thread", _per_thread(values)),
-        ("memory", f"{_bytes(sum(read.values()) + sum(written.values()))} moved"),
+        ("checks", _checks(step)),
+        ("memory", f"{total} moved" + ", at most: the indices decide" * by_data),
     ]
-    yield from _table(rows, "  ")
+    yield from _table([row for row in rows if row[1]], "  ")
     tensors = []
-    for name in launch.stage.tensors:
-        moved = [
-            f"{verb} {_bytes(sizes[name])}"
-            for verb, sizes in (("reads", read), ("writes", written))
-            if name in sizes
-        ]
+    for name in stage.tensors:
+        verbs = ["reads"] * (name in stage.loaded) + ["writes"] * (name in stage.written)
+        amounts = ", ".join(f"{verb} {_bytes(moved([name]))}" for verb in verbs)
+        view = view_of(stage, name)
         access = launch.access.get(name, "flat" if variant == "dense" else None)
-        how = f"{access}: {_ACCESS.get(access, '')}" if access else ""
-        tensors.append((name, ", ".join(moved) or "unused", how))
+        notes = [f"{access}: {_ACCESS[access]}" if access in _ACCESS else access]
+        notes += [f"a view of {view.buffer} along {', '.join(view.mapped)}" * bool(view.mapped)]
+        notes += [f"indexed along {', '.join(view.indexed)}" * bool(view.indexed)]
+        tensors.append((name, amounts or "unused", "; ".join(filter(None, notes))))
     yield from _table(tensors, "    ")
+
+
+def _checks(step: "Step") -> str:
+    places = {
+        "on the host, before any launch": dict.fromkeys(used.axis for used in step.stage.ranges),
+        "in the kernel": dict.fromkeys(step.stage.checks),
+    }
+    return "; ".join(f"{', '.join(axes)} {place}" for place, axes in places.items() if axes)
 
 
 def _per_thread(values: Mapping[str, Any]) -> str:
@@ -108,18 +156,6 @@ def _per_thread(values: Mapping[str, Any]) -> str:
     else:
         share = f"{values['items']} x {lanes} elements"
     return f"{share}, with {values['index_bits']}-bit indices"
-
-
-def _traffic(launch: "Launch") -> tuple[dict[str, int], dict[str, int]]:
-    """The bytes read and written, by tensor. An element that is broadcast counts once."""
-    stage, space = launch.stage, launch.space
-    sizes = {
-        name: facts.size * prod(n for n, step in zip(space.extents, steps, strict=True) if step)
-        for name, facts, steps in zip(
-            stage.tensors, launch.values["tensors"], space.strides, strict=False
-        )
-    }
-    return {name: sizes[name] for name in stage.loaded}, {n: sizes[n] for n in stage.written}
 
 
 def _bytes(count: int) -> str:

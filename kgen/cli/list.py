@@ -9,6 +9,7 @@ import click
 
 from kgen.cli import options
 from kgen.dtypes import GROUPS
+from kgen.errors import SpecError
 from kgen.manifest import GROUP
 from kgen.spec.library import Library
 from kgen.spec.model import Parameter, Spec, Tensor
@@ -28,10 +29,12 @@ def command(
 
     Each SPEC is a file, a folder, or an op in the catalogue. The default is the catalogue.
     """
-    specs = options.select(Library(), targets or [options.CATALOGUE], family, dtype)
+    library = Library()
+    specs = options.select(library, targets or [options.CATALOGUE], family, dtype)
     specs.sort(key=lambda spec: (spec.family, spec.name))
     if as_json:
-        click.echo(json.dumps([_record(spec) for spec in specs], indent=2, allow_nan=False))
+        records = [_record(spec, library) for spec in specs]
+        click.echo(json.dumps(records, indent=2, allow_nan=False))
         return
     rows = [("NAME", "FAMILY", "SIGNATURE", "DTYPES")]
     rows += [(spec.name, spec.family or "-", signature(spec), _dtypes(spec)) for spec in specs]
@@ -73,7 +76,7 @@ def _shortest(names: Sequence[str]) -> str:
     return " ".join([group, *(name for name in names if name not in GROUPS[group])])
 
 
-def _record(spec: Spec) -> dict[str, Any]:
+def _record(spec: Spec, library: Library) -> dict[str, Any]:
     return {
         "name": spec.name,
         "family": spec.family,
@@ -81,7 +84,7 @@ def _record(spec: Spec) -> dict[str, Any]:
         "signature": signature(spec),
         "dtypes": spec.dtypes,
         "arity": spec.arity,
-        "elementwise": _is_elementwise(spec),
+        "elementwise": _is_elementwise(spec, library),
         "inputs": [tensor.name for tensor in spec.with_role("input")],
         "updates": [tensor.name for tensor in spec.with_role("update")],
         "outputs": [tensor.name for tensor in spec.with_role("output")],
@@ -97,6 +100,14 @@ def _parameter_record(parameter: Parameter) -> dict[str, Any]:
     return {"name": parameter.name, "type": parameter.type, "default": default}
 
 
-def _is_elementwise(spec: Spec) -> bool:
+def _is_elementwise(spec: Spec, library: Library) -> bool:
     """Whether each result depends only on the inputs' elements at the same place."""
-    return spec.arity > 0 and all(t.dims == ((GROUP,),) and not t.is_list for t in spec.tensors)
+    from kgen.ir.forms import forms_of
+
+    if not spec.arity or any(t.dims != ((GROUP,),) or t.is_list for t in spec.tensors):
+        return False
+    try:
+        forms = forms_of(spec, library)
+    except SpecError:
+        return False
+    return not any(node.op in ("reduce", "put") for form in forms for node in form.program.nodes)

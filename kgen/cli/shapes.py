@@ -1,24 +1,22 @@
 """A call described on the command line: shapes, strides, types and values, but no arrays."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from math import prod
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
 import click
 
 from kgen.cli.options import EVERY_VARIABLE, read_dtypes
+from kgen.cli.sizes import EVERY_TENSOR, Shape, Sizes
 from kgen.dtypes import DTYPES
 from kgen.errors import KgenError, suggest
 from kgen.manifest import GROUP, Value
 from kgen.signature import free_keyword
-from kgen.spec.model import Parameter, Spec, Tensor
+from kgen.spec.model import Parameter, Spec
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-Shape = tuple[int, ...]
 
 DEFAULT_SHAPE = (4096, 4096)
-_EVERY_TENSOR = ""
 _PREFERRED_DTYPES = ("f32", "i32")
 
 _OPTIONS = (
@@ -74,17 +72,17 @@ def abstract_call(
     from kgen.runtime.arrays import Abstract
 
     passed = {tensor.name: tensor for tensor in spec.with_role("input", "update")}
-    named = _read_lists("--shape", shapes, [_EVERY_TENSOR, *passed])
+    named = _read_lists("--shape", shapes, [EVERY_TENSOR, *passed])
     steps = _read_lists("--strides", strides, passed)
     if any(size < 0 for shape in named.values() for size in shape):
         raise KgenError("--shape: a size cannot be negative")
     types = _choose_dtypes(spec, dtypes)
     call: dict[str, Any] = _read_settings(spec, settings)
-    group, sizes = _common_sizes(spec, named, default_shape)
+    sizes = Sizes(spec, named, call, default_shape)
     for name, tensor in passed.items():
         if tensor.optional and name not in named and name not in steps:
             continue
-        shape = named[name] if name in named else _shape_of(tensor, group, sizes)
+        shape = named[name] if name in named else sizes.shape_of(tensor)
         if name in steps and len(steps[name]) != len(shape):
             cause = f"'{name}' has the shape {shape}, so it takes {len(shape)} strides"
             raise KgenError(f"--strides: {cause}")
@@ -100,7 +98,7 @@ def abstract_call(
     if not any(GROUP in tensor.axes for tensor in given) and any(
         GROUP in tensor.axes for tensor in spec.with_role("output")
     ):
-        call[_keyword("shape", spec)] = group
+        call[_keyword("shape", spec)] = sizes.group
     return call
 
 
@@ -158,7 +156,7 @@ def _read_settings(spec: Spec, settings: Iterable[str]) -> dict[str, Any]:
         if name in parameters:
             values[name] = _read_value(parameters[name], text)
         elif name == "axis":
-            (axes,) = _read_lists("--set axis", [text], [_EVERY_TENSOR]).values()
+            (axes,) = _read_lists("--set axis", [text], [EVERY_TENSOR]).values()
             values[_keyword(name, spec)] = axes[0] if len(axes) == 1 else axes
         else:
             listed = f"it has {', '.join(parameters) or 'none'}"
@@ -181,70 +179,3 @@ def _read_value(parameter: Parameter, text: str) -> Value:
         except ValueError:
             continue
     raise KgenError(f"--set {parameter.name}={text}: write a number, true or false")
-
-
-def _common_sizes(
-    spec: Spec, named: Mapping[str, Shape], default_shape: Shape
-) -> tuple[Shape, dict[tuple[str, ...], int]]:
-    """The `...` and the length of each declared dimension, for tensors that --shape leaves out."""
-    widest = max(spec.tensors, key=lambda tensor: (GROUP in tensor.axes, len(tensor.dims)))
-    shaped = [(tensor, named[tensor.name]) for tensor in spec.tensors if tensor.name in named]
-    shaped.sort(key=lambda pair: -len(pair[1]))
-    if _EVERY_TENSOR in named:
-        shaped.insert(0, (widest, named[_EVERY_TENSOR]))
-    shaped.append((widest, _default_for(spec, widest, default_shape)))
-    groups, sizes = [], dict[tuple[str, ...], int]()
-    for tensor, shape in shaped:
-        dims, has_group = list(tensor.dims), GROUP in tensor.axes
-        spare = len(shape) - len(dims) + has_group
-        if spare < 0 or (spare and not has_group):
-            wanted = f"{'at least ' * has_group}{len(dims) - has_group}"
-            raise KgenError(f"--shape: '{tensor.name}' has {wanted} dimensions, not {len(shape)}")
-        if has_group:
-            start = dims.index((GROUP,))
-            groups.append(shape[start : start + spare])
-            dims[start : start + 1] = [(GROUP,)] * spare
-        sizes = dict(zip(dims, shape, strict=True)) | sizes
-    return (groups[0] if groups else ()), sizes
-
-
-def _default_for(spec: Spec, tensor: Tensor, default_shape: Shape) -> Shape:
-    if spec.layout:
-        rest = prod(size or 1 for size in spec.layout.shape)
-        first = max(1, prod(default_shape) // rest)
-        return tuple(first if size is None else size for size in spec.layout.shape)
-    rank = (
-        max(len(tensor.dims) - 1, len(default_shape)) if GROUP in tensor.axes else len(tensor.dims)
-    )
-    shape = ((1,) * rank + default_shape)[len(default_shape) :]
-    # A dimension that is split must be a multiple of its fixed axes, and one that is pinned equal.
-    pinned = _pinned_sizes(spec)
-    lengths = list(shape)
-    for index, dim in enumerate(tensor.dims):
-        position = index - len(tensor.dims) if (GROUP,) in tensor.dims[:index] else index
-        known = prod(pinned.get(axis, 1) for axis in dim)
-        if all(axis in pinned for axis in dim):
-            lengths[position] = known
-        elif dim != (GROUP,):
-            lengths[position] += -lengths[position] % max(known, 1)
-    return tuple(lengths)
-
-
-def _pinned_sizes(spec: Spec) -> dict[str, int]:
-    texts = {axis: formula.text.strip() for axis, formula in spec.axes.items()}
-    return {axis: int(text) for axis, text in texts.items() if text.isdecimal()}
-
-
-def _shape_of(tensor: Tensor, group: Shape, sizes: Mapping[tuple[str, ...], int]) -> Shape:
-    shape: list[int] = []
-    for dim in tensor.dims:
-        if dim == (GROUP,):
-            shape += group
-        elif dim in sizes:
-            shape.append(sizes[dim])
-        elif all((axis,) in sizes for axis in dim):
-            shape.append(prod(sizes[axis,] for axis in dim))
-        else:
-            fix = f"add --shape {tensor.name}=D,D,..."
-            raise KgenError(f"nothing gives the size of '{', '.join(dim)}'; {fix}")
-    return tuple(shape)

@@ -7,14 +7,14 @@ from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES
-from kgen.manifest import Form, Manifest, Range, Stage, Tensor, Value
+from kgen.manifest import Form, Manifest, Range, Stage, Value
 from kgen.runtime import faults, layouts, overlap
 from kgen.runtime.arguments import Options, check_range, convert
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends.base import Source
 from kgen.runtime.dispatch import Launch
 from kgen.runtime.shapes import Space, check_new, check_rank, solve_space
-from kgen.runtime.steps import Buffer, Step, hazards, plan_step, view_of
+from kgen.runtime.steps import Buffer, Step, as_tensor, hazards, plan_step, view_of
 from kgen.runtime.unit import Unit
 from kgen.runtime.variables import resolve, solve_dtypes
 from kgen.signature import takes_axis
@@ -245,9 +245,8 @@ def _lay_out_workspaces(
     buffers, start = {}, 0
     for workspace in form.workspaces:
         if workspace.name in used:
-            dtype = resolve(workspace.dtype, dtypes)
-            tensor = Tensor(workspace.name, "output", dtype, tuple((a,) for a in workspace.axes))
-            array = Abstract(space.shape_of(tensor), dtype, address=start)
+            tensor = as_tensor(workspace, dtypes)
+            array = Abstract(space.shape_of(tensor), tensor.dtype, address=start)
             check_new(tensor, array.shape)
             buffers[workspace.name] = Buffer(tensor, array)
             start += array.nbytes + -array.nbytes % _WORKSPACE_ALIGNMENT

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from kgen import hostexpr
-from kgen.manifest import GROUP, Manifest, Stage, Tensor, Value, View
+from kgen.manifest import GROUP, Manifest, Stage, Tensor, Value, View, Workspace
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
 from kgen.runtime.shapes import Space
+from kgen.runtime.variables import resolve
 
 # A launch is planned for magnitudes at least this large, so that it outlasts a growing scalar.
 _ROOMY_MAGNITUDE = 1 << 24
@@ -42,6 +43,11 @@ class Step:
 
 def view_of(stage: Stage, operand: str) -> View:
     return stage.views.get(operand) or View(operand)
+
+
+def as_tensor(workspace: Workspace, dtypes: Mapping[str, str]) -> Tensor:
+    dims = tuple((axis,) for axis in workspace.axes)
+    return Tensor(workspace.name, "output", resolve(workspace.dtype, dtypes), dims)
 
 
 def plan_step(
@@ -136,6 +142,9 @@ def hazards(manifest: Manifest, steps: Sequence[Step]) -> list[tuple[str, str, b
 def _same_walk(step: Step, first: str, second: str) -> bool:
     """Whether each thread sees one element of both, if their buffers start at one address."""
     if view_of(step.stage, first).indexed or view_of(step.stage, second).indexed:
+        return False
+    # A spare lane repeats a neighbour's work, and must not check an index that has been replaced.
+    if step.stage.checks and any(first in view.depends for view in step.stage.views.values()):
         return False
     a, b = step.operands[first], step.operands[second]
     strides = zip(step.extents, a.strides, b.strides, strict=True)

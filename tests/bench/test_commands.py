@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import kgen
 from kgen.bench.arrays import draw, random_array, range_of
-from kgen.bench.measure import bytes_moved
+from kgen.bench.traffic import bytes_moved
 from kgen.cli import main
 from kgen.dtypes import GROUPS
 from kgen.runtime.arrays import Abstract
@@ -47,7 +47,7 @@ def test_bytes_count_a_broadcast_once_and_an_update_twice():
 
 @pytest.mark.parametrize("dtype", GROUPS["all"])
 def test_values_vary_and_keep_to_the_specs_range(dtype):
-    within = range_of(Library().from_catalogue("adam"), "v")
+    within = range_of(Library().from_catalogue("adam"), "v", {})
     values = draw(dtype, 1000, within, seed=0).astype(float)
     assert 0 <= values.min() < values.max() <= 2
 

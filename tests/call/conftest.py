@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from kgen.api import op_for
+from kgen.runtime.arguments import Signature
 from kgen.runtime.backends import choose
 from kgen.spec.library import Library
 
@@ -45,11 +46,19 @@ class HostGpu(Recorder):
     def __init__(self):
         super().__init__()
         self.blocks, self.waits, self.largest = {}, [], 0
+        self.mapped, self.synchronized, self.capturing = [], 0, False
 
     def allocate(self, size, stream):
         block = np.full(size, 0xA5, np.uint8)
         self.blocks[block.ctypes.data], self.largest = block, max(self.largest, size)
         return block.ctypes.data
+
+    def allocate_mapped(self, size):
+        self.mapped.append(np.full(size, 0xA5, np.uint8))
+        return self.mapped[-1].ctypes.data
+
+    def is_capturing(self, stream):
+        return self.capturing
 
     def free(self, address, stream):
         del self.blocks[address]
@@ -63,7 +72,7 @@ class HostGpu(Recorder):
         self.waits.append((stream, other_stream))
 
     def synchronize(self):
-        pass
+        self.synchronized += 1
 
 
 @pytest.fixture
@@ -74,6 +83,20 @@ def recorder():
 @pytest.fixture
 def host_gpu():
     return HostGpu()
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    """Of torch tensors."""
+    return request.param
+
+
+@pytest.fixture
+def general_calls(monkeypatch):
+    """Those that take no shortcut."""
+    calls, bind = [], Signature.bind
+    monkeypatch.setattr(Signature, "bind", lambda *args: calls.append(args) or bind(*args))
+    return calls
 
 
 @pytest.fixture

@@ -2,16 +2,14 @@
 
 import pytest
 
-from kgen.runtime.arguments import Signature
-
 torch = pytest.importorskip("torch")
 
 REPEATS = range(3)
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def x(request):
-    return torch.arange(70 * 70.0, device=request.param).reshape(70, 70)
+@pytest.fixture
+def x(device):
+    return torch.arange(70 * 70.0, device=device).reshape(70, 70)
 
 
 @pytest.fixture(params=["torch's guards", "plain guards"])
@@ -24,13 +22,6 @@ def add(make, x, request, monkeypatch):
         op(x, x)
         op(x, x, out=torch.empty_like(x))
     return op
-
-
-@pytest.fixture
-def general_calls(monkeypatch):
-    calls, bind = [], Signature.bind
-    monkeypatch.setattr(Signature, "bind", lambda *args: calls.append(args) or bind(*args))
-    return calls
 
 
 def test_a_repeated_call_takes_the_shortcut(add, x, general_calls):
