@@ -72,7 +72,7 @@ def _is_reordered(tensor: Tensor, output: Tensor) -> bool:
 def _lines_up(tensor: Tensor, output: Tensor, given: Set[str]) -> bool:
     """Whether each dimension of the output is this one's, or is made from it by new axes alone."""
     return len(tensor.dims) == len(output.dims) and all(
-        (GROUP in ours) == (GROUP in theirs) and given.intersection(theirs) <= set(ours)
+        (GROUP in ours) == (GROUP in theirs) and given & set(theirs) <= set(ours)
         for ours, theirs in zip(tensor.dims, output.dims, strict=True)
     )
 
