@@ -24,8 +24,10 @@ reference: |
   slots = np.arange(key.shape[-3]) if positions is None else positions
   slots = offset + slots + (0 if start is None else start[..., None])
   for cache, new in (key_cache, key), (value_cache, value):
-      sequences = np.indices(cache.shape[:-2], sparse=True)[:-1]
-      cache[(*sequences, slots)] = new
+      new = np.broadcast_to(new, cache.shape[:-3] + new.shape[-3:])
+      for token, slot in np.ndenumerate(np.broadcast_to(slots, new.shape[:-2])):
+          if 0 <= slot < cache.shape[-3]:
+              cache[(*token[:-1], slot)] = new[token]
 build:
   outside: [error, skip]
 test:
@@ -40,3 +42,7 @@ test:
     if positions is not None:
         order = np.argsort(rng.random((*positions.shape[:-1], 6)))
         positions[...] = order[..., :positions.shape[-1]]
+  cases:
+    - args: {key: [[[1]], [[2]]], value: [[[3]], [[4]]], positions: [-1, 0], outside: skip,
+             key_cache: [[[0]], [[0]]], value_cache: [[[0]], [[0]]]}
+      expect: {key_cache: [[[2]], [[0]]], value_cache: [[[4]], [[0]]]}

@@ -197,8 +197,8 @@ def gates_and_masks():
 
     add("swiglu", packed("silu"), IMAGES)
     add("geglu", packed("gelu"), IMAGES, atol=CANCELS)
-    add("gated_packed", F.glu, IMAGES, activation="sigmoid")
-    add("gated_packed", lambda x: F.glu(x, 0), IMAGES, activation="sigmoid", axis=0)
+    add("gated_packed", packed("gelu_erf"), IMAGES, activation="gelu_erf", atol=CANCELS)
+    add("gated_packed", lambda x: F.glu(x.flip(0), 0), IMAGES, activation="sigmoid", axis=0)
     mask = _rng.random((6, 37)) < np.array([0, 0.03, 0.03, 0.5, 0.97, 1])[:, None]
     add("mask_any", lambda m: m.any(-1), mask)
     add("mask_all", lambda m: m.all(-1), mask)
