@@ -25,7 +25,9 @@ def load(path: str | os.PathLike[str], name: str | None = None) -> Op:
     if name not in specs:
         cause = "holds several specs" if name is None else f"holds no spec named {name!r}"
         raise ValueError(f"{os.fspath(path)} {cause}; pass one of these names: {', '.join(specs)}")
-    return op_for(specs[name], library)
+    op = op_for(specs[name], library)
+    op.origin = load, (os.path.abspath(path), op.__name__)
+    return op
 
 
 def op_for(spec: Spec, library: Library, backend: Backend | None = None) -> Op:
@@ -57,6 +59,7 @@ class Catalogue:
             fix = suggest(name, library.catalogue_names(), "'kgen list' shows them all")
             raise AttributeError(f"the catalogue has no op named {name!r}; {fix}")
         op: Op = vars(self).setdefault(name, op_for(spec, library))
+        op.origin = _from_catalogue, (name,)
         return op
 
     def __dir__(self) -> list[str]:
@@ -64,3 +67,8 @@ class Catalogue:
 
 
 ops = Catalogue()
+
+
+def _from_catalogue(name: str) -> Op:
+    op: Op = getattr(ops, name)
+    return op

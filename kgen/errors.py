@@ -65,3 +65,7 @@ def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
     """The fix for an unknown `word`: the nearest known one if any is near, else `otherwise`."""
     nearest = get_close_matches(word[:100], sorted(known), n=1)
     return f"did you mean '{nearest[0]}'?" if nearest else otherwise
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[:1].lower() in 'aeio' else 'a'} {noun}"

@@ -1,5 +1,6 @@
 """Matches a call's arguments to an op's parameters, and checks each on its own."""
 
+import inspect
 import numbers
 import operator
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 
 from kgen import limits
 from kgen.dtypes import DTYPES, SPELLINGS
-from kgen.errors import suggest
+from kgen.errors import suggest, with_article
 from kgen.manifest import Manifest, Parameter, Value
 from kgen.signature import keyword_for, options_of
 
@@ -46,6 +47,20 @@ class Signature:
         parts = [name + shown.get(name, "") for name in self.names]
         options = [f"{k}={-1 if o == 'axis' else None}" for o, k in self.options.items()]
         return f"{self._manifest.name}({', '.join(parts + ['*'] * bool(options) + options)})"
+
+    def for_inspect(self) -> inspect.Signature:
+        defaults = {p.name: p.default for p in self._manifest.scalars + self._manifest.constants}
+        optional = {tensor.name for tensor in self._passed if tensor.optional}
+        optional |= {name for name, default in defaults.items() if default is not None}
+        kind, parameters, after_optional = inspect.Parameter, [], False
+        for name in self.names:
+            after_optional |= name in optional  # Python allows no required one after that
+            default = defaults.get(name) if after_optional else kind.empty
+            parameters.append(kind(name, kind.POSITIONAL_OR_KEYWORD, default=default))
+        for option, name in self.options.items():
+            default = -1 if option == "axis" else None
+            parameters.append(kind(name, kind.KEYWORD_ONLY, default=default))
+        return inspect.Signature(parameters)
 
     def bind(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Arguments:
         if len(args) > len(self.names):
@@ -163,7 +178,7 @@ def _python_number(value: Any) -> bool | int | float | None:
 def _shown(value: Any) -> str:
     simple = value is None or isinstance(value, str | float | complex | tuple | bool)
     small = isinstance(value, int) and value.bit_length() < 256
-    return repr(value)[:60] if simple or small else f"a {type(value).__name__}"
+    return repr(value)[:60] if simple or small else with_article(type(value).__name__)
 
 
 def _read_dtypes(option: Any) -> str | tuple[tuple[str, str], ...] | None:

@@ -16,6 +16,8 @@ from kgen.runtime.planning import CallPlan, plan_call
 from kgen.runtime.unit import Unit
 
 if TYPE_CHECKING:
+    import inspect
+
     from kgen.runtime.shortcut import Shortcuts
 
 # Gives the forms for values of the constants that the op's own manifest lacks, or raises.
@@ -48,6 +50,8 @@ class Op:
     # A slot, so that a call goes straight to the op's own function.
     __slots__ = ("__call__", "__dict__", "__weakref__")
     __call__: Callable[..., Any]
+    # The call that loads it again. Like a function, it is pickled by where it is found.
+    origin: tuple[Callable[..., "Op"], tuple[str, ...]] | None = None
 
     def __init__(
         self,
@@ -70,6 +74,15 @@ class Op:
 
     def __repr__(self) -> str:
         return f"<kgen op {self._signature}>"
+
+    @property
+    def __signature__(self) -> "inspect.Signature":
+        return self._signature.for_inspect()
+
+    def __reduce__(self) -> tuple[Callable[..., "Op"], tuple[str, ...]]:
+        if self.origin is None:
+            raise TypeError(f"{self!r} cannot be pickled; get it from kgen.load or kgen.ops")
+        return self.origin
 
     def __deepcopy__(self, memo: object) -> "Op":
         return self  # as for any function, so that a model that holds one can be copied

@@ -6,6 +6,7 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
+from kgen.errors import with_article
 from kgen.runtime.arrays.adapter import Adapter
 from kgen.runtime.backends.base import Backend
 
@@ -46,8 +47,8 @@ def _kind(name: str, array: Any) -> type[Adapter]:
     if has_dlpack:
         return _adapter("foreign", "DlpackAdapter")
     raise TypeError(
-        f"'{name}' must be an array, not a {_type_name(array)}; pass one from NumPy, torch, CuPy "
-        "or PyCUDA, or anything with DLPack or the CUDA array interface"
+        f"'{name}' must be an array, not {with_article(_type_name(array))}; pass one from NumPy, "
+        "torch, CuPy or PyCUDA, or anything with DLPack or the CUDA array interface"
     )
 
 
