@@ -12,7 +12,7 @@ from kgen.verify.layouts import LAYOUTS
 LITERAL = "literal"
 MOST_ELEMENTS = 1 << 22
 
-_VALUES = ("ordinary", "defaults", "special")
+_VALUES = ("ordinary", "defaults", "special", "constant")
 _DRAWN = re.compile(r"(\w+):(0d|[0-9]{1,9}(?:x[0-9]{1,9})*):([a-z]+)([0-9]{0,9})(?::(.+))?")
 
 
@@ -22,7 +22,8 @@ class Case:
 
     layout: str  # in `LAYOUTS`, or `LITERAL`
     shape: Shape = ()  # wanted for the output with the most axes; the spec may not allow it
-    values: str = "ordinary"  # "defaults" is the same, but leaves out the scalars that it can
+    # "defaults" leaves out the scalars that it can; "constant" changes the one that `draw` numbers.
+    values: str = "ordinary"
     draw: int = 0  # tells apart cases that are otherwise alike; for a literal case, its number
     # Each type variable, each constant that picks a form, and `name=given` for optional inputs.
     choices: tuple[tuple[str, str], ...] = ()

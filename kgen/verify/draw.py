@@ -146,6 +146,9 @@ class _Draw:
         has_range = name in spec.test.ranges
         is_constant = parameter in spec.constants
         gives_up = self.attempt >= _ATTEMPTS // 2 and self.attempt % 2 == 0
+        is_singled_out = self.case.values == "constant" and is_constant and not gives_up
+        if is_singled_out and spec.constants.index(parameter) == self.case.draw:
+            return _another(default)
         keeps = self.case.values == "defaults" or gives_up or (is_constant and not has_range)
         if default is not None and keeps:
             return default
@@ -174,6 +177,22 @@ class _Draw:
             return default
         value: Value = numbers.widened(drawn).item()
         return value
+
+
+def changeable(spec: Spec, form: Form) -> Iterator[int]:
+    """The numbers of the constants that other cases leave at their defaults."""
+    for number, p in enumerate(spec.constants):
+        is_drawn = p.name in spec.test.ranges and p.type != "bool"
+        if not (is_drawn or p.default is None or p.name in form.constants):
+            yield number
+
+
+def _another(default: Value | None) -> Value:
+    if isinstance(default, bool):
+        return not default
+    if isinstance(default, int):
+        return default + 1
+    return 0.75 * default if isinstance(default, float) and default else 0.5
 
 
 def _near(default: Value | None, dtype: str) -> Range:

@@ -13,6 +13,7 @@ from kgen.runtime.dispatch import Launch
 from kgen.verify import literal
 from kgen.verify.call import Shape
 from kgen.verify.case import LITERAL, Case
+from kgen.verify.draw import changeable
 from kgen.verify.evaluate import has_own_c
 from kgen.verify.layouts import FAR, LAYOUTS, element_count
 from kgen.verify.subject import Refused, Subject, Trial, choices_of
@@ -37,6 +38,9 @@ def choose_trials(
         raise SpecError(subject.spec.where, cause, fix)
     for base in bases:
         selection.add_values(base)
+    for base in {id(selection.chosen[base].call.form): base for base in bases}.values():
+        for number in changeable(subject.spec, selection.chosen[base].call.form):
+            selection.add(replace(base, values="constant", draw=number))
     if subject.spec.layout is None:
         selection.add_layouts(bases)
         selection.add_boundaries()

@@ -103,3 +103,17 @@ def test_a_literal_case_must_be_a_call(subject, trials, args, message):
     text = "inputs: {x: i8, z: i8}\noutputs: {y: i8}\ncompute: y = x + z\n"
     with pytest.raises(SpecError, match=message):
         trials(subject(text + f"test: {{cases: [{{args: {args}, expect: {{y: [2, 4]}}}}]}}"))
+
+
+@pytest.mark.parametrize(
+    ("constant", "formula"),
+    [
+        ("false", "-x if c else x"),
+        ("1", "x * c"),
+        ("0.0", "x + c"),
+    ],
+)
+def test_a_constant_is_tried_away_from_its_default(subject, first_problem, constant, formula):
+    text = HEAD + f"constants: {{c: {constant}}}\ncompute: y = %s\nreference: y = {formula}"
+    assert first_problem(subject(text % formula), "dense") is None
+    assert "differs from the reference" in first_problem(subject(text % "x"), "dense")
