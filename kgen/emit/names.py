@@ -83,7 +83,7 @@ def wrap(statement: str, indent: int = 0) -> str:
     """
     own = len(statement) - len(statement.lstrip(" "))
     lines = []
-    margin, start = own, own
+    margin = start = anchor = own
     opened: list[int] = []  # the column that follows each bracket still open
     while indent + margin + len(statement) - start > WIDTH:
         end = _break_point(statement, start, max(WIDTH - indent - margin, 20), len(opened))
@@ -95,8 +95,11 @@ def wrap(statement: str, indent: int = 0) -> str:
                 opened.append(margin + position - start + 1)
             elif change < 0 and opened:
                 opened.pop()
-        aligned = opened and indent + opened[-1] <= _MOST_ALIGNMENT
-        margin, start = opened[-1] if aligned else own + 4, end + 1
+        if opened and indent + opened[-1] <= _MOST_ALIGNMENT:
+            margin = anchor = opened[-1]
+        else:  # never to the left of an earlier line of the same brackets
+            margin = (anchor if anchor in opened else own) + 4
+        start = end + 1
     lines.append(" " * margin + statement[start:])
     return ("\n" + " " * indent).join(lines)
 
@@ -121,8 +124,9 @@ def _break_point(text: str, start: int, room: int, depth: int) -> int | None:
             # After a comma or an operator; a line that is mostly empty is the last resort.
             before = text[position - 1]
             after_operator = not before.isalnum() and " " in text[max(position - 3, 0) : position]
-            cost = 2 * depth + (0 if before == "," else 1 if after_operator else 50)
-            cost += 20 * (position - start < room // 3)
+            binds = 2 if before in "*/" else 1  # a sum is broken before a product
+            cost = 3 * depth + (0 if before == "," else binds if after_operator else 75)
+            cost += 30 * (position - start < room // 3)
             if best is None or cost <= best[0]:
                 best = cost, position
     return None if best is None else best[1]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kgen import hostexpr
-from kgen.dtypes import DTYPES
+from kgen.dtypes import DTYPES, SPELLINGS
 from kgen.errors import Location, NotSupportedError, SpecError, suggest
 from kgen.ir import code, movement
 from kgen.ir.builder import Builder
@@ -25,6 +25,7 @@ _SPECIAL = {
     **dict.fromkeys(("cast", "bitcast"), 2),
     **dict.fromkeys(("clamp", "clip"), 3),
 }
+_CONVERSIONS = {"float": "f32", "double": "f64", "half": "f16", "int": "i64"}
 _ALGORITHMS = "dot attend attend_lse topk fft ifft rfft irfft"
 _NOT_YET = {
     **{name: f"the scan {name}()" for name in ("cumsum", "cumprod", "cummax", "cummin")},
@@ -100,6 +101,9 @@ class Calls(Lowering):
             case ast.Attribute(value=subject, attr="put"):
                 movement.put(self, scope, (formula, subject), args, options, where)
                 return ()
+            case ast.Attribute(attr=name):
+                cause, fix = "a function has no module or object", f"write {name}(...), with no dot"
+                raise SpecError(where, cause, fix)
         raise SpecError(where, "only a function's name can be called", "write exp(x), say")
 
     def _apply(
@@ -137,6 +141,8 @@ class Calls(Lowering):
             return inline(self, scope, callee, Arguments(args, options, where, in_graph))
         if name == scope.spec.name:
             raise SpecError(where, f"'{name}' calls itself", "write the formula out")
+        if dtype := _CONVERSIONS.get(name) or SPELLINGS.get(name):
+            raise SpecError(where, cause, f"to convert a value, write cast(x, {dtype})")
         known = {*_SPECIAL, *CALLABLE, *movement.REDUCTIONS, *scope.spec.functions}
         known |= self.library.callable_names(scope.spec)
         raise SpecError(where, cause, suggest(name, known, "'kgen list' shows the catalogue"))
@@ -208,7 +214,8 @@ def _check_arity(
     where: Location,
 ) -> None:
     for key, (formula, node) in options.items():
-        raise SpecError(formula.place(node), f"'{name}' takes no '{key}'", "remove it")
+        fix = f"pass its {arity} argument(s) by position" if len(args) < arity else "remove it"
+        raise SpecError(formula.place(node), f"'{name}' takes no '{key}'", fix)
     if len(args) != arity:
         cause = f"'{name}' takes {arity} argument(s), but is given {len(args)}"
         raise SpecError(where, cause, f"pass exactly {arity}")

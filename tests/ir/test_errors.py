@@ -34,6 +34,8 @@ def pointed_at(error):
     [
         ("y = x * alpah", "alpah", "unknown name 'alpah'", "did you mean 'alpha'?"),
         ("y = 1 + sigmod(x)", "sigmod", "unknown function 'sigmod'", "'sigmoid'"),
+        ("y = float(x)", "float", "unknown function 'float'", "cast(x, f32)"),
+        ("y = clamp(x, min=0)", "0)", "takes no 'min'", "3 argument(s) by position"),
         ("y = mode(x)", "mode", "mode is 'fast', which is not a function", ""),
         ("y = y + x", "y + x", "read before it is assigned", "updates"),
         ("z = x", "y: T", "the output 'y' is never assigned", "y = ..."),
@@ -51,7 +53,7 @@ def pointed_at(error):
         ("y = x / size(m)", "m)", "'m' is not an axis", "n"),
         ("n = x\ny = x", "n = x", "'n' is an axis", "another name"),
         ("y = x[0]", "x[0]", "not part of the language", "leave the index out"),
-        ("y = np.exp(x)", "np.exp", "only a function's name", "exp(x)"),
+        ("y = np.exp(x)", "np.exp", "no module", "exp(...)"),
         ("y = np.pi", "np.pi", "not part of the language", "bare names"),
         ("if alpha:\n  y = x", "if alpha", "not part of the language", "where("),
         ("y = x @ x", "x @ x", "not part of the language", "arithmetic"),
