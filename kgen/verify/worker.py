@@ -122,6 +122,14 @@ def _describe_exit(status: int) -> str:
     return f"{meaning} ({signal.strsignal(-status)})"
 
 
+def _bug(error: Exception) -> KgenError:
+    """As an error of one op, so that the others are still tested."""
+    detail = "Run the command again with KGEN_TRACEBACK=1, and report what it prints."
+    if os.environ.get("KGEN_TRACEBACK"):
+        detail = "".join(traceback.format_exception(error))
+    return KgenError(f"this is a bug in kgen: {type(error).__name__}: {error}\n{detail}")
+
+
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -136,8 +144,7 @@ def serve() -> None:
             except KgenError as error:
                 answer = error
             except Exception as error:
-                answer = RuntimeError(f"{type(error).__name__}: {error}")
-                answer.add_note(traceback.format_exc())
+                answer = _bug(error)
             connection.send(answer)
     except (EOFError, OSError):
         return
