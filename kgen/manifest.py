@@ -57,13 +57,20 @@ class Variant:
     arguments: str  # template arguments after the stage's own, with {name} for a fact or a `let`
     # One more template argument for each tensor `t`: the first kg::Access whose expression holds.
     access: Mapping[str, str] = field(default_factory=dict)
-    # What the kernel takes after its pointers and values, all as integers of `index_bits`:
+    # What the kernel takes after its pointers, its values, and the address of the stage's error
+    # words if it has checks, all as integers of `index_bits`:
     #   count    the number of elements
     #   shape    a kg::Shape: count, inner, cross, then a kg::Divisor for each axis
     #   dense    a kg::Strides of the shape in C order
     #   strides  a kg::Strides for each tensor, then for each position
+    #   indexed  a kg::Strides for each indexed tensor: its named indexed axes, then those of `...`
+    #   group    a kg::Shape of `...`, with its dimensions merged, if the stage loops over it
     parameters: tuple[str, ...] = ()
     radices: tuple[str, ...] = ()  # expressions that replace the last extents in those divisors
+    # As `access`, for each position. The stage's `extents` follow these arguments, and then the
+    # rank of `group`, if there is one.
+    position_access: Mapping[str, str] = field(default_factory=dict)
+    is_listed: bool = True  # whether a launcher, which compiles ahead of the call, should hold it
 
 
 @dataclass(frozen=True)
@@ -142,7 +149,7 @@ class Stage:
     checks: tuple[str, ...] = ()  # the axis of each index that only the kernel can find outside
     magnitudes: tuple[str, ...] = ()  # expressions that bound the kernel's own index arithmetic
     loops: tuple[str, ...] = ()  # the axes that a thread walks by itself
-    extents: tuple[str, ...] = ()  # expressions that become template arguments
+    extents: tuple[str, ...] = ()  # for each named loop, its size if that is compiled in, or else 0
     joined: str = ""  # the axis along which its lists' pieces lie end to end, if it has a list
 
     @property

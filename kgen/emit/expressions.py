@@ -10,7 +10,7 @@ from kgen.ir.precision import Precision
 from kgen.ir.primitives import PRIMITIVES
 from kgen.ir.program import Node
 from kgen.ir.types import Type
-from kgen.schedule.stage import Stage
+from kgen.schedule.stage import INDEX, Stage
 
 _WIDE_FLOATS = {"f32", "f64"}
 Binding = IntEnum("Binding", "CHOICE OR AND BITS COMPARISON SUM PRODUCT PREFIX ATOM")
@@ -119,6 +119,12 @@ class Printer:
                 return call(f"kg::bitcast<{self._types(node.type)}>", operands)
             case "where":
                 return self._choice(node, *operands)
+            case "inside":
+                return call("kg::inside", operands)
+            case "bound":
+                return call(f"kg::bound<kg::Outside::{node.detail}>", operands)
+            case "add" | "sub" | "mul" | "neg" if node.type == INDEX:
+                return _apply(PRIMITIVES[node.op].floats, operands)
         primitive = PRIMITIVES[node.op]
         if self._is_float(self._nodes[node.args[0]].type):
             return self._on_floats(index, primitive.floats, operands)
@@ -163,7 +169,7 @@ class Printer:
             return operand
         if self.is_widening(index):
             return call("kg::widen", [operand])
-        if self._is_wide(node.type):
+        if self._is_wide(node.type) or node.type == INDEX:
             return Expression(f"{target}({operand.text})", implicit=operand.text)
         return call(f"kg::cast<{target}>", [_untyped(operand)])
 

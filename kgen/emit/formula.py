@@ -57,17 +57,20 @@ def plain_operation(spec: Spec, stage: Stage) -> str | None:
 def render_formula(
     spec: Spec, stage: Stage, name: str, names: Names, types: Mapping[str, str]
 ) -> Formula:
-    return _Functor(spec, stage, names, types).render(name)
+    return Functor(spec, stage, names, types).render(name)
 
 
 @dataclass
-class _Block:
+class Block:
     """A member function while it is written."""
 
     names: Names
     values: dict[int, Expression]
     parameters: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
+    template: list[str] = field(default_factory=list)  # its template parameters
+    results: dict[int, dict[str, Expression]] = field(default_factory=dict)  # of `cuda` bodies
+    wholes: dict[int, str] = field(default_factory=dict)  # the names of values for a whole slice
 
     def parameter(self, type_name: str, preferred: str) -> str:
         name = self.names.claim(preferred)
@@ -80,9 +83,10 @@ class _Block:
         return Expression(name)
 
 
-class _Functor:
+class Functor:
     def __init__(self, spec: Spec, stage: Stage, names: Names, types: Mapping[str, str]) -> None:
-        self.spec, self.stage, self.variables = spec, stage, types
+        self.spec, self.stage = spec, stage
+        self.template = [f"typename {name}" for name in types.values()]
         self.program, self.nodes = stage.program, stage.program.nodes
         self.names = names.copy()
         for parameter in types.values():
@@ -125,10 +129,10 @@ class _Functor:
             self.fixed[index] = self.printer.expression(index, operands)
 
     def render(self, name: str) -> Formula:
-        setup = _Block(self.names.copy(), dict(self.fixed))
+        setup = Block(self.names.copy(), dict(self.fixed))
         members = {i: self.names.claim(self.placement.name(i)) for i in self.placement.members}
         self._write_setup(setup)
-        element = _Block(self.names, self.fixed | {i: Expression(n) for i, n in members.items()})
+        element = Block(self.names, self.fixed | {i: Expression(n) for i, n in members.items()})
         self._write_element(element)
         used = "\n".join((*setup.lines, *element.lines))
         member_types = [(self._type(index), member) for index, member in members.items()]
@@ -138,7 +142,7 @@ class _Functor:
         text = render(
             "formula/functor.cu.j2",
             name=name,
-            variables=list(self.variables.values()),
+            template=self.template,
             aliases=[(alias, text) for text, alias in self.types.aliases.items() if alias in used],
             constants=self.constants,
             members=member_types,
@@ -154,7 +158,7 @@ class _Functor:
     def _find(self, op: str) -> dict[str, int]:
         return {self.nodes[i].detail: i for i in self.stage.order if self.nodes[i].op == op}
 
-    def _write_setup(self, block: _Block) -> None:
+    def _write_setup(self, block: Block) -> None:
         scalars, sizes = self._find("scalar"), self._find("size")
         for scalar in self.stage.scalars:
             declared = _SCALAR_TYPES.get(scalar.type)
@@ -167,7 +171,7 @@ class _Functor:
         kept = self._with_sources(self.placement.members)
         self._write_values(block, self.placement.setup, self.placement.setup_uses, kept)
 
-    def _write_element(self, block: _Block) -> None:
+    def _write_element(self, block: Block) -> None:
         stage, uses = self.stage, self.placement.element_uses
         loads, positions = self._find("load"), self._find("position")
         widened = {
@@ -213,35 +217,42 @@ class _Functor:
         return {*indices, *(node.args[0] for node in converts)}
 
     def _write_values(
-        self, block: _Block, order: Sequence[int], uses: Mapping[int, int], kept: set[int]
+        self, block: Block, order: Sequence[int], uses: Mapping[int, int], kept: set[int]
     ) -> None:
         """Name what is shared, long, or named by the author, unless it is `kept` under its name."""
-        results: dict[tuple[int, str], Expression] = {}
         for index in order:
-            node = self.nodes[index]
             if index in block.values:
                 continue
-            operands = [block.values[arg] for arg in self.printer.operands(index)]
-            if node.op == "result":
-                block.values[index] = results[node.args[0], node.detail]
-                continue
-            if node.op != "code":
-                value = self.printer.expression(index, operands)
-            elif node.detail.is_function:
-                value = call(self._callee(node.detail), operands)
-            else:
-                written = self._write_body(block, node.detail, operands)
-                results |= {(index, name): value for name, value in written.items()}
-                block.values[index] = Expression("")
-                continue
-            is_notable = index in self.program.names or len(value.text) > _LONGEST_INLINED
+            value = self._value(block, index)
             is_needed = uses[index] > 1 or index in self.placement.branches
-            if (is_needed or (is_notable and index not in kept)) and not value.text.isidentifier():
-                name = self.placement.name(index)
-                if name in self.stage.loaded and index in self.program.names:
-                    name = f"new_{name}"
-                value = block.local(self._type(index), name, value)
+            if is_needed or (self._is_notable(index, value) and index not in kept):
+                value = self._named(block, index, value)
             block.values[index] = value
+
+    def _value(self, block: Block, index: int) -> Expression:
+        """Its text, which is empty for a `cuda` body: that is written as statements."""
+        node = self.nodes[index]
+        operands = [block.values[arg] for arg in self.printer.operands(index)]
+        if node.op == "result":
+            return block.results[node.args[0]][node.detail]
+        if node.op != "code":
+            return self.printer.expression(index, operands)
+        if node.detail.is_function:
+            return call(self._callee(node.detail), operands)
+        block.results[index] = self._write_body(block, node.detail, operands)
+        return Expression("")
+
+    def _is_notable(self, index: int, value: Expression) -> bool:
+        return index in self.program.names or len(value.text) > _LONGEST_INLINED
+
+    def _named(self, block: Block, index: int, value: Expression) -> Expression:
+        if not value.text or value.text.isidentifier():
+            return value
+        return block.local(self._type(index), self._name(index), value)
+
+    def _name(self, index: int) -> str:
+        name = self.placement.name(index)
+        return f"new_{name}" if name in self.stage.loaded and index in self.program.names else name
 
     def _code_types(self, code: Code) -> list[tuple[str, Type]]:
         return [(name, dict(code.types)[name]) for name in raw_c.template_variables(code)]
@@ -252,7 +263,7 @@ class _Functor:
         return f"{name}<{arguments}>" if arguments else name
 
     def _write_body(
-        self, block: _Block, code: Code, operands: Sequence[Expression]
+        self, block: Block, code: Code, operands: Sequence[Expression]
     ) -> dict[str, Expression]:
         """Call a `cuda` body on copies of its elements, and return those that it may write."""
         passed = dict(zip((p.name for p in code.passed), operands, strict=True))

@@ -56,6 +56,8 @@ class _Operand:
 class Kernels:
     """`formula` is the functor's type; None if the kernels take it as a template argument."""
 
+    own_names = _LOCALS
+
     def __init__(
         self,
         spec: Spec,
@@ -66,13 +68,13 @@ class Kernels:
         types: Mapping[str, str],
         file_scope: Names,
     ) -> None:
-        self._spec, self._schedule, self._prefix = spec, schedule, prefix
+        self._spec, self._stage, self._schedule, self._prefix = spec, stage, schedule, prefix
         self._formula = formula or "Formula"
         self._leading = [f"typename {name}" for name in ("Formula",) * (not formula)]
         self._leading += [f"typename {name}" for name in types.values()]
 
-        names = file_scope.copy()
-        for local in _LOCALS.split() if spec.template is None else ["count"]:
+        names = self._names = file_scope.copy()
+        for local in self.own_names.split() if spec.template is None else ["count"]:
             names.claim(local)
         # The author's own names come first, so that only derived ones ever give way.
         pointers = [names.claim(tensor.name) for tensor in stage.tensors]
@@ -133,6 +135,7 @@ class Kernels:
             leading="".join(f"{parameter}, " for parameter in self._leading),
             construct=self._construct("formula"),
             tensors=tensors,
+            lead=tensors[[t.name for t in self._stage.tensors].index(self._stage.lead)],
             loaded=[tensor for tensor in tensors if tensor.loaded],
             written=[tensor for tensor in tensors if tensor.written],
             accesses=", ".join(f"kg::Access {tensor.access}" for tensor in tensors),

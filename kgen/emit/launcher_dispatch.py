@@ -72,7 +72,7 @@ def list_kernels(
     rank = min(_LISTED_RANK, most_rank)
     few = combinations > _MOST_FOR_ALL_VARIANTS
     common = _COMMON_VARIANTS if combinations <= _MOST_FOR_COMMON_VARIANTS else ()
-    for variant in table:
+    for variant in (variant for variant in table if variant.is_listed):
         strideless = variant.parameters == ("count",) and not variant.access
         if few and not strideless and variant.name not in common:
             continue

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from kgen import manifest
 from kgen.dtypes import DTYPES
 from kgen.emit.formula import render_constants, render_formula, setup_is_costly
+from kgen.emit.indexed_kernel import IndexedKernel
 from kgen.emit.kernels import TEMPLATE_PARAMETERS, VALUE_TYPES, Kernels
 from kgen.emit.names import Names
+from kgen.emit.slice_formula import render_slice_formula
 from kgen.emit.templating import render
 from kgen.ir.forms import Form, forms_of
 from kgen.ir.types import Type
 from kgen.resources import CATALOGUE
+from kgen.schedule import indexed
 from kgen.schedule.pointwise import Schedule, schedule_of
 from kgen.schedule.stage import Stage
 from kgen.schedule.stages import Plan, plan_stages
@@ -21,7 +24,7 @@ from kgen.schedule.template import with_every_argument
 from kgen.spec.library import Library
 from kgen.spec.model import GraphNode, Parameter, Spec, Value
 
-_KERNELS = ("dense", "strided", "tiled", "pinned", "kernel")
+_KERNELS = ("dense", "strided", "tiled", "pinned", "indexed", "kernel")
 _BANNER_LINES = 40
 
 
@@ -48,6 +51,8 @@ class _Piece:
     def signature(self) -> Hashable:
         """Pieces that agree in this can share their kernels."""
         s = self.stage
+        if s.is_indexed:
+            return self
         names = (*(tensor.name for tensor in s.tensors), *(scalar.name for scalar in s.scalars))
         return names, s.loaded, s.written, s.sizes, s.positions, self.schedule.table_name
 
@@ -67,7 +72,12 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         groups.setdefault((piece.signature, seen_by_template), []).append(piece)
     prefixes = [_claim_prefix(spec, group, len(groups) > 1, names) for group in groups.values()]
     formula_names = {p: names.claim("_".join([spec.name, *p.label, "formula"])) for p in pieces}
-    formulas = [render_formula(spec, p.stage, formula_names[p], names, types) for p in pieces]
+    formulas = [
+        (render_slice_formula if p.stage.is_indexed else render_formula)(
+            spec, p.stage, formula_names[p], names, types
+        )
+        for p in pieces
+    ]
     functions = {name: text for formula in formulas for name, text in formula.functions.items()}
     parts = [numeric.text, *functions.values(), *(formula.definition for formula in formulas)]
 
@@ -76,7 +86,10 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
     for prefix, group in zip(prefixes, groups.values(), strict=True):
         first, shared = group[0], len(group) > 1
         own = None if shared else _instance(formula_names[first], list(types.values()))
-        kernels = Kernels(spec, first.stage, first.schedule, prefix, own, types, names)
+        kind = Kernels
+        if first.stage.is_indexed:
+            kind, own = IndexedKernel, formula_names[first]
+        kernels = kind(spec, first.stage, first.schedule, prefix, own, types, names)
         texts = kernels.render({**numeric.macros, **first.words})
         if spec.template and len(groups) > 1:
             texts = [render("kernels/copy.cu.j2", prefix=prefix, text=text) for text in texts]
@@ -108,6 +121,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         body=_body_text(spec),
         command=_command(spec),
         has_own_c=bool(functions or spec.template),
+        is_indexed=any(piece.stage.is_indexed for piece in pieces),
         parts=[part for part in parts if part],
     )
     return Unit(described, cuda)
@@ -121,9 +135,11 @@ def _pieces(spec: Spec, forms: Sequence[Form], plans: Sequence[Plan]) -> list[_P
             stages = (with_every_argument(spec, stages[0], form.given),)
         for stage in stages:
             label = _label(spec, form, forms) + stage.written[:1] * (len(stages) > 1)
-            pieces.append(
-                _Piece(form, stage, schedule_of(spec, stage, setup_is_costly(stage)), label)
-            )
+            if stage.is_indexed:
+                schedule = indexed.schedule_of(spec, stage, form.sizes.steps)
+            else:
+                schedule = schedule_of(spec, stage, setup_is_costly(stage))
+            pieces.append(_Piece(form, stage, schedule, label))
     return pieces
 
 
@@ -183,6 +199,7 @@ def _describe_stage(piece: _Piece, prefix: str, arguments: str) -> manifest.Stag
         checks=stage.checks,
         magnitudes=stage.magnitudes,
         loops=stage.loops,
+        extents=piece.schedule.extents,
         joined=stage.joined or "",
     )
 

@@ -61,6 +61,8 @@ class Precision:
         if node.op == "convert":
             narrows = not domain.options(node.type) <= {"f32", "f64"}
             return Need(frozenset([node.type]), False) if narrows else need
+        if node.op == "reduce" and need is not None:
+            return need if node.detail.kind in ("max", "min") else Need(need.results, True)
         primitive = PRIMITIVES.get(node.op)
         if need is None or primitive is None or primitive.sensitivity == "jumps":
             return None

@@ -1,6 +1,6 @@
 """Chooses a stage's kernel and grid for a layout, by the manifest's table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from struct import Struct, calcsize
@@ -8,9 +8,9 @@ from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES, cpp_type
-from kgen.manifest import Manifest, Stage, Variant, dense_strides
+from kgen.manifest import GROUP, Manifest, Stage, Variant, dense_strides
 from kgen.runtime.backends.base import LaunchShape
-from kgen.runtime.facts import Operand, Space, arrange, facts_of
+from kgen.runtime.facts import Operand, Space, arrange, arrange_group, facts_of, is_indexed
 
 _MOST_BLOCKS = 2**31 - 1
 _INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
@@ -25,7 +25,7 @@ class Launch:
     access: Mapping[str, str]  # by tensor
     instantiation: str
     shape: LaunchShape
-    tail: tuple[int, ...]  # what the kernel takes after its pointers and the stage's values
+    tail: tuple[int, ...]  # what the kernel takes after its pointers, values and error address
 
 
 def plan_launch(
@@ -45,29 +45,35 @@ def plan_launch(
         return None
     ordered = [operands[name] for name in stage.tensors]
     space = _space(stage, extents, ordered, position_dims)
-    facts = facts_of(stage, space, ordered)
+    facts = facts_of(stage, space, ordered, known)
+    looped = arrange_group(group, ordered) if GROUP in stage.loops else None
     variant, values = _choose(manifest.tables[stage.table], {**stage.settings, **facts})
     if values["blocks"] > _MOST_BLOCKS:
         raise ValueError(f"{facts['count']:,} elements are more than one launch can cover")
 
     access = {
-        name: next(mode for mode, guard in variant.access.items() if _holds(guard, values, tensor))
+        name: _mode(variant.access, values, tensor)
         for name, tensor in zip(stage.tensors, facts["tensors"], strict=True)
         if variant.access
     }
+    positions = facts["positions"] if variant.position_access else []
+    modes = [*access.values(), *(_mode(variant.position_access, values, p) for p in positions)]
     arguments = [
         stage.arguments.format_map({name: cpp_type(dtype) for name, dtype in dtypes.items()}),
         variant.arguments.format_map(values),
-        *(f"kg::Access::{mode}" for mode in access.values()),
+        *(f"kg::Access::{mode}" for mode in modes),
+        *map(str, facts["extents"]),
+        str(len(looped.extents)) if looped else "",
     ]
     listed = ", ".join(filter(None, arguments))
     instantiation = f"{stage.prefix}_{variant.kernel}" + (f"<{listed}>" if listed else "")
 
-    groups = list(_tail(variant, space, values))
+    groups = list(_tail(variant, space, values, _indexed(stage, ordered, looped), looped))
     index = _INTEGER_CODES[values["index_bits"] // 8]
     parameters = [
         *("Q" for _ in stage.tensors),
         *(_value_code(type_name, dtypes) for _, type_name in stage.values),
+        *("Q" for _ in stage.checks[:1]),
         *(index * len(group) for group in groups),
     ]
     shape = LaunchShape(values["blocks"], values["threads"], *_packing(parameters))
@@ -97,11 +103,28 @@ def _choose(table: Sequence[Variant], facts: Mapping[str, Any]) -> tuple[Variant
     raise AssertionError("a table ends with a variant that takes any layout")
 
 
-def _holds(guard: str, values: Mapping[str, Any], tensor: object) -> bool:
-    return bool(hostexpr.evaluate(guard, {**values, "t": tensor}))
+def _mode(modes: Mapping[str, str], values: Mapping[str, Any], facts: object) -> str:
+    seen = {**values, "t": facts}
+    return next(mode for mode, guard in modes.items() if hostexpr.evaluate(guard, seen))
 
 
-def _tail(variant: Variant, space: Space, values: Mapping[str, Any]) -> Iterator[Sequence[int]]:
+def _indexed(
+    stage: Stage, operands: Sequence[Operand], group: Space | None
+) -> Iterator[Sequence[int]]:
+    for place, (name, operand) in enumerate(zip(stage.tensors, operands, strict=True)):
+        if is_indexed(stage, name):
+            in_group = group.strides[place] if group and GROUP in stage.views[name].indexed else ()
+            yield (*operand.indexed, *in_group)
+
+
+def _tail(
+    variant: Variant,
+    space: Space,
+    values: Mapping[str, Any],
+    indexed: Iterable[Sequence[int]],
+    group: Space | None,
+) -> Iterator[Sequence[int]]:
+    bits = values["index_bits"]
     for parameter in variant.parameters:
         if parameter == "count":
             yield [values["count"]]
@@ -109,11 +132,19 @@ def _tail(variant: Variant, space: Space, values: Mapping[str, Any]) -> Iterator
             yield dense_strides(space.extents)
         elif parameter == "strides":
             yield from space.strides
+        elif parameter == "indexed":
+            yield from indexed
+        elif parameter == "group":
+            yield from [_shape(group.extents, group.extents, bits)] if group else []
         else:
             last = [hostexpr.evaluate(radix, values) for radix in variant.radices]
             radices = [*space.extents[: len(space.extents) - len(last)], *last]
-            divisors = [word for radix in radices for word in divisor(radix, values["index_bits"])]
-            yield [values["count"], values["inner"], values["cross"], *divisors]
+            yield _shape(space.extents, radices, bits)
+
+
+def _shape(extents: Sequence[int], radices: Sequence[int], bits: int) -> list[int]:
+    divisors = [word for radix in radices for word in divisor(radix or 1, bits)]
+    return [prod(extents), extents[-1], extents[-2] if len(extents) > 1 else 1, *divisors]
 
 
 def divisor(value: int, bits: int) -> tuple[int, int, int]:

@@ -3,12 +3,13 @@
 The facts are part of the manifest's format. `kg/launch.h` works them out alike for C callers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import gcd, prod
 from typing import Any
 
-from kgen.manifest import Stage, dense_strides
+from kgen import hostexpr
+from kgen.manifest import GROUP, Stage, View, dense_strides
 
 _LEAST_TILE_EXTENT = 16
 
@@ -40,26 +41,68 @@ class TensorFacts:
     flat: bool  # its elements lie one after another, in the order of the work
     step: int  # its stride along the last axis
     cross_step: int  # and along the one before; 0 if there is none
-    pitch: int  # the greatest common divisor of its strides but `step`; 0 if there are none
-    cross_pitch: int  # and of those but `cross_step`
+    # The greatest common divisor of its strides but `step`; 0 if there are none. Indexed strides
+    # count too, except the one along which it is `sliding`.
+    pitch: int
+    cross_pitch: int  # and of its plain strides but `cross_step`
+    repeated: bool  # some axis does not move it
+    indexed: bool  # the kernel works out where it is read or written
+    varies: bool  # and that changes along the last axis
+    sliding: bool  # but only as a window does, along a contiguous row
+    has_taps: bool  # neighbouring windows share elements
+    row_length: int  # of the row along which it is `sliding`; otherwise 0
 
 
-def arrange(stage: Stage, given: Space) -> Space:
-    """Drops axes of length 1, follows the lead's memory order, and merges what can be merged."""
-    lead = stage.tensors.index(stage.written[0])
-    axes = [
-        (extent, tuple(strides[axis] for strides in given.strides))
-        for axis, extent in enumerate(given.extents)
+@dataclass(frozen=True)
+class PositionFacts:
+    step: int  # 1 if it is the position along the last axis, and otherwise 0
+
+
+def is_indexed(stage: Stage, name: str) -> bool:
+    return name in stage.views and bool(stage.views[name].indexed)
+
+
+def _axes(space: Space) -> list[tuple[int, tuple[int, ...]]]:
+    return [
+        (extent, tuple(strides[axis] for strides in space.strides))
+        for axis, extent in enumerate(space.extents)
         if extent != 1
     ]
-    axes.sort(key=lambda axis: -abs(axis[1][lead]))
+
+
+def _merged(axes: Sequence[tuple[int, tuple[int, ...]]]) -> list[tuple[int, tuple[int, ...]]]:
     merged: list[tuple[int, tuple[int, ...]]] = []
     for extent, steps in axes:
         if merged and merged[-1][1] == tuple(step * extent for step in steps):
             extent *= merged.pop()[0]
         merged.append((extent, steps))
+    return merged
+
+
+def _space(axes: Sequence[tuple[int, tuple[int, ...]]]) -> Space:
+    extents, steps_by_axis = zip(*axes, strict=True)
+    return Space(extents, tuple(zip(*steps_by_axis, strict=True)))
+
+
+def arrange_group(extents: Sequence[int], operands: Sequence[Operand]) -> Space:
+    """The dimensions of a loop over `...`, merged but in order, with each tensor's strides."""
+    still = (0,) * len(extents)
+    given = Space(tuple(extents), tuple(operand.group or still for operand in operands))
+    axes = [] if 0 in extents else _merged(_axes(given))
+    return _space(axes or [(prod(extents), (0,) * len(operands))])
+
+
+def arrange(stage: Stage, given: Space) -> Space:
+    """Drops axes of length 1, follows the lead's memory order, and merges what can be merged."""
+    lead = stage.tensors.index(stage.lead)
+    axes = _axes(given)
+    if not is_indexed(stage, stage.lead):
+        axes.sort(key=lambda axis: -abs(axis[1][lead]))
+    merged = _merged(axes)
     if not merged:
         return Space((1,), ((1,),) * len(given.strides))
+    if stage.loops or any(view.indexed for view in stage.views.values()):
+        return _space(merged)
 
     # A tile spans the last two axes, so the fastest axis of an input that disagrees goes there.
     inner, inner_steps = merged[-1]
@@ -72,39 +115,77 @@ def arrange(stage: Stage, given: Space) -> Space:
     )
     if (cross := next(crossings, None)) is not None:
         merged.insert(len(merged) - 2, merged.pop(cross))
-    extents, steps_by_axis = zip(*merged, strict=True)
-    return Space(extents, tuple(zip(*steps_by_axis, strict=True)))
+    return _space(merged)
 
 
-def facts_of(stage: Stage, space: Space, operands: Sequence[Operand]) -> dict[str, Any]:
-    extents = space.extents
-    dense = dense_strides(extents)
-    tensors = [
-        TensorFacts(
+def _tensor_facts(
+    stage: Stage, space: Space, operands: Sequence[Operand], known: Mapping[str, Any]
+) -> list[TensorFacts]:
+    extents, dense = space.extents, dense_strides(space.extents)
+    names = (*stage.tensors, *stage.positions)
+    steps = {name: strides[-1] for name, strides in zip(names, space.strides, strict=False)}
+
+    def moves(name: str) -> bool:
+        view = stage.views.get(name)
+        sources = (*view.depends, view.slides) if view else ()
+        return bool(steps[name]) or any(map(moves, filter(None, sources)))
+
+    def describe(name: str, operand: Operand, strides: tuple[int, ...]) -> TensorFacts:
+        view = stage.views.get(name) or View(name)
+        jumps = any(map(moves, view.depends))
+        slides = bool(view.slides) and moves(view.slides)
+        sliding = slides and not jumps and strides[-1] == 0 and operand.indexed[-1] == 1
+        in_order = all(n == 1 or a == b for n, a, b in zip(extents, strides, dense, strict=True))
+        indexed_strides = operand.indexed[:-1] if sliding else operand.indexed
+        return TensorFacts(
             size=operand.size,
             address=operand.address,
             loaded=name in stage.loaded,
             written=name in stage.written,
-            flat=all(n == 1 or a == b for n, a, b in zip(extents, strides, dense, strict=True)),
+            flat=in_order and not view.indexed,
             step=strides[-1],
             cross_step=strides[-2] if len(strides) > 1 else 0,
-            pitch=gcd(*strides[:-1]),
+            pitch=gcd(*strides[:-1], *indexed_strides, *operand.group),
             cross_pitch=gcd(*strides[:-2], strides[-1]),
+            repeated=0 in strides,
+            indexed=bool(view.indexed),
+            varies=jumps or slides,
+            sliding=sliding,
+            has_taps=view.has_taps,
+            row_length=known[hostexpr.size_key(view.indexed[-1])] if sliding else 0,
         )
-        for name, operand, strides in zip(stage.tensors, operands, space.strides, strict=False)
-    ]
-    spans = (
+
+    return list(map(describe, stage.tensors, operands, space.strides))
+
+
+def facts_of(
+    stage: Stage, space: Space, operands: Sequence[Operand], known: Mapping[str, Any] = {}
+) -> dict[str, Any]:
+    """`known` has the call's host values."""
+    extents = space.extents
+    tensors = _tensor_facts(stage, space, operands, known)
+    spans = [
         sum(max(extent - 1, 1) * abs(step) for extent, step in zip(extents, strides, strict=True))
         for strides in space.strides
-    )
+    ]
+    for place, operand in enumerate(operands):
+        spans[place] += max([operand.span, *map(abs, operand.indexed)])
+    magnitudes = (hostexpr.evaluate(text, known) for text in stage.magnitudes)
+    compiled = [hostexpr.evaluate(text, known) for text in stage.extents]
     return {
         "rank": len(extents),
         "count": prod(extents),
         "inner": extents[-1],
         "cross": extents[-2] if len(extents) > 1 else 1,
-        "reach": max(prod(extents), *spans),  # no index or offset is greater
+        "reach": max(prod(extents), *spans, *magnitudes),  # no index or offset is greater
         "widest": max(tensor.size for tensor in tensors),
+        "widest_written": max(tensor.size for tensor in tensors if tensor.written),
         "loaded_bytes": sum(tensor.size for tensor in tensors if tensor.loaded),
         "tensors": tensors,
-        "lead": tensors[stage.tensors.index(stage.written[0])],
+        "positions": [PositionFacts(strides[-1]) for strides in space.strides[len(operands) :]],
+        "lead": tensors[stage.tensors.index(stage.lead)],
+        "extents": compiled,
+        # The product of its loops' sizes; and the same if all are compiled in, or else 0.
+        "trips": prod(known[hostexpr.size_key(axis)] for axis in stage.loops),
+        "unrolled": 0 if GROUP in stage.loops else prod(compiled),
     }

@@ -21,28 +21,28 @@ SLOW = frozenset({"scalar"})
 
 _VEC = "minimum(16 // widest, most_lanes)"
 # Indices run up to a block's worth past the last element.
-_INDEX_BITS = "32 if reach < 2**31 - 2**21 else 64"
+INDEX_BITS = "32 if reach < 2**31 - 2**21 else 64"
 # Enough loads in flight to cover the latency of memory.
 _ITEMS = "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
 _SHARED_BYTES = 48 * 1024
 
 _START_ALIGNED = "t.address % (vec * t.size) == 0"
-_ROWS_ALIGNED = f"t.step == 1 and t.pitch % vec == 0 and {_START_ALIGNED}"
+ROWS_ALIGNED = f"t.step == 1 and t.pitch % vec == 0 and {_START_ALIGNED}"
 _COLUMNS_ALIGNED = f"t.cross_pitch % vec == 0 and {_START_ALIGNED}"
 _CROSSED = "t.loaded and t.cross_step == 1 and abs(t.step) > 1"
 _IN_STEP_WITH_LEAD = "t.flat and t.address // t.size % vec == skew"
-_UNALIGNED = {
+UNALIGNED = {
     "broadcast": "t.step == 0",
     "shifted": "t.step == 1",
     "reversed": "t.step == -1",
     "gathered": "True",
 }
-_FLAT = {"flat": _IN_STEP_WITH_LEAD, "flat_shifted": "t.flat"}
+FLAT = {"flat": _IN_STEP_WITH_LEAD, "flat_shifted": "t.flat"}
 
 
 def _let(slices: str, vec: str = _VEC, items: str = _ITEMS, **more: str) -> dict[str, str]:
     blocks = f"ceil_divide({slices}, threads * items)"
-    common = {"threads": "block_size", "vec": vec, "items": items, "index_bits": _INDEX_BITS}
+    common = {"threads": "block_size", "vec": vec, "items": items, "index_bits": INDEX_BITS}
     return {**common, **more, "blocks": blocks}
 
 
@@ -68,12 +68,12 @@ def _tiled(name: str, vec: str, edge: str, guard: str) -> Variant:
             "vec": vec,
             "edge": edge,
             "threads": "clamp(tile_block_size, edge * edge // vec // 8, edge * edge // vec)",
-            "index_bits": _INDEX_BITS,
+            "index_bits": INDEX_BITS,
             "tiles": "ceil_divide(cross, edge) * ceil_divide(inner, edge)",
             "blocks": "count // (cross * inner) * tiles",
         },
         arguments="{threads}, {vec}, {edge}, kg::i{index_bits}, {rank}",
-        access={"staged": _CROSSED, "aligned": _ROWS_ALIGNED, **_UNALIGNED},
+        access={"staged": _CROSSED, "aligned": ROWS_ALIGNED, **UNALIGNED},
         parameters=("shape", "strides"),
         radices=("ceil_divide(cross, edge)", "ceil_divide(inner, edge)"),
     )
@@ -96,7 +96,7 @@ TABLE: tuple[Variant, ...] = (
         "128 if vec == 16 and loaded_bytes <= 2 else 64 if vec > 2 and loaded_bytes <= 12 else 32",
         " and inner % vec == 0 and cross % vec == 0"
         f" and all(not ({_CROSSED}) or {_COLUMNS_ALIGNED} for t in tensors)"
-        f" and all(not t.written or {_ROWS_ALIGNED} for t in tensors)",
+        f" and all(not t.written or {ROWS_ALIGNED} for t in tensors)",
     ),
     _tiled("tiled_scalar", "1", "64 if loaded_bytes <= 12 else 32", ""),
     _strided(
@@ -104,20 +104,20 @@ TABLE: tuple[Variant, ...] = (
         "rank > 1 and inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0"
         " and lead.address % (vec * lead.size) == 0",
         _let("count // vec"),
-        {"flat": f"t.flat and {_START_ALIGNED}", "aligned": _ROWS_ALIGNED, **_UNALIGNED},
+        {"flat": f"t.flat and {_START_ALIGNED}", "aligned": ROWS_ALIGNED, **UNALIGNED},
     ),
-    _strided("flat", "lead.flat and (rank == 1 or inner >= vec)", _SKEWED, _FLAT | _UNALIGNED),
+    _strided("flat", "lead.flat and (rank == 1 or inner >= vec)", _SKEWED, FLAT | UNALIGNED),
     _strided(
         "short_rows",
         "lead.flat and (rank <= 4 or all(t.flat for t in tensors))",
         _SKEWED,
-        {**_FLAT, "gathered": "True"},
+        {**FLAT, "gathered": "True"},
     ),
     _strided(
         "peeled",
         "lead.step == 1 and inner >= 2 * vec",
         _let("count // inner * per_row", per_row="ceil_divide(inner + vec - 1, vec)"),
-        _UNALIGNED,
+        UNALIGNED,
         radices=("per_row",),
     ),
     _strided(
@@ -136,6 +136,7 @@ class Schedule:
     table: tuple[Variant, ...]
     settings: dict[str, int]
     layout: Layout | None = None
+    extents: tuple[str, ...] = ()  # as in the manifest
 
     @property
     def kernels(self) -> tuple[str, ...]:

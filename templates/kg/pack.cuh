@@ -1,4 +1,4 @@
-// Neighbouring elements that move between memory and registers in one access of up to 16 bytes.
+// Neighbouring elements that move between memory and registers in accesses of up to 16 bytes.
 #pragma once
 
 #include "types.cuh"
@@ -15,7 +15,7 @@ KG_DEVICE T greater(T a, T b) { return a < b ? b : a; }
 // Vec elements, kept as the words that were loaded. Taking them apart makes a thread wait for
 // memory, so that is left until all of its loads are on their way.
 template <typename T, int Vec>
-struct alignas(sizeof(T) * Vec) Pack {
+struct alignas(sizeof(T) * Vec < 16 ? sizeof(T) * Vec : 16) Pack {
   static constexpr int bytes = sizeof(T) * Vec;
   using Bits = unsigned_of_size<sizeof(T)>;
   using Word = unsigned_of_size<sizeof(T) == 8 ? 8 : bytes < 4 ? bytes : 4>;
@@ -42,7 +42,7 @@ KG_DEVICE Pack<T, Vec> make_pack(Element element) {
   return pack;
 }
 
-// Vec elements that a formula writes.
+// Vec elements, each in a register of its own.
 template <typename T, int Vec>
 struct Lanes {
   T values[Vec];
@@ -81,43 +81,60 @@ KG_DEVICE void store(T* aligned, const Lanes<T, Vec>& lanes) {
   *reinterpret_cast<Pack<T, Vec>*>(aligned) = pack;
 }
 
-// A pack at any address, cut out of the two aligned ones that hold it. Up to Vec - 1 elements on
-// either side are read too.
-template <int Vec, typename T>
-KG_DEVICE Pack<T, Vec> load_shifted(const T* address) {
+// Count packs that follow one another in memory. Each is at least 4 bytes.
+template <typename T, int Vec, int Count>
+struct Run {
   using P = Pack<T, Vec>;
-  if constexpr (sizeof(typename P::Word) < 4) {
-    return make_pack<T, Vec>([&](int lane) { return read(address + lane); });
-  } else {
-    constexpr int count = P::word_count;
-    const int shift = skew<Vec>(address);
-    const P low = load<Vec>(address - shift);
-    const P high = load<Vec>(address - shift + (shift ? Vec : 0));
-    typename P::Word words[2 * count];
-    #pragma unroll
-    for (int word = 0; word < count; ++word) {
-      words[word] = low.words[word];
-      words[count + word] = high.words[word];
-    }
+  static constexpr int word_count = Count * P::word_count;
+
+  P packs[Count];
+
+  KG_DEVICE T operator[](int element) const { return packs[element / Vec][element % Vec]; }
+
+  KG_DEVICE typename P::Word& word(int number) {
+    return packs[number / P::word_count].words[number % P::word_count];
+  }
+
+  // Drops the first `shift` elements, which are fewer than Vec.
+  KG_DEVICE void advance(int shift) {
     // Whole words move a bit of the distance at a time: registers cannot be indexed.
     #pragma unroll
-    for (int distance = count / 2; distance > 0; distance /= 2) {
+    for (int distance = P::word_count / 2; distance > 0; distance /= 2) {
       const bool moves = shift / P::per_word & distance;
       #pragma unroll
-      for (int word = 0; word < count + distance; ++word) {
-        words[word] = moves ? words[word + distance] : words[word];
+      for (int at = 0; at + distance < word_count; ++at) {
+        const auto near = word(at), far = word(at + distance);
+        word(at) = moves ? far : near;
       }
     }
-    P pack;
+    if constexpr (P::per_word > 1) {
+      const unsigned bits = shift % P::per_word * 8 * sizeof(T);
+      #pragma unroll
+      for (int at = 0; at < word_count; ++at) {
+        word(at) = __funnelshift_r(word(at), word(lesser(at + 1, word_count - 1)), bits);
+      }
+    }
+  }
+};
+
+// Elements Step apart from any address, cut out of the aligned packs that hold them. Up to Vec - 1
+// elements on either side are read too.
+template <int Vec, int Step = 1, typename T>
+KG_DEVICE Pack<T, Vec> load_shifted(const T* address) {
+  if constexpr (sizeof(T) * Vec < 4) {
+    return make_pack<T, Vec>([&](int lane) { return read(address + lane * Step); });
+  } else {
+    constexpr int last = (Vec - 1) * Step, count = (last + Vec - 1) / Vec + 1;
+    const int shift = skew<Vec>(address);
+    Run<T, Vec, count> run;
     #pragma unroll
-    for (int word = 0; word < count; ++word) {
-      pack.words[word] = words[word];
-      if constexpr (P::per_word > 1) {
-        const unsigned bits = shift % P::per_word * 8 * sizeof(T);
-        pack.words[word] = __funnelshift_r(words[word], words[word + 1], bits);
-      }
+    for (int pack = 0; pack < count; ++pack) {
+      const bool is_needed = pack * Vec <= last || pack * Vec <= shift + last;
+      run.packs[pack] = load<Vec>(address - shift + (is_needed ? pack * Vec : 0));
     }
-    return pack;
+    run.advance(shift);
+    if (Step == 1) return run.packs[0];
+    return make_pack<T, Vec>([&](int lane) { return run[lane * Step]; });
   }
 }
 

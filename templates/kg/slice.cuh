@@ -1,6 +1,6 @@
-// A slice is the Vec elements that a thread works on at once. The first tensor written, the lead,
-// decides where slices start, so that its stores are aligned. Every other tensor then reaches its
-// part of a slice in the best way that its own strides allow.
+// A slice is the Vec elements that a thread works on at once. One tensor, the lead, decides where
+// slices start, so that its stores are aligned. Every other tensor then reaches its part of a slice
+// in the best way that its own strides allow.
 #pragma once
 
 #include "shape.cuh"
@@ -17,15 +17,21 @@ enum class Cut {
 
 // How a tensor's part of a slice lies in memory.
 enum class Access {
-  flat,          // at the slice's own position, aligned
-  flat_shifted,  // at the slice's own position
-  aligned,       // contiguous within a row, and aligned
-  shifted,       // contiguous within a row
-  reversed,      // contiguous within a row, backwards
-  broadcast,     // one element for the whole row
-  gathered,      // anywhere
-  staged,        // contiguous across rows; see tile.cuh
-  any,           // found from the strides as the kernel runs
+  flat,             // at the slice's own position, aligned
+  flat_shifted,     // at the slice's own position
+  aligned,          // contiguous within a row, and aligned
+  shifted,          // contiguous within a row
+  reversed,         // contiguous within a row, backwards
+  broadcast,        // one element for the whole row
+  every_second,     // within a row, two elements apart
+  every_third,
+  every_fourth,
+  gathered,         // anywhere
+  picked,           // each lane has its own index, and nothing else sets it apart; see indexed.cuh
+  sliding,          // in overlapping or neighbouring windows of a row; see window.cuh
+  sliding_aligned,  // likewise, and the row is a whole number of aligned packs
+  staged,           // contiguous across rows; see tile.cuh
+  any,              // found from the strides as the kernel runs
 };
 
 // One that lies past the last element does not exist, but can be loaded all the same, so that no
@@ -141,6 +147,10 @@ KG_DEVICE Pack<T, Vec> load(const T* tensor, const Strides<Rank, Index>& strides
       const bool reads_no_more = skew<Vec>(first) == 0 && slice.is_full() && slice.is_in_one_row();
       if (Mode == Access::any && reads_no_more) return load<Vec>(first);
       if (reads_no_more || slice.is_clear_of_row_ends()) return load_shifted<Vec>(first);
+    }
+    if constexpr (Mode >= Access::every_second && Mode <= Access::every_fourth) {
+      constexpr int step = 2 + int(Mode) - int(Access::every_second);
+      if (slice.is_clear_of_row_ends()) return load_shifted<Vec, step>(first);
     }
     if (Mode == Access::reversed && slice.is_clear_of_row_ends()) {
       const auto backwards = load_shifted<Vec>(first - (Vec - 1));
