@@ -23,8 +23,15 @@ _ACCESS = {
     "shifted": "vectors along each row, shifted into line",
     "reversed": "vectors along each row, backwards",
     "broadcast": "one element for a whole vector",
+    "every_second": "vectors along each row, of which every second element is kept",
+    "every_third": "vectors along each row, of which every third element is kept",
+    "every_fourth": "vectors along each row, of which every fourth element is kept",
     "staged": "turned in shared memory",
     "gathered": "one element at a time",
+    "sliding": "a run of the row, which neighbouring windows share",
+    "sliding_aligned": "whole vectors of the row, which neighbouring windows share",
+    "picked": "one element at a time, each from its own place",
+    "any": "as its strides allow, found as the kernel runs",
 }
 
 
@@ -105,11 +112,12 @@ def _describe(
 ) -> Iterator[str]:
     from kgen.bench.traffic import by_buffer
     from kgen.runtime.steps import view_of
-    from kgen.schedule.pointwise import REASONS, SLOW
+    from kgen.schedule import indexed, pointwise
 
     stage, launch = step.stage, step.launch
     variant, values = launch.variant.name, launch.values
-    yield f"{title}: {variant}" + (" (a slow path)" if variant in SLOW else "")
+    table = indexed if variant in indexed.REASONS else pointwise
+    yield f"{title}: {variant}" + (" (a slow path)" if variant in table.SLOW else "")
 
     def moved(operands: Sequence[str]) -> int:
         return sum(by_buffer(plan, step, operands, buffers).values())
@@ -118,7 +126,7 @@ def _describe(
     total = _bytes(moved(stage.loaded) + moved(stage.written))
     loops = [f"{axis} ({plan.known[hostexpr.size_key(axis)]:,})" for axis in stage.loops]
     rows = [
-        ("why", REASONS[variant]),
+        ("why", table.REASONS[variant]),
         ("code", launch.instantiation),
         ("work", f"{values['count']:,} elements, as {list(launch.space.extents)}"),
         ("loops", f"over {', '.join(loops)}, in each thread" * bool(loops)),

@@ -31,7 +31,7 @@ class Sizes:
         given = {axis for tensor in passed for axis in tensor.axes}
         # A shape says nothing of the inputs if its sizes follow from theirs.
         candidates = [t for t in spec.tensors if not passed or set(t.axes) <= given | {GROUP}]
-        widest = max(candidates, key=lambda tensor: (GROUP in tensor.axes, len(tensor.dims)))
+        widest = max(candidates, key=lambda t: (GROUP in t.axes, len(t.dims), not self._bounds(t)))
         shaped = [(tensor, named[tensor.name]) for tensor in spec.tensors if tensor.name in named]
         shaped.sort(key=lambda pair: -len(pair[1]))
         if EVERY_TENSOR in named:
@@ -93,11 +93,15 @@ class Sizes:
             self._axes |= dict.fromkeys(unknown, 1) | {unknown[-1]: -(-length // rest)}
             self._derive()
 
+    def _bounds(self, *tensors: Tensor) -> set[str]:
+        """The axes that these index, to judge by the ranges that their tests draw from."""
+        ends = [end.text for t in tensors for end in self._spec.test.ranges.get(t.name, ())]
+        return {axis for axis in self._spec.named_axes if any(f"size({axis})" in e for e in ends)}
+
     def _usual(self, tensor: Tensor, dim: Dim) -> int:
         """A window is as long as in the spec's tests, and a table as long as there is room for."""
-        bounds = " ".join(end.text for ends in self._spec.test.ranges.values() for end in ends)
         tested = self._spec.test.sizes
-        if all(axis in tested and f"size({axis})" not in bounds for axis in dim):
+        if len(tensor.dims) > 1 and set(dim) <= tested.keys() - self._bounds(*self._spec.tensors):
             return prod(max(tested[axis]) for axis in dim)
         others = (prod(self.group) if d == (GROUP,) else self._length(d) for d in tensor.dims)
         return max(1, min(prod(self._default) // max(prod(others), 1), max(self._default)))

@@ -45,6 +45,13 @@ def test_bytes_count_a_broadcast_once_and_an_update_twice():
     assert bytes_moved(call, kgen.ops.adam.plan(**call)) == 7 * 40
 
 
+def test_a_lookup_draws_its_ids_inside_the_table_and_counts_only_their_rows():
+    call = {"weight": Abstract((1000, 8), "f32"), "ids": Abstract((5,), "i32")}
+    plan = kgen.ops.embedding.plan(**call)
+    assert bytes_moved(call, plan) == 20 + 160 + 160
+    assert range_of(Library().from_catalogue("embedding"), "ids", plan.known) == (0, 1000)
+
+
 @pytest.mark.parametrize("dtype", GROUPS["all"])
 def test_values_vary_and_keep_to_the_specs_range(dtype):
     within = range_of(Library().from_catalogue("adam"), "v", {})
@@ -92,6 +99,7 @@ def test_a_long_reversed_array_is_filled_to_its_end():
         ("elu --dtype f16", 4),
         ("adam --set step=3", 28),
         ("ones", 4),
+        ("swiglu", 6),
         ("add --strides x=1,64 --backend pycuda", 12),
     ],
 )

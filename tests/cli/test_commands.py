@@ -66,6 +66,9 @@ def test_new_refuses_a_bad_name(kgen, name):
         ("clamp --shape 7 --shape max=", ["f32[]"]),
         ("ones --shape 2,3 --dtype u8", ["u8[2, 3]"]),
         ("eye --set n=3", ["f32[3, 3]"]),
+        ("swiglu --shape 8,64", ["f32[8, 32]", "a view of x along half", "3.0 KiB moved"]),
+        ("embedding --shape weight=1000,64 --shape ids=4", ["v in the kernel", "reads 1.0 KiB"]),
+        ("max_pool1d --shape 3,8 --set kernel_size=2 --set stride=2", ["f32[3, 4]", "reads 96 B"]),
     ],
 )
 def test_explain(kgen, arguments, expected):
@@ -90,6 +93,15 @@ def test_explain(kgen, arguments, expected):
 )
 def test_explain_refuses(kgen, arguments, words):
     assert words in kgen("explain", *arguments.split(), status=2).stderr
+
+
+def test_a_reduction_is_explained_and_is_not_elementwise(kgen):
+    path = Path("centre.yaml")
+    path.write_text("inputs: {x: T}\noutputs: {y: T}\ncompute: y = x - mean(x, over=...)")
+    report = kgen("explain", path).stdout
+    assert re.search(r"workspace +f32\[\] +4 B: holds a reduction over \.\.\.", report)
+    assert "Kernel 2 of 2" in report
+    assert json.loads(kgen("list", "--json", path).stdout)[0]["elementwise"] is False
 
 
 def test_a_closed_pipe_ends_the_command_quietly(process):
