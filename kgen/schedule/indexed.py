@@ -29,6 +29,7 @@ _VEC = "minimum(16 // widest_written, most_lanes)"
 _IS_LIGHT = "0 < unrolled <= 4"
 # Without taps to share, a span pays only if few warps meet the end of a row.
 _SLIDES = "t.sliding and (t.has_taps or inner >= 128 * vec)"
+_SLIDING = {"sliding": _SLIDES, "sliding_by_lane": "t.sliding"}
 _WHOLE_PACKS = "t.pitch % vec == 0 and t.row_length % vec == 0 and t.address % (vec * t.size) == 0"
 _BY_LANE = {"picked": "t.varies and t.step == 0", "any": "t.varies"}
 _STREAMS = f"any(t.indexed and ({_SLIDES} or t.step == 1 and not t.varies) for t in tensors)"
@@ -84,13 +85,14 @@ READS = (
         "indexed_rows",
         "inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0"
         " and lead.address % (vec * lead.size) == 0",
-        {"sliding_aligned": f"{_SLIDES} and {_WHOLE_PACKS}", "sliding": _SLIDES, **_IN_ROWS},
+        {"sliding_aligned": f"{_SLIDES} and {_WHOLE_PACKS}", **_SLIDING, **_IN_ROWS},
     ),
     _variant(
         "indexed_peeled",
-        f"lead.step == 1 and inner >= 2 * vec and (not lead.flat or {_STREAMS})",
-        # A span gives the lanes past a row's end values of their own, which no check may see.
-        {"sliding": f"{_SLIDES} and not checks", **_BY_LANE, **UNALIGNED},
+        f"lead.step == 1 and inner >= 2 * vec and (not lead.flat or {_STREAMS}"
+        " or inner >= 8 * vec and any(t.sliding for t in tensors))",
+        # Sliding gives the lanes past a row's end values of their own, which no check may see.
+        {mode: f"{test} and not checks" for mode, test in _SLIDING.items()} | _BY_LANE | UNALIGNED,
         cut="peeled",
         slices="count // inner * per_row",
         per_row="ceil_divide(inner + vec - 1, vec)",

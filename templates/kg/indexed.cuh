@@ -1,7 +1,7 @@
 // Tensors that a formula reads or writes at positions that it works out.
 //
-// With the Access `picked`, `sliding` or `any`, each lane has its own positions. With any other, the
-// host has found that all lanes agree, and the slice is moved whole at lane 0's.
+// With the Access `picked`, `any` or a sliding one, each lane has its own positions. With any other,
+// the host has found that all lanes agree, and the slice is moved whole at lane 0's.
 #pragma once
 
 #include "atomics.cuh"
@@ -14,8 +14,9 @@ namespace kg {
 template <Access Mode, typename T, typename Element, int Count, int Vec, int Rank, typename Index,
           Cut How>
 struct Indexed {
-  static constexpr bool is_windowed = Mode == Access::sliding || Mode == Access::sliding_aligned;
-  static constexpr bool is_picked = Mode == Access::picked || is_windowed;
+  static constexpr bool wants_span = Mode == Access::sliding || Mode == Access::sliding_aligned;
+  static constexpr bool slides = wants_span || Mode == Access::sliding_by_lane;
+  static constexpr bool is_picked = slides || Mode == Access::picked;
   static constexpr bool is_by_lane = is_picked || Mode == Access::any;
 
   T* tensor;

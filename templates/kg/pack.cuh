@@ -95,18 +95,22 @@ struct Run {
     return packs[number / P::word_count].words[number % P::word_count];
   }
 
+  // A bit of the count at a time: registers cannot be indexed.
+  template <int Bit>
+  KG_DEVICE void drop_words(int count) {
+    if constexpr (Bit > 0) {
+      #pragma unroll
+      for (int at = 0; at < word_count - Bit; ++at) {
+        const auto near = word(at), far = word(at + Bit);
+        word(at) = count & Bit ? far : near;
+      }
+      drop_words<Bit / 2>(count);
+    }
+  }
+
   // Drops the first `shift` elements, which are fewer than Vec.
   KG_DEVICE void advance(int shift) {
-    // Whole words move a bit of the distance at a time: registers cannot be indexed.
-    #pragma unroll
-    for (int distance = P::word_count / 2; distance > 0; distance /= 2) {
-      const bool moves = shift / P::per_word & distance;
-      #pragma unroll
-      for (int at = 0; at + distance < word_count; ++at) {
-        const auto near = word(at), far = word(at + distance);
-        word(at) = moves ? far : near;
-      }
-    }
+    drop_words<P::word_count / 2>(shift / P::per_word);
     if constexpr (P::per_word > 1) {
       const unsigned bits = shift % P::per_word * 8 * sizeof(T);
       #pragma unroll

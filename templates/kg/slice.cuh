@@ -28,7 +28,8 @@ enum class Access {
   every_fourth,
   gathered,         // anywhere
   picked,           // each lane has its own index, and nothing else sets it apart; see indexed.cuh
-  sliding,          // in overlapping or neighbouring windows of a row; see window.cuh
+  sliding_by_lane,  // in windows that move along a contiguous row; see window.cuh
+  sliding,          // likewise, and worth loading as one span
   sliding_aligned,  // likewise, and the row is a whole number of aligned packs
   staged,           // contiguous across rows; see tile.cuh
   any,              // found from the strides as the kernel runs
@@ -93,6 +94,8 @@ struct Slice {
   KG_DEVICE bool is_clear_of_row_ends() const {
     return point.column() >= Vec && point.column() + 2 * Vec <= shape->inner;
   }
+
+  KG_DEVICE bool has(int lane) const { return How == Cut::rows || (lane >= begin && lane < end); }
 
   // A lane with no element stands for the nearest that has one.
   KG_DEVICE int held(int lane) const {
@@ -173,10 +176,11 @@ KG_DEVICE void store(T* tensor, const Strides<Rank, Index>& strides,
       return store(first, lanes);
     }
   }
+  constexpr bool is_in_order = is_flat || (Mode == Access::shifted && How == Cut::peeled);
   #pragma unroll
   for (int lane = 0; lane < Vec; ++lane) {
-    T* address = is_flat ? first + lane : tensor + slice.offset(lane, strides);
-    if (slice.held(lane) == lane) *address = lanes[lane];
+    T* address = is_in_order ? first + lane : tensor + slice.offset(lane, strides);
+    if (slice.has(lane)) *address = lanes[lane];
   }
 }
 

@@ -5,10 +5,10 @@
 
 namespace kg {
 
-// Reads each tap from memory when it is asked for.
+// For lanes that may be anywhere. Reads each tap when it is asked for.
 template <Outside Policy, i64 Dilation, typename Reader, typename T, int Vec, typename Position,
           typename Index>
-struct TapReader {
+struct LooseTaps {
   Reader reader;
   T fill;
   Index size, step;  // of the row
@@ -34,6 +34,38 @@ struct TapReader {
       offsets[lane] = add(rows[lane], mul(offsets[lane], step));
     }
     return reader.fetch(valid, fill, offsets);
+  }
+};
+
+// The same for lanes that slide along one contiguous row.
+template <Outside Policy, i64 Stride, i64 Dilation, typename T, int Vec, typename Position,
+          typename Index>
+struct RowTaps {
+  const T* row;
+  Index size;
+  Position first;
+  bool guard;
+  T fill;
+
+  KG_DEVICE Lanes<T, Vec> tap(Index number = 0) const {
+    const Position start = add(first, mul(Position(number), Position(Dilation)));
+    Lanes<Position, Vec> wanted;
+    #pragma unroll
+    for (int lane = 0; lane < Vec; ++lane) {
+      wanted[lane] = add(start, mul(Position(lane), Position(Stride)));
+    }
+    Lanes<T, Vec> lanes;
+    if constexpr (Policy == Outside::fill) {
+      #pragma unroll
+      for (int lane = 0; lane < Vec; ++lane) {
+        lanes[lane] = guard && inside(wanted[lane], size) ? read(row + wanted[lane]) : fill;
+      }
+    } else {
+      const auto found = bound_all<Policy>(wanted, size);
+      #pragma unroll
+      for (int lane = 0; lane < Vec; ++lane) lanes[lane] = guard ? read(row + found[lane]) : fill;
+    }
+    return lanes;
   }
 };
 
@@ -63,23 +95,12 @@ struct Span {
     }
     #pragma unroll
     for (int pack = 0; pack < count; ++pack) {
-      if (is_ragged[pack]) run.packs[pack] = load_ragged<Policy>(row, size, starts[pack], fill);
+      if (!is_ragged[pack]) continue;
+      const RowTaps<Policy, 1, 0, T, Vec, Position, Index> ends{row, size, starts[pack], true, fill};
+      const auto lanes = ends.tap();
+      run.packs[pack] = make_pack<T, Vec>([&](int lane) { return lanes[lane]; });
     }
     run.advance(shift);
-  }
-
-  template <Outside Policy, typename Position, typename Index>
-  static KG_DEVICE Pack<T, Vec> load_ragged(const T* row, Index size, Position start, T fill) {
-    Lanes<Position, Vec> wanted;
-    #pragma unroll
-    for (int lane = 0; lane < Vec; ++lane) wanted[lane] = add(start, Position(lane));
-    if constexpr (Policy == Outside::fill) {
-      return make_pack<T, Vec>(
-          [&](int lane) { return inside(wanted[lane], size) ? read(row + wanted[lane]) : fill; });
-    } else {
-      const auto found = bound_all<Policy>(wanted, size);
-      return make_pack<T, Vec>([&](int lane) { return read(row + found[lane]); });
-    }
   }
 
   KG_DEVICE Lanes<T, Vec> tap(int number = 0) const {
@@ -106,17 +127,20 @@ KG_DEVICE auto window(const Indexed<Mode, const T, T, Count, Vec, Rank, Index, H
   using Reader = Indexed<Mode, const T, T, Count, Vec, Rank, Index, How>;
   using Position = conditional_t<is_same<decltype(in_lane(first, 0)), Index>, Index, i64>;
   const auto rows = reader.offsets(others...);
-  if constexpr (Reader::is_windowed && fits_span<Stride, Dilation, Taps, T, Vec>) {
-    // Lanes before the slice's first element stand for that one.
-    const Position start = sub<Position>(in_lane(first, 0), reader.slice.begin * int(Stride));
+  // If it slides, lane 0 speaks for all, though that lane stands for the first with an element.
+  const Position skipped = mul<Position>(reader.slice.begin, Position(Stride));
+  [[maybe_unused]] const Position start = sub<Position>(in_lane(first, 0), skipped);
+  if constexpr (Reader::wants_span && fits_span<Stride, Dilation, Taps, T, Vec>) {
     Span<int(Stride), int(Dilation), Taps, T, Vec> span;
     span.template load<Policy, Mode == Access::sliding_aligned>(reader.address(0, rows[0]), size,
                                                                 start, in_lane(guard, 0), fill);
     return span;
+  } else if constexpr (Reader::slides) {
+    return RowTaps<Policy, Stride, Dilation, T, Vec, Position, Index>{
+        reader.address(0, rows[0]), size, start, in_lane(guard, 0), fill};
   } else {
-    const Index step = Reader::is_windowed ? 1 : reader.indexed.along[sizeof...(Others)];
-    TapReader<Policy, Dilation, Reader, T, Vec, Position, Index> taps{
-        reader, fill, size, step, {}, rows, {}};
+    LooseTaps<Policy, Dilation, Reader, T, Vec, Position, Index> taps{
+        reader, fill, size, reader.indexed.along[sizeof...(Others)], {}, rows, {}};
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
       taps.guards[lane] = in_lane(guard, lane);
