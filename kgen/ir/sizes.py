@@ -61,6 +61,15 @@ class _HostExpression(ast.NodeTransformer):
             raise self.refuse(node, f"'{node.id}' is a list of integers", f"write sum({node.id})")
         raise self.refuse(node, f"'{node.id}' is not a scalar or a numeric constant", fix)
 
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
+        """Drops what a word has settled, so that a failed condition reads as the user's."""
+        self.generic_visit(node)
+        while len(node.values) > 1 and isinstance(first := node.values[0], ast.Constant):
+            if bool(first.value) == isinstance(node.op, ast.Or):
+                return first
+            del node.values[0]
+        return node if len(node.values) > 1 else node.values[0]
+
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         sides = [node.left, *node.comparators]
         if len(sides) == 2 and any(getattr(side, "id", None) in self.words for side in sides):
@@ -133,7 +142,13 @@ def solve_sizes(spec: Spec, given: Collection[str], words: Mapping[str, Value]) 
         steps[found[0]] = found[1]
 
     conditions = [f"size({a}) == ({text})" for a, text in stated.items() if steps.get(a) != text]
-    conditions += [host_expression(spec, formula, given, words) for formula in spec.require]
+    for formula in spec.require:
+        conditions.append(host_expression(spec, formula, given, words))
+        names = {node.id for node in ast.walk(formula.expression) if isinstance(node, ast.Name)}
+        chosen = ", ".join(f"{name} is '{words[name]}'" for name in words if name in names)
+        if conditions[-1] == "False" and chosen and "given" not in names:
+            cause = f"'{spec.name}' requires this, but {chosen}"
+            raise SpecError(formula.where, cause, "choose a word that it allows")
     for tensor in (*passed, *spec.with_role("output")):
         for axis in tensor.axes:
             if axis != GROUP and axis not in steps:

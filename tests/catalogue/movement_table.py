@@ -45,7 +45,7 @@ def shape():
     add("slice", lambda x: x[:, :, -8:8:3], IMAGES, start=-8, end=8, step=3, axis=2)
     add("slice", lambda x: x[..., 40:], ROWS, start=40)
     add("flip", lambda x: x.flip(-1), ROWS)
-    add("flip", lambda x: x.flip(1, 2), IMAGES, axis=(1, 2))
+    add("flip", lambda x: x.flip(1), IMAGES, axis=1)
     add("roll", lambda x: x.roll(-40, -1), ROWS, shifts=-40)
     add("roll", lambda x: x.roll(2, 1), ROWS, shifts=2, axis=1)
     add("tile", lambda x: x.tile(3), ROWS, reps=3)

@@ -114,8 +114,7 @@ def test_an_id_outside_the_table_is_an_error(index):
 @pytest.mark.parametrize(
     ("name", "keywords", "message"),
     [
-        ("pad", {"left": 4, "right": 0, "mode": "reflect"}, r"left = 4.*size\(n\) = 4"),
-        ("pad", {"left": 1, "right": 0, "mode": "mirror"}, "mirror"),
+        ("pad", {"left": 4, "right": 0, "mode": "reflect"}, r"requires left <.*left = 4"),
         ("max_pool1d", {"kernel_size": 2, "stride": 1, "padding": 2}, "padding = 2"),
         ("slice", {"step": 0}, "step = 0"),
     ],
@@ -123,3 +122,8 @@ def test_an_id_outside_the_table_is_an_error(index):
 def test_what_pytorch_refuses_is_refused(name, keywords, message):
     with pytest.raises(ValueError, match=message):
         getattr(kgen.ops, name).plan(Abstract((2, 4), "f32"), **keywords)
+
+
+def test_an_unknown_mode_is_named_beside_the_known_ones():
+    with pytest.raises(kgen.SpecError, match=r"mode is 'mirror'\n.*replicate"):
+        kgen.ops.pad(np.zeros(4, np.float32), 1, 0, mode="mirror")
