@@ -20,7 +20,7 @@ xor_eq
 _BUILT_IN = "kg threadIdx blockIdx blockDim gridDim warpSize size_t"
 # Macros that a compiler, or a header that nvcc includes unasked, may define.
 _MACROS = """
-I errno linux unix i386 stdin stdout stderr complex imaginary math_errhandling L_tmpnam L_ctermid
+errno linux unix i386 stdin stdout stderr complex imaginary math_errhandling L_tmpnam L_ctermid
 L_cuserid P_tmpdir
 """
 KEYWORDS = frozenset(_KEYWORDS.split())
