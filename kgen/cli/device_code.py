@@ -43,6 +43,7 @@ _INDEXED_LAYOUTS = (
     (32, False, 0, 1),
     (32, True, 1, 1),
     (3, True, 0, 1),
+    (256, True, 0, 1),
     (32, True, 0, 1 << 32),
 )
 

@@ -31,7 +31,8 @@ class Sizes:
         given = {axis for tensor in passed for axis in tensor.axes}
         # A shape says nothing of the inputs if its sizes follow from theirs.
         candidates = [t for t in spec.tensors if not passed or set(t.axes) <= given | {GROUP}]
-        widest = max(candidates, key=lambda t: (GROUP in t.axes, len(t.dims), not self._bounds(t)))
+        candidates.sort(key=lambda tensor: tensor.optional or bool(self._bounds(tensor)))
+        widest = max(candidates, key=lambda tensor: (GROUP in tensor.axes, len(tensor.dims)))
         shaped = [(tensor, named[tensor.name]) for tensor in spec.tensors if tensor.name in named]
         shaped.sort(key=lambda pair: -len(pair[1]))
         if EVERY_TENSOR in named:
@@ -101,7 +102,8 @@ class Sizes:
     def _usual(self, tensor: Tensor, dim: Dim) -> int:
         """A window is as long as in the spec's tests, and a table as long as there is room for."""
         tested = self._spec.test.sizes
-        if len(tensor.dims) > 1 and set(dim) <= tested.keys() - self._bounds(*self._spec.tensors):
+        indexed = set() if self._bounds(tensor) else self._bounds(*self._spec.tensors)
+        if len(tensor.dims) > 1 and set(dim) <= tested.keys() - indexed:
             return prod(max(tested[axis]) for axis in dim)
         others = (prod(self.group) if d == (GROUP,) else self._length(d) for d in tensor.dims)
         return max(1, min(prod(self._default) // max(prod(others), 1), max(self._default)))

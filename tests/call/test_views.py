@@ -163,6 +163,14 @@ def test_torch_keeps_its_shortcut_as_a_position_changes(make, device, general_ca
         append(x[0], cache, 6)
 
 
+def test_a_shortcut_sees_that_a_view_is_not_where_it_is_written(make, device):
+    torch = pytest.importorskip("torch")
+    flip, x = make(FLIP), torch.arange(8192.0, device=device)
+    for _ in range(3):
+        flip(x, out=torch.empty_like(x))
+    assert_array_equal(flip(x, out=x).cpu().numpy(), np.arange(8192)[::-1])
+
+
 @pytest.mark.gpu
 def test_a_torch_graph_replays_a_call_with_a_workspace(make):
     torch = pytest.importorskip("torch")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from kgen import resources
-from kgen.cli.device_code import representative_launches
+from kgen.cli.device_code import compile_every_kernel, representative_launches
 from kgen.emit.unit import render_unit
 from kgen.errors import BackendError
 from kgen.runtime.backends import nvrtc
@@ -213,6 +213,14 @@ def test_arch_instantiates_every_variant_and_dtype(name):
     assert {launch.variant.name for launch in launches} == variants
     assert {launch.values["widest"] for launch in launches} == {1, 2, 4, 8}
     assert {launch.values["index_bits"] for launch in launches} == {32, 64}
+
+
+def test_arch_compiles_kernels_that_index(needs_nvrtc):
+    library = Library()
+    unit = render_unit(library.from_catalogue("embedding"), library)
+    launches = list(representative_launches(unit.manifest))
+    assert {launch.values["index_bits"] for launch in launches} == {32, 64}
+    assert compile_every_kernel(unit.manifest, unit.cuda, ["sm_80"]) > 1
 
 
 def test_arch_finds_an_error_that_only_instantiation_shows(kgen, needs_nvrtc):
