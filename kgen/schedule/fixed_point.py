@@ -33,7 +33,8 @@ class FixedPoint:
         for axis in axes:
             size = build.add("size", (), WEAK_INT, axis)
             count = self._apply("mul", count, build.convert(size, F64))
-        exponent = self._exponent(self._apply("add", count, self._real(1)))
+        count = self._named(self._apply("add", count, self._real(1)), "most_terms")
+        exponent = self._named(self._exponent(count), "count_rank")
         width = self._apply("sub", self._integer(63 + _BIAS), exponent)
         self._width = self._named(width, "limb_bits")
 
@@ -41,7 +42,7 @@ class FixedPoint:
         is_minus_zero = self._apply(
             "and", self._apply("eq", term, self._real(0)), self._apply("signbit", term)
         )
-        rank = self._exponent(term)  # which is already right for -inf
+        rank = self._named(self._exponent(term), "exponent")  # which is already right for -inf
         for condition, special in (
             (is_minus_zero, _MINUS_ZERO),
             (self._apply("eq", term, self._real(math.inf)), _PLUS_INF),
@@ -71,6 +72,7 @@ class FixedPoint:
             low = self._apply("ldexp", build.convert(sums[1], F64), self._apply("neg", self._width))
             scaled = self._apply("add", scaled, self._apply("add", dropped, low))
         total = self._apply("ldexp", scaled, self._apply("neg", self._shift(rank)))
+        self._named(total, "finite_total")
 
         def ranks(special: int) -> int:
             return self._apply("eq", rank, self._integer(special))
@@ -86,7 +88,8 @@ class FixedPoint:
         return self._named(total, "total")
 
     def _shift(self, rank: int) -> int:
-        return self._apply("sub", self._apply("add", self._width, self._integer(_BIAS)), rank)
+        unscaled = self._apply("add", self._width, self._integer(_BIAS))
+        return self._named(self._apply("sub", self._named(unscaled, "unit_rank"), rank), "shift")
 
     def _is_finite(self, rank: int) -> int:
         return self._apply("lt", rank, self._integer(_MINUS_INF))

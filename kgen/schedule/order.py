@@ -55,10 +55,9 @@ def in_order(drafts: Sequence[Draft]) -> list[Stage]:
 
 def _next(waiting: Sequence[Draft]) -> Draft:
     unwritten: set[str] = set()
-    awaited: set[str] = set()  # a draft that was passed over must find these unchanged
     conflicts: list[str] = []
     for draft in waiting:
-        if not (draft.builds_on & unwritten or draft.writes & awaited):
+        if not draft.builds_on & unwritten:
             lost = [
                 name
                 for other in waiting
@@ -69,5 +68,4 @@ def _next(waiting: Sequence[Draft]) -> Draft:
                 return draft
             conflicts += sorted(lost)
         unwritten |= draft.writes
-        awaited |= draft.builds_on
     raise Overwritten(conflicts[0])

@@ -157,7 +157,8 @@ class _Expander:
         arithmetic = build.type(scatter.value)
         fixed = FixedPoint(build, arithmetic, self._colliding(scatter))
         # What the target held is one more term, so that the total is rounded only once.
-        old, new = (build.convert(v, F64) for v in (self._get(tensor, scatter), scatter.value))
+        old = self._named(build.convert(self._get(tensor, scatter), F64), "old")
+        new = self._named(build.convert(scatter.value, F64), "term")
 
         def gathered(noun: str, first: int, others: int, detail: Put) -> int:
             work = self._set(self._blank(build.type(first), scatter.axes), first, scatter)
