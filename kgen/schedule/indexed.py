@@ -4,7 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 
 from kgen import hostexpr
 from kgen.manifest import GROUP, Variant
-from kgen.schedule.pointwise import FLAT, INDEX_BITS, ROWS_ALIGNED, UNALIGNED, Schedule
+from kgen.schedule.pointwise import (
+    FLAT,
+    INDEX_BITS,
+    LEAD_IN_ROWS,
+    ROWS_ALIGNED,
+    UNALIGNED,
+    WRITTEN_VEC,
+    Schedule,
+)
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
@@ -24,8 +32,6 @@ _MOST_UNROLLED = 64  # trips, of all loops together
 _MOST_CONSTANT_EXTENT = 16
 _MOST_TAPS = 8  # of a size that is left to the call, each of which is a kernel of its own
 
-# What is only read does not narrow a vector: it may take several loads.
-_VEC = "minimum(16 // widest_written, most_lanes)"
 _IS_LIGHT = "0 < unrolled <= 4"
 # Without taps to share, a span pays only if few warps meet the end of a row.
 _SLIDES = "t.sliding and (t.has_taps or inner >= 128 * vec)"
@@ -42,7 +48,7 @@ def _variant(
     access: Mapping[str, str],
     cut: str = "rows",
     slices: str = "count // vec",
-    vec: str = _VEC,
+    vec: str = WRITTEN_VEC,
     items: str = f"2 if {_IS_LIGHT} else 1",
     **more: str,
 ) -> Variant:
@@ -83,8 +89,7 @@ LOOPS = (
 READS = (
     _variant(
         "indexed_rows",
-        "inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0"
-        " and lead.address % (vec * lead.size) == 0",
+        LEAD_IN_ROWS,
         {"sliding_aligned": f"{_SLIDES} and {_WHOLE_PACKS}", **_SLIDING, **_IN_ROWS},
     ),
     _variant(

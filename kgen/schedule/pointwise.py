@@ -10,6 +10,7 @@ REASONS = {
     "dense": "every tensor is contiguous and aligned, so no thread needs its coordinates",
     "tiled": "an input's fastest axis is not the output's, so it turns in shared memory",
     "tiled_scalar": "an input's fastest axis is not the output's, and its rows are not aligned",
+    "wide_rows": "the output's rows hold whole vectors, and every wider input is broadcast",
     "rows": "the output's rows are aligned, and hold a whole number of vectors",
     "flat": "the output is contiguous, so its vectors run on across the ends of rows",
     "short_rows": "the output is contiguous, and its rows are shorter than a vector",
@@ -20,6 +21,8 @@ REASONS = {
 SLOW = frozenset({"scalar"})
 
 _VEC = "minimum(16 // widest, most_lanes)"
+# What is only read may take several loads.
+WRITTEN_VEC = "minimum(16 // widest_written, most_lanes)"
 # Indices run up to a block's worth past the last element.
 INDEX_BITS = "32 if reach < 2**31 - 2**21 else 64"
 # Enough loads in flight to cover the latency of memory.
@@ -35,9 +38,19 @@ UNALIGNED = {
     "broadcast": "t.step == 0",
     "shifted": "t.step == 1",
     "reversed": "t.step == -1",
+    # Where that takes fewer loads than one for each lane, and few warps meet the end of a row.
+    **{
+        f"every_{word}": f"t.step == {step} and vec > {step + 1} and inner >= 64 * vec"
+        for step, word in enumerate(("second", "third", "fourth"), 2)
+    },
     "gathered": "True",
 }
 FLAT = {"flat": _IN_STEP_WITH_LEAD, "flat_shifted": "t.flat"}
+_IN_ROWS = {"flat": f"t.flat and {_START_ALIGNED}", "aligned": ROWS_ALIGNED, **UNALIGNED}
+LEAD_IN_ROWS = (
+    "inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0"
+    " and lead.address % (vec * lead.size) == 0"
+)
 
 
 def _let(slices: str, vec: str = _VEC, items: str = _ITEMS, **more: str) -> dict[str, str]:
@@ -99,13 +112,18 @@ TABLE: tuple[Variant, ...] = (
         f" and all(not t.written or {ROWS_ALIGNED} for t in tensors)",
     ),
     _tiled("tiled_scalar", "1", "64 if loaded_bytes <= 12 else 32", ""),
-    _strided(
-        "rows",
-        "rank > 1 and inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0"
-        " and lead.address % (vec * lead.size) == 0",
-        _let("count // vec"),
-        {"flat": f"t.flat and {_START_ALIGNED}", "aligned": ROWS_ALIGNED, **UNALIGNED},
+    replace(
+        _strided(
+            "wide_rows",
+            f"widest_written < widest <= 4 * widest_written and rank > 1 and {LEAD_IN_ROWS}"
+            " and all(t.size <= widest_written or t.repeated for t in tensors)",
+            _let("count // vec", vec=WRITTEN_VEC),
+            _IN_ROWS,
+            cut="rows",
+        ),
+        is_listed=False,
     ),
+    _strided("rows", f"rank > 1 and {LEAD_IN_ROWS}", _let("count // vec"), _IN_ROWS),
     _strided("flat", "lead.flat and (rank == 1 or inner >= vec)", _SKEWED, FLAT | UNALIGNED),
     _strided(
         "short_rows",
@@ -151,6 +169,10 @@ def schedule_of(spec: Spec, stage: Stage, costly_setup: bool) -> Schedule:
     name, table = "pointwise", TABLE
     if stage.positions:
         name, table = f"{name}_with_positions", _without(table, "dense")
+    if len({tensor.type for tensor in stage.tensors}) == 1:
+        table = tuple(variant for variant in table if variant.name != "wide_rows")
+    else:
+        name += "_mixed"
     if not stage.loaded or (layout and not _crosses(layout, stage)):
         name, table = f"{name}_untiled", _without(table, "tiled")
     if layout:

@@ -92,10 +92,11 @@ struct Indexed {
     return lanes;
   }
 
-  KG_DEVICE T* address(int lane, Index offset) const {
+  // From the tensor's start, given what its indexed axes add.
+  KG_DEVICE Index offset(int lane, Index added) const {
     Strides<Rank, Index> steps = strides;
     if (is_picked) steps.along[Rank - 1] = 0;
-    return tensor + add(slice.offset(lane, steps), offset);
+    return add(slice.offset(lane, steps), added);
   }
 
   template <typename Guard>
@@ -104,7 +105,7 @@ struct Indexed {
       Lanes<Element, Vec> lanes;
       #pragma unroll
       for (int lane = 0; lane < Vec; ++lane) {
-        const T* element = address(lane, offsets[lane]);
+        const T* element = tensor + offset(lane, offsets[lane]);
         lanes[lane] = in_lane(guard, lane) ? kg::read(element) : fill;
       }
       return lanes;
@@ -121,7 +122,7 @@ struct Indexed {
     static_assert(How == Cut::rows, "no other cut gives every lane an element of its own");
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
-      if (in_lane(guard, lane)) action(address(lane, offsets[lane]), in_lane(values, lane));
+      if (in_lane(guard, lane)) action(tensor + offset(lane, offsets[lane]), in_lane(values, lane));
     }
   }
 };

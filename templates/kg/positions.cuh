@@ -47,7 +47,14 @@ KG_DEVICE bool inside(Position position, Size size) {
 
 namespace detail {
 
-// Outside again if the position is more than one fold away.
+// Whether one fold brings the position inside.
+template <Outside Policy, typename Index>
+KG_DEVICE bool is_near(Index position, Index size) {
+  using Unsigned = unsigned_of_size<sizeof(Index)>;
+  const Unsigned margin = Policy == Outside::wrap ? size : size - 1;
+  return Policy == Outside::clamp || position + margin < size + 2 * margin;
+}
+
 template <Outside Policy, typename Index>
 KG_DEVICE Index fold_once(Index position, Index size) {
   if constexpr (Policy == Outside::clamp) {
@@ -55,8 +62,7 @@ KG_DEVICE Index fold_once(Index position, Index size) {
   } else if constexpr (Policy == Outside::wrap) {
     return position < 0 ? position + size : position >= size ? position - size : position;
   } else {
-    const Index distance = abs(position);
-    return lesser(distance, sub<Index>(2 * (size - 1), distance));
+    return lesser(greater(position, neg(position)), sub<Index>(2 * (size - 1), position));
   }
 }
 
@@ -81,22 +87,22 @@ KG_DEVICE Index bound(Position position, Index size) {
     if (position < u64(size)) return Index(position);
     return Policy == Outside::clamp ? size - 1 : detail::fold_fully<Policy>(position, size);
   } else {
-    const Wide near = detail::fold_once<Policy, Wide>(position, size);
-    if (Policy == Outside::clamp || inside(near, size)) return Index(near);
-    return detail::fold_fully<Policy>(Wide(position), size);
+    return detail::is_near<Policy, Wide>(position, size)
+               ? Index(detail::fold_once<Policy, Wide>(position, size))
+               : detail::fold_fully<Policy>(Wide(position), size);
   }
 }
 
-// The same for a whole slice, with one branch.
-template <Outside Policy, typename Position, int Vec, typename Index>
+// The same for a whole slice, with one branch. If InOrder, the ends speak for the lanes between.
+template <Outside Policy, bool InOrder, typename Position, int Vec, typename Index>
 KG_DEVICE Lanes<Index, Vec> bound_all(const Lanes<Position, Vec>& positions, Index size) {
   Lanes<Index, Vec> lanes;
   bool are_near = true;
   #pragma unroll
   for (int lane = 0; lane < Vec; ++lane) {
-    const Position near = detail::fold_once<Policy, Position>(positions[lane], size);
-    are_near &= Policy == Outside::clamp || inside(near, size);
-    lanes[lane] = Index(near);
+    lanes[lane] = Index(detail::fold_once<Policy, Position>(positions[lane], size));
+    if (InOrder && lane != 0 && lane != Vec - 1) continue;
+    are_near &= detail::is_near<Policy, Position>(positions[lane], size);
   }
   if (!are_near) {
     #pragma unroll

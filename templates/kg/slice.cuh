@@ -95,7 +95,10 @@ struct Slice {
     return point.column() >= Vec && point.column() + 2 * Vec <= shape->inner;
   }
 
-  KG_DEVICE bool has(int lane) const { return How == Cut::rows || (lane >= begin && lane < end); }
+  // By a mask, from which one instruction sets several lanes' predicates.
+  KG_DEVICE bool has(int lane) const {
+    return How == Cut::rows || (((1u << end) - (1u << begin)) & (1u << lane));
+  }
 
   // A lane with no element stands for the nearest that has one.
   KG_DEVICE int held(int lane) const {

@@ -24,7 +24,7 @@ struct LooseTaps {
     }
     Lanes<bool, Vec> valid = guards;
     Lanes<Index, Vec> offsets;
-    if constexpr (Policy != Outside::fill) offsets = bound_all<Policy>(wanted, size);
+    if constexpr (Policy != Outside::fill) offsets = bound_all<Policy, false>(wanted, size);
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
       if constexpr (Policy == Outside::fill) {
@@ -41,8 +41,8 @@ struct LooseTaps {
 template <Outside Policy, i64 Stride, i64 Dilation, typename T, int Vec, typename Position,
           typename Index>
 struct RowTaps {
-  const T* row;
-  Index size;
+  const T* tensor;
+  Index row, size;  // its offset, and its length
   Position first;
   bool guard;
   T fill;
@@ -58,12 +58,17 @@ struct RowTaps {
     if constexpr (Policy == Outside::fill) {
       #pragma unroll
       for (int lane = 0; lane < Vec; ++lane) {
-        lanes[lane] = guard && inside(wanted[lane], size) ? read(row + wanted[lane]) : fill;
+        const bool is_there = guard && inside(wanted[lane], size);
+        const i64 offset = add(add<i64>(row, start), mul<i64>(lane, Stride));
+        lanes[lane] = is_there ? read(tensor + offset) : fill;
       }
     } else {
-      const auto found = bound_all<Policy>(wanted, size);
+      constexpr bool cannot_wrap = Stride > -1024 && Stride < 1024;
+      const auto found = bound_all<Policy, cannot_wrap>(wanted, size);
       #pragma unroll
-      for (int lane = 0; lane < Vec; ++lane) lanes[lane] = guard ? read(row + found[lane]) : fill;
+      for (int lane = 0; lane < Vec; ++lane) {
+        lanes[lane] = guard ? read(tensor + add(row, found[lane])) : fill;
+      }
     }
     return lanes;
   }
@@ -96,8 +101,8 @@ struct Span {
     #pragma unroll
     for (int pack = 0; pack < count; ++pack) {
       if (!is_ragged[pack]) continue;
-      const RowTaps<Policy, 1, 0, T, Vec, Position, Index> ends{row, size, starts[pack], true, fill};
-      const auto lanes = ends.tap();
+      using Ragged = RowTaps<Policy, 1, 0, T, Vec, Position, Index>;
+      const auto lanes = Ragged{row, 0, size, starts[pack], true, fill}.tap();
       run.packs[pack] = make_pack<T, Vec>([&](int lane) { return lanes[lane]; });
     }
     run.advance(shift);
@@ -132,12 +137,12 @@ KG_DEVICE auto window(const Indexed<Mode, const T, T, Count, Vec, Rank, Index, H
   [[maybe_unused]] const Position start = sub<Position>(in_lane(first, 0), skipped);
   if constexpr (Reader::wants_span && fits_span<Stride, Dilation, Taps, T, Vec>) {
     Span<int(Stride), int(Dilation), Taps, T, Vec> span;
-    span.template load<Policy, Mode == Access::sliding_aligned>(reader.address(0, rows[0]), size,
-                                                                start, in_lane(guard, 0), fill);
+    span.template load<Policy, Mode == Access::sliding_aligned>(
+        reader.tensor + reader.offset(0, rows[0]), size, start, in_lane(guard, 0), fill);
     return span;
   } else if constexpr (Reader::slides) {
     return RowTaps<Policy, Stride, Dilation, T, Vec, Position, Index>{
-        reader.address(0, rows[0]), size, start, in_lane(guard, 0), fill};
+        reader.tensor, reader.offset(0, rows[0]), size, start, in_lane(guard, 0), fill};
   } else {
     LooseTaps<Policy, Dilation, Reader, T, Vec, Position, Index> taps{
         reader, fill, size, reader.indexed.along[sizeof...(Others)], {}, rows, {}};
