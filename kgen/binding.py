@@ -2,7 +2,7 @@
 
 import ast
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
@@ -10,6 +10,7 @@ from kgen.errors import KgenError
 from kgen.manifest import (
     FORMAT,
     Form,
+    Join,
     Layout,
     Line,
     Manifest,
@@ -27,9 +28,11 @@ from kgen.runtime.backends.base import Backend, Source
 from kgen.runtime.op import Op
 from kgen.version import __version__
 
-__all__ = ["Array", "DType", "load", "read"]
+__all__ = ["Array", "Arrays", "DType", "Integers", "load", "read"]
 
 Array: TypeAlias = Any  # NumPy, torch, CuPy, PyCUDA, or anything with DLPack
+Arrays: TypeAlias = list[Array] | tuple[Array, ...]
+Integers: TypeAlias = Sequence[int]
 DType: TypeAlias = Any  # a name such as "bf16", or a NumPy or torch dtype
 
 _LITERAL = "_MANIFEST"
@@ -120,6 +123,7 @@ def _decode(path: Path, data: Mapping[str, Any]) -> Manifest:
 def _form(fields: dict[str, Any]) -> Form:
     fields["stages"] = tuple(map(_stage, fields["stages"]))
     fields["workspaces"] = tuple(Workspace(**item) for item in fields.get("workspaces", ()))
+    fields["lists"] = {name: Join(**join) for name, join in fields.get("lists", {}).items()}
     return Form(**fields)
 
 

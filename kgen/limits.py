@@ -11,6 +11,7 @@ MOVEMENT_DEPTH = 100
 FORMS = 256
 TENSORS = 128
 RANK = 16
+PIECES = 1 << 20  # that one split gives
 TEMPLATE_OUTPUT_BYTES = 1 << 20
 TEMPLATE_STEPS = 1_000_000
 TEMPLATE_MEMORY = 1 << 24  # characters, over all the values that a template handles

@@ -65,6 +65,7 @@ class Variant:
     #   strides  a kg::Strides for each tensor, then for each position
     #   indexed  a kg::Strides for each indexed tensor: its named indexed axes, then those of `...`
     #   group    a kg::Shape of `...`, with its dimensions merged, if the stage loops over it
+    # A stage that has lists takes others, which `kgen.runtime.pieces` describes.
     parameters: tuple[str, ...] = ()
     radices: tuple[str, ...] = ()  # expressions that replace the last extents in those divisors
     # As `access`, for each position. The stage's `extents` follow these arguments, and then the

@@ -1,11 +1,23 @@
 """The keyword options that an op takes besides the arguments in its spec."""
 
+from functools import lru_cache
+
 from kgen.manifest import GROUP, Manifest, Tensor
 
 
 def declaration(tensor: Tensor) -> str:
     dims = (dim[0] if len(dim) == 1 else f"({', '.join(dim)})" for dim in tensor.dims)
     return f"{tensor.dtype}[{', '.join(dims)}]"
+
+
+@lru_cache(maxsize=256)
+def piece_names(name: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{name}[{number}]" for number in range(count))
+
+
+def owner(array: str) -> str:
+    """The tensor that an array is, or the list that it is a piece of."""
+    return array.partition("[")[0]
 
 
 def takes_axis(tensor: Tensor) -> bool:
@@ -31,11 +43,12 @@ def options_of(manifest: Manifest) -> dict[str, str]:
     outputs = [tensor for tensor in manifest.tensors if tensor.role == "output"]
     required = [t for t in manifest.tensors if t.role != "output" and not t.optional]
     fixed = {tensor.dtype for tensor in required}
+    stacks = any(tensor.is_list and tensor.dims == ((GROUP,),) for tensor in required)
     useful = {
         "out": bool(outputs),
         "dtype": any(variable not in fixed for variable in manifest.dtypes),
         "shape": any((GROUP,) in tensor.dims for tensor in outputs)
         and not any((GROUP,) in tensor.dims for tensor in required),
-        "axis": any(map(takes_axis, required)),
+        "axis": any(map(takes_axis, required)) or (stacks and any(map(takes_axis, outputs))),
     }
     return {option: keyword_for(option, manifest) for option in useful if useful[option]}

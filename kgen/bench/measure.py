@@ -59,10 +59,13 @@ def _time_call(
         defaults = {p.name: p.default for p in spec.scalars}
         known = {**defaults, **call, **plan.known}
         for seed, (name, like) in enumerate(call.items()):
-            if isinstance(like, Abstract):
+            if name in plan.lists:
+                within = range_of(spec, name, known)
+                arguments[name] = [random_array(backend, stream, a, within, seed) for a in like]
+            elif isinstance(like, Abstract):
                 within = range_of(spec, name, known)
                 arguments[name] = random_array(backend, stream, like, within, seed)
-        outputs = tuple(DeviceArray.empty(backend, like, stream) for like in plan.outputs.values())
-        if outputs:
+        made = {name: DeviceArray.empty(backend, a, stream) for name, a in plan.outputs.items()}
+        if outputs := tuple(plan.results(made)):
             arguments[options_of(op.manifest)["out"]] = outputs
         return timing.seconds_per_call(backend, stream, lambda: op(**arguments))

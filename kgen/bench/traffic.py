@@ -13,8 +13,21 @@ from kgen.runtime.steps import Step, view_of
 
 
 def buffers_of(call: Mapping[str, Any], plan: CallPlan) -> dict[str, Abstract]:
+    """A list counts as one row of all its elements."""
+    arrays = arrays_of(call, plan)
+    for name, names in plan.lists.items():
+        if pieces := [arrays.pop(piece) for piece in names]:
+            count = sum(_held(piece) // piece.itemsize for piece in pieces)
+            arrays[name] = Abstract([count], pieces[0].dtype_name)
+    return {**arrays, **plan.workspaces}
+
+
+def arrays_of(call: Mapping[str, Any], plan: CallPlan) -> dict[str, Abstract]:
+    """Those that are passed, then the outputs, with lists piece by piece."""
     passed = {name: value for name, value in call.items() if isinstance(value, Abstract)}
-    return {**passed, **plan.outputs, **plan.workspaces}
+    for name in plan.lists.keys() & call.keys():
+        passed |= zip(plan.lists[name], call[name], strict=True)
+    return {**passed, **plan.outputs}
 
 
 def bytes_moved(call: Mapping[str, Any], plan: CallPlan) -> int:

@@ -45,7 +45,7 @@ def command(
     """
     from kgen.api import op_for
     from kgen.bench.measure import measure
-    from kgen.runtime.arrays import Abstract
+    from kgen.bench.traffic import arrays_of
 
     library = Library()
     spec = options.select_one(library, target, name)
@@ -63,8 +63,7 @@ def command(
         "device": gpu.describe(),
         "tensors": {
             name: {"dtype": array.dtype_name, "shape": array.shape, "strides": array.strides}
-            for name, array in {**call, **plan.outputs}.items()
-            if isinstance(array, Abstract)
+            for name, array in arrays_of(call, plan).items()
         },
         "kernels": [launch.instantiation for launch in plan.launches],
         **_figures(measured),

@@ -16,6 +16,7 @@ from kgen.runtime.backends import nvrtc
 from kgen.runtime.backends.base import Source
 from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
+from kgen.runtime.pieces import plan_stretches
 from kgen.runtime.shapes import Space
 from kgen.runtime.steps import Buffer, as_tensor, plan_step, view_of
 from kgen.runtime.variables import resolve
@@ -46,6 +47,16 @@ _INDEXED_LAYOUTS = (
     (256, True, 0, 1),
     (32, True, 0, 1 << 32),
 )
+# For stages with lists: the rows, and the widths of the pieces.
+_LIST_LAYOUTS = (
+    (4096, (64, 32)),
+    (4096, (3, 5, 24)),
+    (4096, (67, 64)),
+    (4096, (3, 4)),
+    (1, (64,) * 100),
+    (4096, (1,) * 4096),
+    (1 << 26, (64, 64)),
+)
 
 
 def compile_every_kernel(manifest: Manifest, cuda: str, architectures: Sequence[str]) -> int:
@@ -69,7 +80,10 @@ def representative_launches(manifest: Manifest) -> Iterator[Launch]:
         for stage, (index, dtypes) in product(form.stages, enumerate(_choices(manifest, form))):
             count = 1 if index else None
             indexes = stage.loops or stage.checks or stage.magnitudes or stage.extents
-            if indexes or any(view.indexed for view in stage.views.values()):
+            if stage.joined:
+                for listed in _LIST_LAYOUTS[:count]:
+                    yield from _plan_lists(manifest, form, stage, dtypes, *listed)
+            elif indexes or any(view.indexed for view in stage.views.values()):
                 for sample in _INDEXED_LAYOUTS[:count]:
                     with suppress(ValueError):  # too many elements, or sizes that have no value
                         yield _plan_indexed(manifest, form, stage, dtypes, *sample)
@@ -153,6 +167,27 @@ def _plan(
         extents = [first if size is None else size for size in stage.layout.shape]
     positions = [index % len(extents) for index in range(len(stage.positions))]
     return plan_launch(manifest, stage, dtypes, extents, operands, positions)
+
+
+def _plan_lists(
+    manifest: Manifest,
+    form: Form,
+    stage: Stage,
+    dtypes: Mapping[str, str],
+    rows: int,
+    widths: Sequence[int],
+) -> Iterator[Launch]:
+    tensors = _buffers(manifest, form, dtypes)
+    operands: dict[str, Operand | list[Operand]] = {}
+    for name in stage.tensors:
+        tensor = tensors[view_of(stage, name).buffer]
+        *pieces, whole = (
+            Operand(DTYPES[tensor.dtype].size, 0, (n, 1)) for n in (*widths, sum(widths))
+        )
+        operands[name] = pieces if tensor.is_list else whole
+    extents, positions = (rows, sum(widths)), [1] * len(stage.positions)
+    for stretch in plan_stretches(manifest, stage, dtypes, extents, 1, widths, operands, positions):
+        yield stretch.launch
 
 
 def _bitcasts_fit(form: Form, dtypes: Mapping[str, str]) -> bool:

@@ -1,6 +1,7 @@
 """`kgen explain`: which kernels a call would run, and why."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -28,6 +29,7 @@ _ACCESS = {
     "every_fourth": "vectors along each row, of which every fourth element is kept",
     "staged": "turned in shared memory",
     "gathered": "one element at a time",
+    "sliding_by_lane": "one element at a time, from a window along the row",
     "sliding": "a run of the row, which neighbouring windows share",
     "sliding_aligned": "whole vectors of the row, which neighbouring windows share",
     "picked": "one element at a time, each from its own place",
@@ -52,7 +54,7 @@ def command(
     SPEC is a file or an op in the catalogue. Nothing is compiled or run.
     """
     from kgen.api import op_for
-    from kgen.bench.traffic import buffers_of
+    from kgen.bench.traffic import arrays_of, buffers_of
 
     library = Library()
     spec = options.select_one(library, target, name)
@@ -63,11 +65,13 @@ def command(
         raise KgenError(f"this call would be refused: {error}") from None
 
     buffers = buffers_of(call, plan)
-    roles: dict[str, str] = {t.name: t.role for t in spec.tensors if t.name in buffers}
-    rows = [
-        (name, role, _typed_shape(buffers[name]), f"strides {[*buffers[name].strides]}")
-        for name, role in roles.items()
-    ]
+    arrays, rows = arrays_of(call, plan), []
+    for tensor in (tensor for tensor in spec.tensors if tensor.name in buffers):
+        # Neighbouring pieces that are alike share a row.
+        for array, run in groupby(plan.arrays_of(tensor.name), arrays.__getitem__):
+            first, *others = run
+            label = " to ".join([first, *others[-1:]])
+            rows += [(label, str(tensor.role), _typed_shape(array), f"strides {[*array.strides]}")]
     rows += [
         (name, "workspace", _typed_shape(array), f"{_bytes(array.nbytes)}: {_purpose(plan, name)}")
         for name, array in plan.workspaces.items()
@@ -112,11 +116,11 @@ def _describe(
 ) -> Iterator[str]:
     from kgen.bench.traffic import by_buffer
     from kgen.runtime.steps import view_of
-    from kgen.schedule import indexed, pointwise
+    from kgen.schedule import indexed, pieces, pointwise
 
     stage, launch = step.stage, step.launch
     variant, values = launch.variant.name, launch.values
-    table = indexed if variant in indexed.REASONS else pointwise
+    table = pieces if stage.joined else indexed if variant in indexed.REASONS else pointwise
     yield f"{title}: {variant}" + (" (a slow path)" if variant in table.SLOW else "")
 
     def moved(operands: Sequence[str]) -> int:
@@ -129,6 +133,7 @@ def _describe(
         ("why", table.REASONS[variant]),
         ("code", launch.instantiation),
         ("work", f"{values['count']:,} elements, as {list(launch.space.extents)}"),
+        ("pieces", _pieces(values) if stage.joined else ""),
         ("loops", f"over {', '.join(loops)}, in each thread" * bool(loops)),
         ("grid", f"{launch.shape.blocks:,} blocks of {launch.shape.threads} threads"),
         ("thread", _per_thread(values)),
@@ -147,6 +152,10 @@ def _describe(
         notes += [f"indexed along {', '.join(view.indexed)}" * bool(view.indexed)]
         tensors.append((name, amounts or "unused", "; ".join(filter(None, notes))))
     yield from _table(tensors, "    ")
+
+
+def _pieces(values: Mapping[str, Any]) -> str:
+    return f"{values['pieces']:,}, in parameters with room for {values['capacity']:,}"
 
 
 def _checks(step: "Step") -> str:

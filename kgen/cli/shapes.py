@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import cycle, islice
 from typing import Any, TypeVar
 
 import click
 
+from kgen import limits
 from kgen.cli.options import EVERY_VARIABLE, read_dtypes
 from kgen.cli.sizes import EVERY_TENSOR, Shape, Sizes
 from kgen.dtypes import DTYPES
@@ -17,6 +19,7 @@ from kgen.spec.model import Parameter, Spec
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 DEFAULT_SHAPE = (4096, 4096)
+_DEFAULT_PIECES = 4
 _PREFERRED_DTYPES = ("f32", "i32")
 
 _OPTIONS = (
@@ -25,7 +28,8 @@ _OPTIONS = (
         "shapes",
         multiple=True,
         metavar="[NAME=]D,D,...",
-        help="The shape of one tensor, or of all; a tensor with fewer axes takes its part of it.",
+        help="The shape of one tensor, or of all; a tensor with fewer axes takes its part of it. "
+        "Repeat it to give each piece of a list its own.",
     ),
     click.option(
         "--strides",
@@ -45,7 +49,7 @@ _OPTIONS = (
         "settings",
         multiple=True,
         metavar="NAME=VALUE",
-        help="A scalar, a constant, or axis.",
+        help="A scalar, a constant, axis, or the number of pieces in a list.",
     ),
 )
 
@@ -74,22 +78,30 @@ def abstract_call(
     passed = {tensor.name: tensor for tensor in spec.with_role("input", "update")}
     named = _read_lists("--shape", shapes, [EVERY_TENSOR, *passed])
     steps = _read_lists("--strides", strides, passed)
-    if any(size < 0 for shape in named.values() for size in shape):
+    each = [_read_lists("--shape", [shape], [EVERY_TENSOR, *passed]) for shape in shapes]
+    if any(size < 0 for own in each for shape in own.values() for size in shape):
         raise KgenError("--shape: a size cannot be negative")
     types = _choose_dtypes(spec, dtypes)
     call: dict[str, Any] = _read_settings(spec, settings)
     sizes = Sizes(spec, named, call, default_shape)
     for name, tensor in passed.items():
-        if tensor.optional and name not in named and name not in steps:
+        if tensor.optional and name not in {*named, *steps, *call}:
             continue
         shape = named[name] if name in named else sizes.shape_of(tensor)
-        if name in steps and len(steps[name]) != len(shape):
+        listed = [own[name] for own in each if name in own and tensor.is_list] or [shape]
+        if name in steps and any(len(steps[name]) != len(own) for own in listed):
             cause = f"'{name}' has the shape {shape}, so it takes {len(shape)} strides"
             raise KgenError(f"--strides: {cause}")
         pinned = spec.layout.strides[name] if spec.layout else None
         if pinned is not None and len(pinned) != len(shape):
             pinned = None  # the call is refused for its shape
-        call[name] = Abstract(shape, types.get(tensor.dtype, tensor.dtype), steps.get(name, pinned))
+        dtype, count = types.get(tensor.dtype, tensor.dtype), call.get(name)
+        call[name] = Abstract(shape, dtype, steps.get(name, pinned))
+        if tensor.is_list:
+            count = count or (len(listed) if listed[1:] else _DEFAULT_PIECES)
+            call[name] = [
+                Abstract(own, dtype, steps.get(name)) for own in islice(cycle(listed), count)
+            ]
 
     given = [tensor for name, tensor in passed.items() if name in call]
     if free := [v for v in spec.dtypes if all(tensor.dtype != v for tensor in given)]:
@@ -155,6 +167,10 @@ def _read_settings(spec: Spec, settings: Iterable[str]) -> dict[str, Any]:
             raise KgenError(f"--set {setting}: write NAME=VALUE, as in alpha=0.5")
         if name in parameters:
             values[name] = _read_value(parameters[name], text)
+        elif any(t.name == name and t.is_list for t in spec.with_role("input", "update")):
+            if not (re.fullmatch("[0-9]{1,9}", text) and 1 <= int(text) <= limits.PIECES):
+                raise KgenError(f"--set {setting}: write how many pieces, 1 to {limits.PIECES:,}")
+            values[name] = int(text)
         elif name == "axis":
             (axes,) = _read_lists("--set axis", [text], [EVERY_TENSOR]).values()
             values[_keyword(name, spec)] = axes[0] if len(axes) == 1 else axes
@@ -168,7 +184,9 @@ def _read_settings(spec: Spec, settings: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def _read_value(parameter: Parameter, text: str) -> Value:
+def _read_value(parameter: Parameter, text: str) -> Value | Shape:
+    if parameter.type == "list[int]":
+        return _read_lists(f"--set {parameter.name}", [text], [EVERY_TENSOR])[EVERY_TENSOR]
     if parameter.type == "word":
         return text
     if text.lower() in ("true", "false"):

@@ -12,7 +12,13 @@ from kgen.signature import declaration, options_of
 
 _WIDTH = 100
 _INDENT = "    "
-_ANNOTATIONS = {"float": "float", "int": "int", "bool": "bool", "word": "str"}
+_ANNOTATIONS = {
+    "float": "float",
+    "int": "int",
+    "bool": "bool",
+    "word": "str",
+    "list[int]": "binding.Integers",
+}
 _ARRAY = "binding.Array"
 
 
@@ -38,17 +44,21 @@ def _outputs(manifest: Manifest) -> list[Tensor]:
     return [tensor for tensor in manifest.tensors if tensor.role == "output"]
 
 
+def _annotation(tensor: Tensor) -> str:
+    return ("binding.Arrays" if tensor.is_list else _ARRAY) + " | None" * tensor.optional
+
+
 def _result(manifest: Manifest) -> str:
-    count = len(_outputs(manifest))
-    if count > 3:
+    types = [f"list[{_ARRAY}]" if t.is_list else _ARRAY for t in _outputs(manifest)]
+    if len(types) > 3:
         return f"tuple[{_ARRAY}, ...]"
-    return f"tuple[{', '.join([_ARRAY] * count)}]" if count > 1 else _ARRAY if count else "None"
+    return f"tuple[{', '.join(types)}]" if types[1:] else types[0] if types else "None"
 
 
 def _parameters(manifest: Manifest) -> tuple[list[str], list[str]]:
     """How the function declares each, and how it passes it on."""
     rows = [
-        (tensor.name, f"{_ARRAY} | None", "None") if tensor.optional else (tensor.name, _ARRAY, "")
+        (tensor.name, _annotation(tensor), "None" * tensor.optional)
         for tensor in manifest.tensors
         if tensor.role != "output"
     ]
@@ -87,7 +97,8 @@ def _bracketed(opening: str, items: Sequence[str], closing: str, depth: int) -> 
 def _docstring(manifest: Manifest, doc: str) -> list[str]:
     def described(tensor: Tensor) -> str:
         note = ", changed in place" if tensor.role == "update" else ", optional" * tensor.optional
-        return f"{tensor.name}: {declaration(tensor)}{note}"
+        declared = f"list[{declaration(tensor)}]" if tensor.is_list else declaration(tensor)
+        return f"{tensor.name}: {declared}{note}"
 
     def parameter(p: Parameter) -> str:
         return f"{p.name}: {p.type}{', compiled in' * (p in manifest.constants)}"

@@ -4,13 +4,13 @@ import inspect
 import numbers
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from kgen import limits
 from kgen.dtypes import DTYPES, SPELLINGS
 from kgen.errors import suggest, with_article
 from kgen.manifest import Manifest, Parameter, Value
-from kgen.signature import keyword_for, options_of
+from kgen.signature import keyword_for, options_of, piece_names
 
 _PLAIN_DTYPES = {"float": "f64", "int": "i64", "bool": "bool"}
 _WANTED = {"float": "a real number", "int": "an integer", "bool": "True or False"}
@@ -23,7 +23,7 @@ class Options(NamedTuple):
 
 
 class Arguments(NamedTuple):
-    arrays: dict[str, Any]  # those that were passed, in the op's order
+    arrays: dict[str, Any]  # those that were passed, in the op's order; a list's, piece by piece
     scalars: dict[str, Value]
     constants: dict[str, Value]
     options: Options
@@ -36,6 +36,7 @@ class Signature:
         self._manifest = manifest
         self._passed = [tensor for tensor in manifest.tensors if tensor.role != "output"]
         self._outputs = [tensor.name for tensor in manifest.tensors if tensor.role == "output"]
+        self._lists = {tensor.name for tensor in manifest.tensors if tensor.is_list}
         self.names = [p.name for p in self._passed]
         self.names += [p.name for p in manifest.scalars + manifest.constants]
         self.options = options_of(manifest)
@@ -72,10 +73,10 @@ class Signature:
             if name not in self.names and name not in self.options.values():
                 raise self._unknown(name)
             given[name] = value
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for tensor in self._passed:
             if (array := given.get(tensor.name)) is not None:
-                arrays[tensor.name] = array
+                arrays |= self._named(tensor.name, array)
             elif not tensor.optional:
                 raise TypeError(f"'{tensor.name}' is missing from the call to {self}")
         chosen = {o: given[keyword] for o, keyword in self.options.items() if keyword in given}
@@ -98,14 +99,27 @@ class Signature:
         fix = suggest(name, [*self.names, *self.options.values()], "remove it")
         return TypeError(f"{self} has no argument '{name}'; {fix}")
 
+    def _named(self, name: str, given: Any) -> dict[str, Any]:
+        if name not in self._lists:
+            return {name: given}
+        if not isinstance(given, tuple | list):
+            raise TypeError(f"'{name}' must be a list or tuple of arrays, not {_shown(given)}")
+        if not given:
+            raise ValueError(f"'{name}' is an empty list; it needs at least one array")
+        return dict(zip(piece_names(name, len(given)), given, strict=True))
+
     def _read_out(self, out: Any) -> dict[str, Any]:
         arrays = out if isinstance(out, tuple | list) else (out,)
+        is_nested = len(arrays) == 1 and isinstance(arrays[0], tuple | list | None)
+        if len(self._outputs) == 1 and self._outputs[0] in self._lists and not is_nested:
+            arrays = (out,)
         if len(arrays) != len(self._outputs):
             raise TypeError(
                 f"{self.options['out']}= takes {len(self._outputs)} array(s), for "
                 f"{', '.join(self._outputs)}, but was given {len(arrays)}"
             )
-        return {name: a for name, a in zip(self._outputs, arrays, strict=True) if a is not None}
+        given = ((name, a) for name, a in zip(self._outputs, arrays, strict=True) if a is not None)
+        return {name: a for pair in given for name, a in self._named(*pair).items()}
 
     def _read(self, parameter: Parameter, value: Any) -> Value:
         name = parameter.name
@@ -113,6 +127,8 @@ class Signature:
             if parameter.default is None:
                 raise TypeError(f"'{name}' is missing from the call to {self}")
             value = parameter.default
+        if parameter.type == "list[int]":
+            return cast(Value, _read_integers(name, value))  # only host expressions see it
         if parameter.type == "word":
             if not isinstance(value, str):
                 raise TypeError(f"'{name}' must be a string, not {_shown(value)}")
@@ -125,6 +141,22 @@ class Signature:
             raise TypeError(f"'{name}' must be {wanted}, not {_shown(value)}")
         dtype = _PLAIN_DTYPES.get(parameter.type)
         return number if dtype is None else convert(name, number, dtype)
+
+
+def _read_integers(name: str, given: Any) -> tuple[int, ...]:
+    is_vector = hasattr(given, "__array_interface__") and len(getattr(given, "shape", ())) == 1
+    if not (isinstance(given, tuple | list | range) or is_vector):
+        raise TypeError(f"'{name}' must be a list of integers, not {_shown(given)}")
+    if not len(given):
+        raise ValueError(f"'{name}' is an empty list; it needs at least one integer")
+    items = []
+    for place, item in enumerate(given):
+        if type(item) is not int or item.bit_length() > 63:
+            if (number := _python_number(item)) is None:
+                raise TypeError(f"'{name}[{place}]' must be an integer, not {_shown(item)}")
+            item = convert(f"{name}[{place}]", number, "i64")
+        items.append(item)
+    return tuple(items)
 
 
 def convert(name: str, number: Value, dtype: str) -> Value:

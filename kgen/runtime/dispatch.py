@@ -47,38 +47,50 @@ def plan_launch(
     space = _space(stage, extents, ordered, position_dims)
     facts = facts_of(stage, space, ordered, known)
     looped = arrange_group(group, ordered) if GROUP in stage.loops else None
-    variant, values = _choose(manifest.tables[stage.table], {**stage.settings, **facts})
-    if values["blocks"] > _MOST_BLOCKS:
-        raise ValueError(f"{facts['count']:,} elements are more than one launch can cover")
-
-    access = {
-        name: _mode(variant.access, values, tensor)
-        for name, tensor in zip(stage.tensors, facts["tensors"], strict=True)
-        if variant.access
-    }
-    positions = facts["positions"] if variant.position_access else []
-    modes = [*access.values(), *(_mode(variant.position_access, values, p) for p in positions)]
-    arguments = [
-        stage.arguments.format_map({name: cpp_type(dtype) for name, dtype in dtypes.items()}),
-        variant.arguments.format_map(values),
-        *(f"kg::Access::{mode}" for mode in modes),
-        *map(str, facts["extents"]),
-        str(len(looped.extents)) if looped else "",
-    ]
-    listed = ", ".join(filter(None, arguments))
-    instantiation = f"{stage.prefix}_{variant.kernel}" + (f"<{listed}>" if listed else "")
+    variant, values = choose_variant(manifest.tables[stage.table], {**stage.settings, **facts})
+    trailing = [*map(str, facts["extents"]), str(len(looped.extents)) if looped else ""]
+    access, instantiation = instantiate(stage, dtypes, variant, values, trailing)
 
     groups = list(_tail(variant, space, values, _indexed(stage, ordered, looped), looped))
     index = _INTEGER_CODES[values["index_bits"] // 8]
     parameters = [
         *("Q" for _ in stage.tensors),
-        *(_value_code(type_name, dtypes) for _, type_name in stage.values),
+        *(value_code(type_name, dtypes) for _, type_name in stage.values),
         *("Q" for _ in stage.checks[:1]),
         *(index * len(group) for group in groups),
     ]
     shape = LaunchShape(values["blocks"], values["threads"], *_packing(parameters))
     tail = tuple(word for group in groups for word in group)
     return Launch(stage, variant, space, values, access, instantiation, shape, tail)
+
+
+def instantiate(
+    stage: Stage,
+    dtypes: Mapping[str, str],
+    variant: Variant,
+    values: Mapping[str, Any],
+    trailing: Sequence[str] = (),
+) -> tuple[dict[str, str], str]:
+    """Each tensor's access, and the kernel's name with its template arguments."""
+    if values["blocks"] > _MOST_BLOCKS:
+        raise ValueError(f"{values['count']:,} elements are more than one launch can cover")
+
+    access = {
+        name: _mode(variant.access, values, tensor)
+        for name, tensor in zip(stage.tensors, values["tensors"], strict=True)
+        if variant.access
+    }
+    positions = values["positions"] if variant.position_access else []
+    modes = [*access.values(), *(_mode(variant.position_access, values, p) for p in positions)]
+    arguments = [
+        stage.arguments.format_map({name: cpp_type(dtype) for name, dtype in dtypes.items()}),
+        variant.arguments.format_map(values),
+        *(f"kg::Access::{mode}" for mode in modes),
+        *trailing,
+    ]
+    listed = ", ".join(filter(None, arguments))
+    instantiation = f"{stage.prefix}_{variant.kernel}" + (f"<{listed}>" if listed else "")
+    return access, instantiation
 
 
 def _space(
@@ -93,7 +105,9 @@ def _space(
     return arrange(stage, Space(tuple(extents), strides))
 
 
-def _choose(table: Sequence[Variant], facts: Mapping[str, Any]) -> tuple[Variant, dict[str, Any]]:
+def choose_variant(
+    table: Sequence[Variant], facts: Mapping[str, Any]
+) -> tuple[Variant, dict[str, Any]]:
     for variant in table:
         values = dict(facts)
         for name, expression in variant.let.items():
@@ -135,14 +149,14 @@ def _tail(
         elif parameter == "indexed":
             yield from indexed
         elif parameter == "group":
-            yield from [_shape(group.extents, group.extents, bits)] if group else []
+            yield from [shape_words(group.extents, group.extents, bits)] if group else []
         else:
             last = [hostexpr.evaluate(radix, values) for radix in variant.radices]
             radices = [*space.extents[: len(space.extents) - len(last)], *last]
-            yield _shape(space.extents, radices, bits)
+            yield shape_words(space.extents, radices, bits)
 
 
-def _shape(extents: Sequence[int], radices: Sequence[int], bits: int) -> list[int]:
+def shape_words(extents: Sequence[int], radices: Sequence[int], bits: int) -> list[int]:
     divisors = [word for radix in radices for word in divisor(radix or 1, bits)]
     return [prod(extents), extents[-1], extents[-2] if len(extents) > 1 else 1, *divisors]
 
@@ -154,7 +168,7 @@ def divisor(value: int, bits: int) -> tuple[int, int, int]:
     return value, multiplier - (multiplier >> (bits - 1) << bits), shift
 
 
-def _value_code(type_name: str, dtypes: Mapping[str, str]) -> str:
+def value_code(type_name: str, dtypes: Mapping[str, str]) -> str:
     dtype = DTYPES[dtypes.get(type_name, type_name)]
     if dtype.kind != "int":
         return "?" if dtype.kind == "bool" else "d"

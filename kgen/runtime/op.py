@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from kgen.manifest import Manifest, Value
-from kgen.runtime import faults, overlap
+from kgen.runtime import faults, overlap, sweep
 from kgen.runtime.arguments import Arguments, Signature
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.adapter import Adapter
@@ -18,6 +18,7 @@ from kgen.runtime.unit import Unit
 if TYPE_CHECKING:
     import inspect
 
+    from kgen.runtime.list_shortcut import ListShortcuts
     from kgen.runtime.shortcut import Shortcuts
 
 # Gives the forms for values of the constants that the op's own manifest lacks, or raises.
@@ -34,8 +35,23 @@ class _Prepared:
         self.plan = plan
         self.hazards = plan.hazards()
         buffers = {name for step in plan.steps for name in step.buffers(step.stage.tensors)}
-        self.touched = sorted(buffers - set(plan.workspaces))
+        tensors = sorted(buffers - set(plan.workspaces))
+        self.touched = [name for tensor in tensors for name in plan.arrays_of(tensor)]
         self._launchers: dict[Backend, list[Launcher]] = {}
+
+    def endangered(self, views: Mapping[str, Abstract]) -> set[str]:
+        """The inputs that would be overwritten before they are read."""
+        found: set[str] = set()
+        for read, written, may_coincide in self.hazards:
+            sources, targets = self.plan.arrays_of(read), self.plan.arrays_of(written)
+            if not (sources and targets and targets[0] in views):
+                continue
+            if read in self.plan.lists or written in self.plan.lists:
+                regions = {name: views[name].region for name in (*sources, *targets)}
+                found.update(name for name, _ in sweep.overlapping(regions, set(targets)))
+            elif not (may_coincide and views[read].address == views[written].address):
+                found.update([read] * overlap.overlaps(views[read].region, views[written].region))
+        return found
 
     def launchers(self, backend: Backend) -> list[Launcher]:
         if backend not in self._launchers:
@@ -44,12 +60,18 @@ class _Prepared:
         return self._launchers[backend]
 
 
+def _returned(results: Sequence[Any]) -> Any:
+    return results[0] if len(results) == 1 else tuple(results) or None
+
+
 class Op:
     """Call it with the spec's inputs, updates, scalars and constants. Any thread may."""
 
     # A slot, so that a call goes straight to the op's own function.
     __slots__ = ("__call__", "__dict__", "__weakref__")
     __call__: Callable[..., Any]
+    # For `kgen test`: gives the address of that many bytes, in place of new memory.
+    lend_workspace: Callable[[int], int] | None = None
     # The call that loads it again. Like a function, it is pickled by where it is found.
     origin: tuple[Callable[..., "Op"], tuple[str, ...]] | None = None
 
@@ -70,6 +92,10 @@ class Op:
         self._written = [tensor.name for tensor in manifest.tensors if tensor.role != "input"]
         self._plans: dict[Hashable, tuple[_Prepared, ...]] = {}
         self._shortcuts: Shortcuts | None = None
+        self._list_shortcuts: ListShortcuts | None = None
+        self._has_lists = any(tensor.is_list for tensor in manifest.tensors) or any(
+            scalar.type == "list[int]" for scalar in manifest.scalars
+        )
         self.__call__ = lambda *args, **keywords: self._call(args, keywords, None)
 
     def __repr__(self) -> str:
@@ -93,7 +119,7 @@ class Op:
         real = {name: a for name, a in call.arrays.items() if not isinstance(a, Abstract)}
         with adapter_for(real, self._written, self._backend) as adapter:
             plan = self._prepare(call, call.arrays | adapter.views).plan
-            overlap.refuse_shared(adapter.written_regions())
+            sweep.refuse_shared(adapter.written_regions())
         plan.check(call.scalars)
         return plan
 
@@ -144,6 +170,8 @@ class Op:
     def _call(self, args: Sequence[Any], keywords: Mapping[str, Any], key: Hashable) -> Any:
         """The general path. A `key` asks that the call be remembered as a shortcut."""
         call = self._signature.bind(args, keywords)
+        if self._has_lists:
+            return _returned(self._call_with_lists(call))
         with adapter_for(call.arrays, self._written, self._backend) as adapter:
             prepared = self._prepare(call, adapter.views)
             results = self._run(call, adapter, prepared)
@@ -157,28 +185,35 @@ class Op:
             plan, backend = prepared.plan, adapter.backend()
             launchers = prepared.launchers(backend)
             self._shortcuts.remember(key, args, call.arrays, views, plan, backend, launchers)
-        return results[0] if len(results) == 1 else tuple(results) or None
+        return _returned(results)
+
+    def _call_with_lists(self, call: Arguments) -> list[Any]:
+        if self._list_shortcuts and (results := self._list_shortcuts.run(call)) is not None:
+            return results
+        with adapter_for(call.arrays, self._written, self._backend) as adapter:
+            prepared = self._prepare(call, adapter.views)
+            results = self._run(call, adapter, prepared)
+        if adapter.has_shortcuts and prepared.plan.steps:
+            from kgen.runtime.list_shortcut import ListShortcuts
+
+            self._list_shortcuts = self._list_shortcuts or ListShortcuts(self._units[0])
+            launchers = prepared.launchers(adapter.backend())
+            written = list(adapter.written)
+            self._list_shortcuts.remember(call, adapter.views, written, prepared.plan, launchers)
+        return results
 
     def _run(self, call: Arguments, adapter: Adapter, prepared: _Prepared) -> list[Any]:
         views = dict(adapter.views)
         plan = prepared.plan
         known = plan.check(call.scalars)
-        overlap.refuse_shared(adapter.written_regions())
-        endangered = {
-            read
-            for read, written, may_coincide in prepared.hazards
-            if written in views
-            and not (may_coincide and views[read].address == views[written].address)
-            and overlap.overlaps(views[read].region, views[written].region)
-        }
+        sweep.refuse_shared(adapter.written_regions())
+        endangered = prepared.endangered(views)
 
-        results, expected = [], {**plan.outputs, **views}
+        arrays, expected = dict(call.arrays), {**plan.outputs, **views}
         for name, wanted in plan.outputs.items():
-            if name in call.arrays:
-                results.append(call.arrays[name])
-            else:
-                array, views[name] = adapter.empty(wanted)
-                results.append(array)
+            if name not in arrays:
+                arrays[name], views[name] = adapter.empty(wanted)
+        results = plan.results(arrays)
         if not plan.steps:
             adapter.finish()
             return results
@@ -191,7 +226,7 @@ class Op:
         launchers = prepared.launchers(adapter.backend())
         addresses = {name: view.address for name, view in views.items()}
         if plan.workspaces:
-            block = adapter.workspace(plan.workspace_bytes)
+            block = (self.lend_workspace or adapter.workspace)(plan.workspace_bytes)
             addresses |= {name: block + array.address for name, array in plan.workspaces.items()}
         words = adapter.share(errors.address, len(errors.clear)) if errors else 0
         arguments = prepared.plan.arguments(known, addresses, words)

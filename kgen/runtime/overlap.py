@@ -1,8 +1,5 @@
 """Whether arrays share memory, decided exactly from their addresses and strides."""
 
-from collections.abc import Mapping
-from itertools import combinations
-
 from kgen.runtime.arrays import Region
 
 # The exact problem is NP-hard. Past this much work, views are taken to overlap.
@@ -45,9 +42,3 @@ def refuse_self_overlap(name: str, region: Region) -> None:
             f"'{name}' is written, but it is broadcast or overlaps itself: its shape is "
             f"{region.shape} and its strides, in bytes, are {region.strides}; pass a copy"
         )
-
-
-def refuse_shared(written: Mapping[str, Region]) -> None:
-    for first, second in combinations(written, 2):
-        if overlaps(written[first], written[second]):
-            raise ValueError(f"'{first}' and '{second}' are both written, but they overlap")

@@ -13,6 +13,7 @@ from kgen.runtime.arguments import Options, check_range, convert
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends.base import Source
 from kgen.runtime.dispatch import Launch
+from kgen.runtime.lists import Lists
 from kgen.runtime.shapes import Space, check_new, check_rank, solve_space
 from kgen.runtime.steps import Buffer, Step, as_tensor, hazards, plan_step, view_of
 from kgen.runtime.unit import Unit
@@ -29,7 +30,8 @@ class CallPlan:
     source: Source  # with the call's constants
     dtypes: Mapping[str, str]  # of each type variable
     sizes: Mapping[str, int]  # of each named axis
-    outputs: Mapping[str, Abstract]  # as passed, or as they will be allocated
+    outputs: Mapping[str, Abstract]  # as passed, or as they will be allocated; lists by piece
+    lists: Mapping[str, Sequence[str]]  # the names of each one's pieces
     workspaces: Mapping[str, Abstract]  # each address counts from the start of their one block
     steps: tuple[Step, ...]  # without the stages that have nothing to do
     known: Mapping[str, Value]  # constants, sizes and dimensions, for host expressions
@@ -81,12 +83,28 @@ class CallPlan:
 
         found = []
         for step in self.steps:
-            words = [addresses[name] + value(offset) for name, offset in step.pointers.values()]
+            words: list[Any] = []
+            for operand, (name, offset) in step.pointers.items():
+                if operand in step.pieces:
+                    words += map(addresses.__getitem__, step.pieces[operand])
+                else:
+                    words.append(addresses[name] + value(offset))
             words += [value(text) for text, _ in step.stage.values]
             words += [errors] if step.stage.checks else []
             errors += faults.WORD * len(step.stage.checks)
             found.append((*words, *step.launch.tail))
         return found
+
+    def arrays_of(self, tensor: str) -> Sequence[str]:
+        return self.lists.get(tensor, (tensor,))
+
+    def results(self, arrays: Mapping[str, Any]) -> list[Any]:
+        """One for each output, picked from the call's arrays."""
+        return [
+            [arrays[name] for name in self.lists[t.name]] if t.is_list else arrays[t.name]
+            for t in self.unit.manifest.tensors
+            if t.role == "output"
+        ]
 
     def hazards(self) -> list[tuple[str, str, bool]]:
         return hazards(self.unit.manifest, self.steps)
@@ -103,11 +121,13 @@ def plan_call(
     options: Options,
 ) -> CallPlan:
     manifest = unit.manifest
-    dtypes = solve_dtypes(manifest, passed, options)
+    lists = Lists(manifest, passed)
+    dtypes = solve_dtypes(manifest, lists.samples, options)
     constants = _typed(manifest, constants, dtypes)
     values = {**constants, **_typed(manifest, scalars, dtypes)}
-    given = {tensor.name for tensor in manifest.tensors if tensor.optional} & set(passed)
+    given = {tensor.name for tensor in manifest.tensors if tensor.optional} & set(lists.samples)
     form = unit.form(given, constants, dtypes)
+    manifest, passed = lists.join(form, options.axis)
 
     order = layouts.axis_order(manifest, passed, options.axis)
     views = _as_declared(manifest, passed, order, options)
@@ -138,11 +158,18 @@ def plan_call(
             pinned = layouts.pinned_shape(manifest.layout, views, None)
             layouts.check_pinned(manifest.layout, pinned, tensor, views[name])
 
+    outputs = lists.cut(manifest, outputs, space, known)
+
     stages = _stages_to_run(manifest, form, space, known)
     workspaces = _lay_out_workspaces(form, stages, dtypes, space)
     buffers = {t.name: Buffer(t, views[t.name]) for t in manifest.tensors if t.name in views}
     buffers |= workspaces
-    free = unit.free_scalars
+    steps: list[Step] = []
+    for stage in stages:
+        if stage.joined:
+            steps += lists.steps(manifest, stage, dtypes, space, buffers)
+        else:
+            steps += [plan_step(manifest, stage, dtypes, space, buffers, known, unit.free_scalars)]
     return CallPlan(
         unit=unit,
         form=form,
@@ -150,8 +177,9 @@ def plan_call(
         dtypes=dtypes,
         sizes=space.sizes,
         outputs=outputs,
+        lists=lists.names,
         workspaces={name: buffer.array for name, buffer in workspaces.items()},
-        steps=tuple(plan_step(manifest, s, dtypes, space, buffers, known, free) for s in stages),
+        steps=tuple(steps),
         known={**constants, **space.known},
     )
 

@@ -32,7 +32,7 @@ from kgen.signature import free_keyword
 MOST_KEYS = 1024
 MOST_PER_KEY = 16
 
-_INTERNALS: Any = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+INTERNALS: Any = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
 
 # Takes a call's arguments, its keywords, and the key under which to remember it.
 General = Callable[[Sequence[Any], Mapping[str, Any], Hashable], Any]
@@ -90,7 +90,7 @@ class Shortcuts:
         )
         stream = partial(torch._C._cuda_getCurrentRawStream, device.index) if on_gpu else int
         allocate = [
-            _allocator(views[name], device) if name in plan.outputs else None for name in names
+            allocator(views[name], device) if name in plan.outputs else None for name in names
         ]
         pairs = [pair for pair in plan.hazards() if pair[1] in arrays]
         pairs += [(first, second, False) for first, second in combinations(written, 2)]
@@ -212,7 +212,7 @@ def _worked_out_steps(
     arguments = hostexpr.function(f"({' '.join(rows)})", [block, first_word, *names], plan.known)
 
     # torch aligns what it allocates to 64 bytes or more.
-    allocate = _allocator(Abstract([plan.workspace_bytes], "u8"), device) if starts else None
+    allocate = allocator(Abstract([plan.workspace_bytes], "u8"), device) if starts else None
     op, sizes = plan.unit.manifest.name, plan.sizes
     shared = None
     if checks and device.type == "cuda":
@@ -239,13 +239,13 @@ def _tensor_guard(tensor: Any) -> Callable[[Any], bool]:
         return partial(is_, None)
     # torch.compile's own guard takes a fraction of the time that reading these from Python does.
     with suppress(AttributeError, TypeError):
-        guard = _INTERNALS.TensorGuards(tensor, dynamic_dims_sizes=None, dynamic_dims_strides=None)
+        guard = INTERNALS.TensorGuards(tensor, dynamic_dims_sizes=None, dynamic_dims_strides=None)
         return guard.check  # type: ignore[no-any-return]
-    facts = _facts(tensor)
-    return lambda other: _facts(other) == facts
+    facts = tensor_facts(tensor)
+    return lambda other: tensor_facts(other) == facts
 
 
-def _facts(tensor: Any) -> tuple[Any, ...]:
+def tensor_facts(tensor: Any) -> tuple[Any, ...]:
     return type(tensor), tensor.shape, tensor.stride(), tensor.dtype, tensor.device, tensor.is_neg()
 
 
@@ -271,10 +271,10 @@ def _distance(
     return _Distance(names.index(first), names.index(second), least, most, may_coincide)
 
 
-def _allocator(like: Abstract, device: Any) -> Callable[[], Any]:
+def allocator(like: Abstract, device: Any) -> Callable[[], Any]:
     dtype = torch_dtype(like.dtype_name)
     # Inductor's allocator skips the dispatcher, which halves its time, but takes no device.
-    direct = getattr(_INTERNALS, f"_empty_strided_{device.type}", None)
+    direct = getattr(INTERNALS, f"_empty_strided_{device.type}", None)
     if direct and (device.type == "cpu" or torch.cuda.device_count() == 1):
         return partial(direct, like.shape, like.strides, dtype)
     return partial(torch.empty_strided, like.shape, like.strides, dtype=dtype, device=device)

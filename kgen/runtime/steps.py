@@ -1,7 +1,7 @@
 """One stage of a call: where its operands start, how they move, and which kernel runs it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from kgen import hostexpr
@@ -36,6 +36,8 @@ class Step:
     operands: Mapping[str, Operand]
     pointers: Mapping[str, Pointer]  # by operand, in the kernel's order
     assumes: tuple[str, ...] = ()  # what other scalars must meet for this launch to serve them
+    # For each list operand, the arrays whose addresses the kernel takes in place of its pointer.
+    pieces: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def buffers(self, operands: Collection[str]) -> set[str]:
         return {self.pointers[name].buffer for name in operands}
@@ -145,6 +147,8 @@ def _same_walk(step: Step, first: str, second: str) -> bool:
         return False
     # A spare lane repeats a neighbour's work, and must not check an index that has been replaced.
     if step.stage.checks and any(first in view.depends for view in step.stage.views.values()):
+        return False
+    if first in step.pieces or second in step.pieces:
         return False
     a, b = step.operands[first], step.operands[second]
     strides = zip(step.extents, a.strides, b.strides, strict=True)

@@ -22,7 +22,7 @@ class Unit:
         self.free_scalars = {p.name for p in manifest.scalars} - used
         self._sources: dict[tuple[tuple[str, str], ...], Source] = {(): source}
         self._kernels: dict[tuple[Backend, Source, str], Kernel] = {}
-        self._launchers: dict[tuple[Backend, Source, str, int, int], Launcher] = {}
+        self._launchers: dict[tuple[Backend, Source, str, int, int, str], Launcher] = {}
 
     def serves(self, constants: Mapping[str, Value]) -> bool:
         return any(_made_for(form, constants) for form in self.manifest.forms)
@@ -63,7 +63,14 @@ class Unit:
         found = []
         for kernel, launch in zip(kernels, launches, strict=True):
             shape = launch.shape
-            key = backend, source, launch.instantiation, shape.blocks, shape.threads
+            key = (
+                backend,
+                source,
+                launch.instantiation,
+                shape.blocks,
+                shape.threads,
+                shape.packing.format,
+            )
             if (launcher := self._launchers.get(key)) is None:
                 launcher = self._launchers[key] = kernel.launcher(shape)
             found.append(launcher)
@@ -73,6 +80,7 @@ class Unit:
 def shaping_names(form: Form) -> set[str]:
     """Those whose values decide a call's sizes, strides or kernels, so that a plan is for one."""
     texts = [text for _, text in form.sizes]
+    texts += [join.sizes for join in form.lists.values() if join.sizes]
     for stage in form.stages:
         lines = (line for view in stage.views.values() for line in view.mapped.values())
         texts += [*stage.extents, *(step for line in lines for step in line.steps.values())]

@@ -115,13 +115,15 @@ def _renamed(node: Node, names: Mapping[str, str], checked: Sequence[str]) -> No
 def _lead(
     axes: Sequence[str], operands: Sequence[Operand], pointers: Sequence[Pointer], written: str
 ) -> str:
-    """What is written, unless that is scattered and something read has all the axes."""
-    if not next(operand for operand in operands if operand.name == written).view.indexed:
+    """What is written, unless that is scattered or a list, and something read has all the axes."""
+    target = next(operand for operand in operands if operand.name == written)
+    if not (target.view.indexed or target.is_list):
         return written
     whole = (
         operand.name
         for operand, pointer in zip(operands, pointers, strict=True)
         if operand.view == View(pointer.buffer.name) and set(pointer.buffer.axes) == set(axes)
+        if not operand.is_list
     )
     return next(whole, written)
 

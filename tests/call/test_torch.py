@@ -16,7 +16,7 @@ def x(device):
 def add(make, x, request, monkeypatch):
     """Warm for `add(x, x)`, with and without `out`."""
     if request.param == "plain guards":
-        monkeypatch.setattr("kgen.runtime.shortcut._INTERNALS", None)
+        monkeypatch.setattr("kgen.runtime.shortcut.INTERNALS", None)
     op = make("add")
     for _ in REPEATS:
         op(x, x)

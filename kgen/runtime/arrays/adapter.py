@@ -12,6 +12,7 @@ from kgen.runtime.arrays.staging import Staging, copy_on_host, host_block
 from kgen.runtime.arrays.view import Abstract, Region
 from kgen.runtime.backends import choose
 from kgen.runtime.backends.base import Backend, GpuBackend
+from kgen.signature import owner
 
 _cached_name = lru_cache(maxsize=256)(dtype_name)
 
@@ -27,7 +28,7 @@ class Adapter(ABC):
         self, arrays: Mapping[str, Any], written: Collection[str], host_backend: Backend | None
     ) -> None:
         self.arrays = arrays
-        self.written = [name for name in written if name in arrays]
+        self.written = dict.fromkeys(name for name in arrays if owner(name) in written)
         self.host_backend = host_backend
         self.held: list[Any] = []  # what must live until the kernels are launched
         # Where a written array really is, if the kernel writes to a copy in its place.
@@ -79,7 +80,9 @@ class Adapter(ABC):
         if hasattr(self.backend(), "upload"):
             self._staging = staging = Staging(self.gpu(), self.scratch, pinned)
             return {
-                name: staging.add(view, upload=name in self.arrays, download=name in self._writes)
+                name: staging.add(
+                    view, upload=name in self.arrays, download=owner(name) in self._writes
+                )
                 for name, view in views.items()
             }
         return {name: copy_on_host(views[name], pinned, self.held) for name in endangered}

@@ -1,0 +1,106 @@
+"""The ways to run a stage that has lists, fastest first, and the layouts that each one takes.
+
+`kgen.runtime.pieces` has the facts that this table sees, and the layout of the parameters.
+"""
+
+from kgen.manifest import Variant
+from kgen.schedule.pointwise import ROWS_ALIGNED, UNALIGNED, Schedule
+from kgen.schedule.stage import Stage
+from kgen.spec.model import Spec
+
+REASONS = {
+    "pieces": "the joined tensor's rows are aligned, and hold a whole number of vectors",
+    "pieces_peeled": "the joined tensor's rows are not aligned, so their ends are peeled off",
+    "pieces_narrow": "the joined tensor's rows are too short or too scattered for whole vectors",
+}
+SLOW = frozenset({"pieces_narrow"})
+
+_VEC = "minimum(16 // widest, most_lanes)"
+_UNALIGNED = {"any": "t.is_list", **UNALIGNED}
+_ALIGNED = {"aligned": ROWS_ALIGNED, **_UNALIGNED}
+
+# CUDA allows 32,764 bytes of parameters. A launch copies them all, so short lists get less room.
+_ROOM = {
+    "index_bits": "32 if reach < 2**30 - 2**21 else 64",
+    "spare_bytes": "32764 - 8 * ((others + 3) * (rank + 2) + 8)",
+    "piece_bytes": "8 * lists + index_bits // 8 * (lists * rank + 1)",
+    "room": "minimum(1 << floor(log2(spare_bytes // piece_bytes)), 1024)",
+    "capacity": "minimum(8 if pieces <= 8 else 128 if pieces <= 128 else room, room)",
+}
+
+
+def _variant(
+    name: str, guard: str, vec: dict[str, str], cut: str, access: dict[str, str]
+) -> Variant:
+    is_peeled = cut == "peeled"
+    per_row = "ceil_divide(inner + vec - 1, vec)" if is_peeled else "inner // vec"
+    # Peeled rows are cut alike only if they are a multiple of `vec` apart.
+    grain = "vec" if is_peeled else "1"
+    # Lanes that are loaded one by one each hold a register.
+    is_whole = "False" if is_peeled else f"all({ROWS_ALIGNED} for t in tensors if t.is_list)"
+    let = {
+        "threads": "block_size",
+        **_ROOM,
+        **vec,
+        "per_row": per_row,
+        "per_outer": "count // inner * per_row // outer",
+        "band": f"ceil_divide(threads, maximum(per_outer, 1) * {grain}) * {grain}",
+        "wanted": f"fixed_items or (4 if {is_whole} else clamp(16 // vec, 2, 8))",
+        "items": "wanted if axis > 0 and outer >= wanted * band else 1",
+        "height": "band if items > 1 else 1",
+        "working": "ceil_divide(outer, height * items) * height * per_outer"
+        " if items > 1 else count // inner * per_row",
+        "blocks": "ceil_divide(working, threads)",
+    }
+    return Variant(
+        name=name,
+        kernel="pieces",
+        guard=guard,
+        let=let,
+        arguments="{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, {axis}, {capacity}, "
+        f"kg::Cut::{cut}",
+        access=access,
+        parameters=("shape", "bands", "seams", "strides", "origins"),
+        radices=("per_row",) * is_peeled,
+    )
+
+
+TABLE: tuple[Variant, ...] = (
+    _variant(
+        "pieces",
+        f"inner % vec == 0 and (lead.is_list or {ROWS_ALIGNED.replace('t.', 'lead.')})",
+        {"vec": _VEC},
+        "rows",
+        _ALIGNED,
+    ),
+    _variant(
+        "pieces_peeled",
+        "lead.step == 1 and inner >= 4 * vec",
+        {"vec": _VEC},
+        "peeled",
+        _UNALIGNED,
+    ),
+    _variant(
+        "pieces_narrow",
+        "True",
+        {
+            "multiples": f"inner | lead.pitch | lead.address // lead.size | {_VEC}",
+            "vec": "multiples & -multiples if lead.step == 1 else 1",
+        },
+        "rows",
+        _ALIGNED,
+    ),
+)
+
+
+def schedule_of(spec: Spec, stage: Stage) -> Schedule:
+    # Each lane is a copy of the formula, and holds registers for every tensor.
+    weight = max(len(stage.order) // 64, len(stage.tensors) // 4)
+    settings = {
+        "block_size": spec.schedule.threads_per_block or 256,
+        "fixed_items": spec.schedule.items_per_thread or int(weight > 0),
+        "most_lanes": max(16 >> (weight // 4).bit_length(), 1),
+        # The parameters that are not per piece number no more than this.
+        "others": sum(map(len, (stage.tensors, stage.scalars, stage.sizes, stage.positions))),
+    }
+    return Schedule("pieces", TABLE, settings)
