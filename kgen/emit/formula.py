@@ -134,7 +134,7 @@ class Functor:
         self._write_setup(setup)
         element = Block(self.names, self.fixed | {i: Expression(n) for i, n in members.items()})
         self._write_element(element)
-        used = "\n".join((*setup.lines, *element.lines))
+        used = "\n".join((*setup.lines, *element.parameters, *element.lines))
         member_types = [(self._type(index), member) for index, member in members.items()]
         kept = {member: setup.values[index] for index, member in members.items()}
         values = [(member, value.implicit or value.text) for member, value in kept.items()]

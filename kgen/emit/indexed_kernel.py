@@ -11,7 +11,7 @@ from kgen.manifest import GROUP
 class IndexedKernel(Kernels):
     """Its `formula` is the functor's name alone, since the kernel supplies its arguments."""
 
-    own_names = f"{Kernels.own_names} checks errors group GroupRank"
+    own_names = f"{Kernels.own_names} checks errors group"
 
     def render(self, constants: Mapping[str, str]) -> list[str]:
         stage, claim = self._stage, self._names.claim
@@ -47,14 +47,19 @@ class IndexedKernel(Kernels):
         for place, axis in enumerate(stage.sizes, len(stage.scalars)):
             if axis in extents:
                 values[place] = f"kg::extent_or<{extents[axis]}>({values[place]})"
-        types = [parameter.removeprefix("typename ") for parameter in self._leading]
-        formula = f"{self._formula}<{', '.join([*types, 'Index', 'Vec', *extents.values()])}>"
+        leading = list(self._leading)
+        types = [p.removeprefix("typename ") for p in leading if p != "typename Formula"]
+        numbers = ["Vec", *extents.values()]
+        if len(types) < len(leading):
+            kinds = ["typename"] * (len(types) + 1) + ["int"] * len(numbers)
+            leading[0] = f"template <{', '.join(kinds)}> class Formula"
+        formula = f"{self._formula}<{', '.join([*types, 'Index', *numbers])}>"
         given = f"({', '.join(values)})" if values else "{}"
         text = render(
             "kernels/indexed.cu.j2",
             {"OPERANDS": ", ".join(self._operands() + ["kg::u32* errors"] * bool(stage.checks))},
             prefix=self._prefix,
-            leading="".join(f"{parameter}, " for parameter in self._leading),
+            leading="".join(f"{parameter}, " for parameter in leading),
             trailing=trailing,
             stride_parameters=", ".join(parameters),
             lead=by_name[stage.lead],

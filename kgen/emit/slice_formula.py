@@ -73,7 +73,8 @@ class _SliceFunctor(Functor):
                 if node.op == "window":
                     axes[-1] = f"first_{axes[-1]}"
                 for position, axis in zip(node.args[2:], axes, strict=False):
-                    roles.setdefault(position, axis)
+                    is_taken = axis in (*self.stage.loops, *self.stage.positions)
+                    roles.setdefault(position, f"{axis}_index" if is_taken else axis)
         return roles
 
     def _name(self, index: int) -> str:

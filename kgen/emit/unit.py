@@ -11,12 +11,14 @@ from kgen.emit.formula import render_constants, render_formula, setup_is_costly
 from kgen.emit.indexed_kernel import IndexedKernel
 from kgen.emit.kernels import TEMPLATE_PARAMETERS, VALUE_TYPES, Kernels
 from kgen.emit.names import Names
+from kgen.emit.pieces_kernel import PiecesKernel
 from kgen.emit.slice_formula import render_slice_formula
 from kgen.emit.templating import render
 from kgen.ir.forms import Form, forms_of
 from kgen.ir.types import Type
 from kgen.resources import CATALOGUE
 from kgen.schedule import indexed
+from kgen.schedule import pieces as listed
 from kgen.schedule.pointwise import Schedule, schedule_of
 from kgen.schedule.stage import Stage
 from kgen.schedule.stages import Plan, plan_stages
@@ -24,7 +26,7 @@ from kgen.schedule.template import with_every_argument
 from kgen.spec.library import Library
 from kgen.spec.model import GraphNode, Parameter, Spec, Value
 
-_KERNELS = ("dense", "strided", "tiled", "pinned", "indexed", "kernel")
+_KERNELS = ("dense", "strided", "tiled", "pinned", "indexed", "pieces", "kernel")
 _BANNER_LINES = 40
 
 
@@ -51,10 +53,10 @@ class _Piece:
     def signature(self) -> Hashable:
         """Pieces that agree in this can share their kernels."""
         s = self.stage
-        if s.is_indexed:
-            return self
         names = (*(tensor.name for tensor in s.tensors), *(scalar.name for scalar in s.scalars))
-        return names, s.loaded, s.written, s.sizes, s.positions, self.schedule.table_name
+        roles = s.loaded, s.written, s.lead, tuple(tensor.is_list for tensor in s.tensors)
+        reach = s.loops, len(s.checks), tuple((t.type, t.view.indexed) for t in s.tensors)
+        return names, roles, reach, s.sizes, s.positions, self.schedule.table_name
 
 
 def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | None = None) -> Unit:
@@ -86,16 +88,17 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
     for prefix, group in zip(prefixes, groups.values(), strict=True):
         first, shared = group[0], len(group) > 1
         own = None if shared else _instance(formula_names[first], list(types.values()))
-        kind = Kernels
+        kind = PiecesKernel if first.stage.joined else Kernels
         if first.stage.is_indexed:
-            kind, own = IndexedKernel, formula_names[first]
+            kind, own = IndexedKernel, own and formula_names[first]
         kernels = kind(spec, first.stage, first.schedule, prefix, own, types, names)
         texts = kernels.render({**numeric.macros, **first.words})
         if spec.template and len(groups) > 1:
             texts = [render("kernels/copy.cu.j2", prefix=prefix, text=text) for text in texts]
         parts += texts
         for piece in group:
-            formula = [_instance(formula_names[piece], placeholders)] if shared else []
+            given = [] if piece.stage.is_indexed else placeholders
+            formula = [_instance(formula_names[piece], given)] if shared else []
             stages[piece] = _describe_stage(piece, prefix, ", ".join([*formula, *placeholders]))
 
     layout = spec.layout
@@ -122,6 +125,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         command=_command(spec),
         has_own_c=bool(functions or spec.template),
         is_indexed=any(piece.stage.is_indexed for piece in pieces),
+        has_lists=any(piece.stage.joined for piece in pieces),
         parts=[part for part in parts if part],
     )
     return Unit(described, cuda)
@@ -137,6 +141,8 @@ def _pieces(spec: Spec, forms: Sequence[Form], plans: Sequence[Plan]) -> list[_P
             label = _label(spec, form, forms) + stage.written[:1] * (len(stages) > 1)
             if stage.is_indexed:
                 schedule = indexed.schedule_of(spec, stage, form.sizes.steps)
+            elif stage.joined:
+                schedule = listed.schedule_of(spec, stage)
             else:
                 schedule = schedule_of(spec, stage, setup_is_costly(stage))
             pieces.append(_Piece(form, stage, schedule, label))

@@ -160,7 +160,8 @@ def _extents(stage: Stage, taps: Collection[str], constant: Collection[str]) -> 
     """Taps have the first claim on the unrolling, and then inner loops."""
     extents = dict.fromkeys((axis for axis in stage.loops if axis != GROUP), "0")
     unrolled: list[str] = []
-    for axis in sorted(list(extents)[::-1], key=lambda axis: axis not in taps):
+    inner_first = list(extents)[::-1]
+    for axis in sorted(inner_first, key=lambda axis: axis not in taps):
         if axis in constant or axis in taps:
             unrolled.append(size := f"size({axis})")
             test = f"{size} <= {_MOST_CONSTANT_EXTENT if axis in constant else _MOST_TAPS}"

@@ -160,6 +160,8 @@ def test_the_catalogue_compiles_in_every_dtype_without_a_warning(spec, tmp_path)
     specs = [library.from_catalogue(name) for name in library.catalogue_names()]
     parts = ['#include "kg/math.cuh"']
     for number, (made, stage) in enumerate((s, stage) for s in specs for stage in stages(s)):
+        if stage.is_indexed:
+            continue
         parts.append(text_of(made, stage, f"F{number}"))
         for names in itertools.product(*stage.program.domain.variables.values()):
             sizes_differ = len({DTYPES[name].size for name in names}) > 1

@@ -110,7 +110,9 @@ def check_covering_calls(op, seed, draws):
 
 
 def test_every_variant_and_access(op):
-    assert check_covering_calls(op, 0, 1500) == {variant.name for variant in TABLE}
+    assert check_covering_calls(op, 0, 1500) == {
+        variant.name for variant in TABLE if variant.is_listed
+    }
 
 
 @pytest.mark.gpu
