@@ -1,5 +1,7 @@
 """Gathers, windows, loops and scatters, on random views, give what NumPy gives."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -296,3 +298,25 @@ def test_any_name_will_do_and_forms_share_a_kernel(op_of):
     for dtype in ("i4", "f4"):
         x, ids = np.arange(24, dtype=dtype).reshape(4, 2, 3), np.array([3, 0, 3])
         np.testing.assert_array_equal(op(x, ids), x[ids].sum((1, 2)) + 3)
+
+
+def test_access_any_suits_every_tensor_and_position(op_of, calls, monkeypatch):
+    """A launcher compiles before it knows the layout."""
+    anything = {"any": "True"}
+    table = [replace(v, access=anything, position_access=anything) for v in indexed.READS]
+    monkeypatch.setattr(indexed, "READS", table)
+    op = op_of(
+        inputs={"x": "i16[v, n]", "ids": "i32[b]"},
+        outputs={"y": "i16[b, n]"},
+        compute="y = x.at(v=ids, n=n - b, outside=wrap)",
+    )
+
+    def draw(c):
+        n = c.pick(3, 11, 16, 67)
+        x, ids = c.numbers((4, n), "i2"), c.numbers(5, "i4")
+        columns = np.arange(n) - np.arange(5)[:, None]
+        tensors = [c.place(x), c.place(ids), c.place(np.zeros((5, n), "i2"))]
+        return tensors, {}, lambda: x[ids[:, None] % 4, columns % n]
+
+    calls.cover(op, draw, 200, repeats=30)
+    assert (calls.variants, calls.modes("x")) == (READ_VARIANTS, {"any"})

@@ -121,6 +121,9 @@ def test_nvcc_has_no_warning(spec_of, op_of, tmp_path):
         parts.append(render_unit(spec_of(**keys), Library()).cuda)
         (launch,) = op_of(**keys).plan(*arguments).launches
         parts.append(f"void* kernel{number} = (void*){launch.instantiation};")
+    # A window's stride need have no value until a kernel is instantiated.
+    required = POOL | {"constants": {"window": "int", "stride": "int"}}
+    parts.append(render_unit(spec_of(**required), Library()).cuda)
     source = tmp_path / "all.cu"
     source.write_text("\n".join(parts))
     command = ["nvcc", "-std=c++17", f"-I{TEMPLATES}", "-ptx", source, "-o", tmp_path / "all.ptx"]
