@@ -1,6 +1,6 @@
 // Tensors that a formula reads or writes at positions that it works out.
 //
-// With the Access `picked`, `any` or a sliding one, each lane has its own positions. With any other,
+// With the Access `picked`, `any` or a sliding one, each lane has its own positions. With the rest,
 // the host has found that all lanes agree, and the slice is moved whole at lane 0's.
 #pragma once
 

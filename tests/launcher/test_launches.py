@@ -3,6 +3,7 @@
 import itertools
 import mmap
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from kgen.runtime.facts import Operand
 from kgen.schedule.pointwise import TABLE
 
 EXAMPLES = CATALOGUE.parent / "docs" / "examples"
+LISTED = tuple(variant for variant in TABLE if variant.is_listed)
 FALLBACK = "scalar, 64-bit: all other layouts"
 
 
@@ -30,7 +32,8 @@ def planned(manifest, views):
         for name, v in zip(stage.tensors, views, strict=True)
     }
     dtypes = {"T": SPELLINGS[views[0].dtype.name]}
-    return plan_launch(manifest, stage, dtypes, views[0].shape, operands, ())
+    listed = replace(manifest, tables={stage.table: LISTED})
+    return plan_launch(listed, stage, dtypes, views[0].shape, operands, ())
 
 
 def test_random_layouts_run_as_planned(mix):
@@ -50,7 +53,7 @@ def test_random_layouts_run_as_planned(mix):
             )
         assert np.array_equal(arena.bytes, wanted), (started, layout)
         reached.add(started[0])
-    assert reached == {FALLBACK, *(f"{variant.name}, 32-bit" for variant in TABLE)}
+    assert reached == {FALLBACK, *(f"{variant.name}, 32-bit" for variant in LISTED)}
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (3, 0, 2), (1, 1), (2,) * 16])
