@@ -1,9 +1,10 @@
-"""Repeats a call on lists of torch tensors, for well under a microsecond a piece.
+"""Repeats a call on lists of torch tensors, doing little for each piece.
 
 As in `kgen.runtime.shortcut`, a call like one that the general path has run needs only its guards,
 its allocations and its launches.
 """
 
+import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -113,8 +114,10 @@ class ListShortcuts:
 
 def _guard(tensors: Sequence[Any]) -> Callable[..., bool]:
     with suppress(AttributeError, TypeError):
-        guard = INTERNALS.TensorGuards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None)
-        return guard.check  # type: ignore[no-any-return]
+        # One each, since a guard of several refuses a tensor that comes twice.
+        make = partial(INTERNALS.TensorGuards, dynamic_dims_sizes=None, dynamic_dims_strides=None)
+        checks = [make(tensor).check for tensor in tensors]
+        return lambda *others: all(map(operator.call, checks, others))
 
     def describe(others: Sequence[Any]) -> list[Any]:
         return [(tensor_facts(t), t.requires_grad, t.is_inference()) for t in others]

@@ -39,8 +39,8 @@ struct Bands {
   Divisor<Index> slices;  // in one band
 };
 
-// A thread's work: the same slice of Items bands in a row, which all lie in the same pieces. Threads
-// that read different entries of a parameter take turns, so one look-up serves all of them.
+// A thread's work: the same slice of Items bands in a row, which all lie in the same pieces.
+// Threads that read different entries of a parameter take turns, so one look-up serves every band.
 template <int Vec, int Items, int Rank, int Axis, typename Index, Cut How>
 struct Column {
   static_assert(Items == 1 || Axis > 0, "bands must not cross from one piece into the next");
@@ -132,7 +132,8 @@ struct List {
     int piece = column.piece;
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
-      if (Column::joins_lanes && lane > 0) piece += column.position(lane) >= seams.starts[piece + 1];
+      const bool may_cross = Column::joins_lanes && lane > 0;
+      piece += may_cross && column.position(lane) >= seams.starts[piece + 1];
       visit(lane, spot(piece, lane));
     }
   }
@@ -141,15 +142,18 @@ struct List {
   template <Access Mode, typename Element>
   KG_DEVICE void load(Pack<Element, Vec> (&packs)[Items]) const {
     const auto first = spot(column.piece, 0);
+    const bool is_clear_of_ends = first.before >= Vec && first.left >= 2 * Vec;
     const auto address = [&](const Spot<T, Index>& at, int item) -> const Element* {
       return at.top + column.drop(item) * at.fall;
     };
     if (Mode == Access::aligned || Vec == 1 || (first.is_run(column) && first.is_aligned(column))) {
       #pragma unroll
       for (int item = 0; item < Items; ++item) packs[item] = kg::load<Vec>(address(first, item));
-    } else if (sizeof(T) < 4 && first.is_run(column) && first.before >= Vec && first.left >= 2 * Vec) {
+    } else if (sizeof(T) < 4 && first.is_run(column) && is_clear_of_ends) {
       #pragma unroll
-      for (int item = 0; item < Items; ++item) packs[item] = load_shifted<Vec>(address(first, item));
+      for (int item = 0; item < Items; ++item) {
+        packs[item] = load_shifted<Vec>(address(first, item));
+      }
     } else {
       Lanes<Element, Vec> lanes[Items];
       each_lane([&](int lane, const Spot<T, Index>& at) {

@@ -40,7 +40,7 @@ def test_results_keep_channels_last():
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_repeated_call_is_not_planned_again(device, monkeypatch):
     def fresh():
-        return [torch.randn(4, 8, device=device) for _ in range(100)]
+        return [torch.randn(4, 8, device=device) for _ in range(50)] * 2
 
     out = torch.empty(4, 800, device=device)
     for _ in range(2):
@@ -53,7 +53,11 @@ def test_a_repeated_call_is_not_planned_again(device, monkeypatch):
         monkeypatch.setattr(Op, "_prepare", None)
 
 
-def test_a_call_that_differs_is_not_taken_for_a_repeat():
+@pytest.mark.parametrize("plain_guards", [False, True])
+def test_a_call_that_differs_is_not_taken_for_a_repeat(plain_guards, monkeypatch):
+    if plain_guards:
+        monkeypatch.setattr("kgen.runtime.list_shortcut.INTERNALS", None)
+    monkeypatch.setattr(kgen.ops.concat, "_list_shortcuts", None)
     x = torch.arange(32.0).reshape(2, 4, 4)
     kgen.ops.concat([x[0], x[1]])
     for parts in ([x[0], x[1].T], [x[0], x[1].reshape(4, 4)._neg_view()]):

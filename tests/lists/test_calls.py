@@ -154,3 +154,18 @@ def test_every_variant_compiles_for_the_device(name):
     assert {launch.variant.name for launch in launches} == {variant.name for variant in TABLE}
     assert {launch.values["capacity"] for launch in launches} == {8, 128, 1024}
     assert compile_every_kernel(unit.manifest, unit.cuda, ["sm_90"]) > 15
+
+
+@pytest.mark.gpu
+def test_cupy_lists():
+    cupy = pytest.importorskip("cupy")
+    x = cupy.arange(3000, dtype=cupy.float32).reshape(30, 100)
+    parts = kgen.ops.split(x[::-1], [3, 0, 97])
+    assert all(isinstance(part, cupy.ndarray) for part in parts)
+    assert_array_equal(kgen.ops.concat(parts).get(), x.get()[::-1])
+
+
+@pytest.mark.gpu
+def test_bench():
+    assert "concat_pieces" in run("bench", "concat", "--shape", "4096,48", "--set", "parts=100")
+    assert "split_pieces" in run("bench", "split", "--set", "sizes=64,32")
