@@ -34,8 +34,8 @@ class Draw:
     def normal(self, *shape: int, dtype: torch.dtype | None = None) -> torch.Tensor:
         return torch.randn(shape or self.shape, dtype=dtype or self._dtype, **self._options)
 
-    def below(self, high: int, *shape: int) -> torch.Tensor:
-        return torch.randint(high, shape or self.shape, dtype=self._dtype, **self._options)
+    def below(self, high: int, *shape: int, dtype: torch.dtype | None = None) -> torch.Tensor:
+        return torch.randint(high, shape or self.shape, dtype=dtype or self._dtype, **self._options)
 
     def permutation(self, count: int) -> torch.Tensor:
         return torch.randperm(count, **self._options)

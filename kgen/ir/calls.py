@@ -9,12 +9,13 @@ from kgen.dtypes import DTYPES, SPELLINGS
 from kgen.errors import Location, NotSupportedError, SpecError, suggest
 from kgen.ir import code, movement
 from kgen.ir.builder import Builder
+from kgen.ir.bundles import size_of
 from kgen.ir.inline import Arguments, inline
 from kgen.ir.lists import Lists
 from kgen.ir.lower import Lowering, as_number
 from kgen.ir.primitives import CALLABLE, PRIMITIVES
 from kgen.ir.scope import Absent, Meaning, Scope, Word
-from kgen.ir.types import WEAK_INT, Type
+from kgen.ir.types import Type
 from kgen.ir.uniform import host_text
 from kgen.spec.library import Library
 from kgen.spec.model import Formula, GraphNode
@@ -161,8 +162,7 @@ class Calls(Lowering):
                 return build.literal(not isinstance(scope.values[first.id], Absent))
             case "size":
                 where = formula.place(first)
-                axis = scope.axis(scope.axis_named(first, where), where)
-                return build.add("size", (), WEAK_INT, axis)
+                return size_of(build, scope, scope.axis_named(first, where), where)
             case "highest" | "lowest":
                 return self._limit(name, self.type_argument(scope, formula, first))
             case "cast":

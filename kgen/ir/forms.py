@@ -99,7 +99,7 @@ def _lower(
     build = Builder(domain, [stored(tensor.dtype) for tensor in present])
     words = {name: value for name, value in values.items() if isinstance(value, str)}
     calls = Calls(build, library, values)
-    scope = Scope(spec, axes={axis: axis for axis in spec.named_axes})
+    scope = Scope(spec, axes={axis: (axis,) for axis in spec.named_axes})
     scope.types = {name: stored(name) for name in spec.dtypes}
     for tensor in spec.with_role("input", "update"):
         axes = tensor.axes + (PIECE,) * tensor.is_list

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from kgen import limits
 from kgen.dtypes import DTYPES, Kind
 from kgen.errors import Location, NotSupportedError, SpecError, suggest
+from kgen.ir.bundles import size_of
 from kgen.ir.lower import as_number
+from kgen.ir.movement import listed_axes
 from kgen.ir.scope import Absent, Meaning, Scope, Word
 from kgen.ir.types import BOOL, I64, WEAK_FLOAT, WEAK_INT, Type
 from kgen.ir.uniform import host_text
@@ -62,9 +64,9 @@ def inline(calls: "Calls", caller: Scope, callee: Spec, arguments: Arguments) ->
 
     scope = Scope(callee, callers)
     given = _match_arguments(callee, arguments)
-    _bind_axes(caller, scope, given)
     for tensor in callee.with_role("input"):
         _bind_tensor(calls, caller, scope, tensor, given.get(tensor.name))
+    _bind_axes(calls, caller, scope, given)
     if "dtype" in given:
         chosen = calls.type_argument(caller, *given["dtype"])
         scope.types |= {name: chosen for name in callee.dtypes if name not in scope.types}
@@ -135,20 +137,22 @@ def _bind_own_axes(calls: "Calls", scope: Scope, where: Location) -> None:
         taken = {*scope.callers[0].named_axes, *calls.sizes}
         taken |= {item.name for item in scope.callers[0].tensors}
         numbered = (f"{spec.name}_{axis}{number or ''}" for number in itertools.count())
-        scope.axes[axis] = name = next(name for name in numbered if name not in taken)
-        calls.sizes[name] = size
+        name = next(name for name in numbered if name not in taken)
+        scope.axes[axis], calls.sizes[name] = (name,), size
 
 
 def _mentions(formula: Formula, name: str) -> bool:
     return any(getattr(node, "id", None) == name for node in ast.walk(formula.expression))
 
 
-def _bind_axes(caller: Scope, scope: Scope, given: Mapping[str, tuple[Formula, ast.expr]]) -> None:
+def _bind_axes(
+    calls: "Calls", caller: Scope, scope: Scope, given: Mapping[str, tuple[Formula, ast.expr]]
+) -> None:
+    inputs = (calls.builder.nodes[v] for v in scope.values.values() if isinstance(v, int))
+    passed = frozenset[str]().union(*(node.axes for node in inputs))
     for axis in _shared_axes(scope.spec):
         if axis in given:
-            formula, node = given[axis]
-            where = formula.place(node)
-            scope.axes[axis] = caller.axis(caller.axis_named(node, where), where)
+            scope.axes[axis] = listed_axes(caller, passed, "what is passed", given[axis], False)
         elif axis in caller.axes:
             scope.axes[axis] = caller.axes[axis]
 
@@ -233,7 +237,7 @@ def _require(calls: "Calls", scope: Scope, where: Location) -> None:
     checks = [(f.text, calls.number(scope, f, f.expression)) for f in scope.spec.require]
     for axis, formula in scope.spec.axes.items():
         if axis in scope.axes and axis in _shared_axes(scope.spec):
-            size = build.add("size", (), WEAK_INT, scope.axes[axis])
+            size = size_of(build, scope, axis, where)
             wanted = calls.number(scope, formula, formula.expression)
             checks.append((f"size({axis}) == {formula.text}", build.apply("eq", [size, wanted])))
     for text, value in checks:

@@ -34,7 +34,11 @@ def _place(expression: Expression) -> Location:
 def _axis(scope: Scope, given: Expression) -> str:
     where = _place(given)
     name = check_identifier(scope.axis_named(given[1], where), "an axis", where)
-    return scope.axis(name, where)
+    axis, *others = scope.bundle(name, where)
+    if others or axis == GROUP:
+        cause = f"a list is cut along one axis, but '{name}' stands for several here"
+        raise SpecError(where, cause, "pass one axis in the call")
+    return axis
 
 
 class Lists:

@@ -8,8 +8,9 @@ from kgen import limits
 from kgen.errors import Location, NotSupportedError, SpecError, suggest
 from kgen.hostexpr import CONSTANTS
 from kgen.ir.builder import Builder, TypingError
+from kgen.ir.bundles import position_along
 from kgen.ir.scope import Absent, Integers, Meaning, Scope, Word
-from kgen.ir.types import BOOL, I64, Type
+from kgen.ir.types import BOOL, Type
 from kgen.spec.model import Formula
 
 _OPERATORS: dict[type[ast.AST], str] = {
@@ -224,8 +225,7 @@ class Lowering:
             return scope.values[name]
         where = formula.place(node)
         if name in scope.spec.named_axes:
-            axis = scope.axis(name, where)
-            return self.builder.varying("position", axis, I64, [axis])
+            return position_along(self.builder, scope, name, where)
         if name in CONSTANTS or name in _TRUTH:
             return self.builder.literal({**CONSTANTS, **_TRUTH}[name])
         if any(tensor.name == name for tensor in scope.spec.tensors):

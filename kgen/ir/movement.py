@@ -8,6 +8,7 @@ from typing import Any
 from kgen.dtypes import DTYPES
 from kgen.errors import Location, SpecError, suggest
 from kgen.ir.builder import Builder
+from kgen.ir.bundles import unravel
 from kgen.ir.lower import Lowering
 from kgen.ir.program import PIECE, At, Put, Reduce
 from kgen.ir.scope import Scope, Word
@@ -31,11 +32,17 @@ def _label(expression: Expression) -> str:
     return f"'{node.id}'" if isinstance(node, ast.Name) else "this value"
 
 
-def _own_axis(scope: Scope, axes: frozenset[str], label: str, name: str, where: Location) -> str:
-    """The axis that the formula calls `name`, which must be among `axes`."""
-    visible = {own: axis for own, axis in {GROUP: GROUP, **scope.axes}.items() if axis in axes}
+def _own_axes(
+    scope: Scope, axes: frozenset[str], label: str, name: str, where: Location
+) -> tuple[str, ...]:
+    """What the formula calls `name`, which must be among `axes`."""
+    known = {GROUP: (GROUP,), **scope.axes}
+    visible = {own: bundle for own, bundle in known.items() if axes.issuperset(bundle)}
     if name in scope.spec.named_axes:
-        scope.axis(name, where)
+        bundle = scope.bundle(name, where)
+        if 0 < len(lacking := [axis for axis in bundle if axis not in axes]) < len(bundle):
+            cause = f"'{name}' stands for ({', '.join(bundle)}), but {label} lacks '{lacking[0]}'"
+            raise SpecError(where, cause, f"leave {lacking[0]} out of the call")
     if name not in visible:
         listed = f"its axes are {', '.join(visible)}" if visible else "it has none"
         fix = suggest(name, visible, "name one of its axes, or declare this one for it")
@@ -59,19 +66,21 @@ def _positions(
     axes: frozenset[str],
     label: str,
     options: Mapping[str, Expression],
+    outside: str,
     where: Location,
 ) -> dict[str, int]:
     if not options:
         raise SpecError(where, "no axis is given a position", "write one, as in n=n + 1")
     positions = {}
     for name, expression in options.items():
-        axis = _own_axis(scope, axes, label, name, _place(expression))
+        _own_axes(scope, axes, label, name, _place(expression))
         position = _single(lowering, scope, expression)
         kind = lowering.builder.kind(position)
         if kind == "float":
             cause = f"the position along '{name}' is a float"
             raise SpecError(_place(expression), cause, "divide with //, or use cast(..., i64)")
-        positions[axis] = lowering.builder.convert(position, I64) if kind == "bool" else position
+        position = lowering.builder.convert(position, I64) if kind == "bool" else position
+        positions |= unravel(lowering.builder, scope, name, position, outside, _place(expression))
     return positions
 
 
@@ -112,9 +121,11 @@ def read_at(
     value = _single(lowering, scope, subject)
     outside = options.pop("outside", None)
     axes = build.nodes[value].axes
-    positions = _positions(lowering, scope, axes, _label(subject), options, where)
+    policy = "value"
     if outside is None or _is_policy(scope, outside[1]):
         policy = _word(lowering, scope, "outside", outside, _READ_POLICIES)
+    positions = _positions(lowering, scope, axes, _label(subject), options, policy, where)
+    if outside is None or policy != "value":
         return at(build, value, positions, policy)
     fill = _single(lowering, scope, outside)
     type_ = build.type(value)
@@ -157,10 +168,10 @@ def put(
     if len(args) != 1:
         raise SpecError(where, ".put takes one value", f"write {name}.put(value, n=position)")
     base, value = _single(lowering, scope, subject), _single(lowering, scope, args[0])
-    axes = frozenset(scope.axis(axis, where) for axis in tensor.axes if axis != GROUP)
+    axes = frozenset(a for axis in tensor.axes if axis != GROUP for a in scope.bundle(axis, where))
     if GROUP in tensor.axes:  # which in a callee stands for any of the caller's other axes
         seen = build.nodes[base].axes | build.nodes[value].axes
-        axes |= seen - set(scope.axes.values()) if scope.callers else {GROUP}
+        axes |= set(scope.others(seen)) if scope.callers else {GROUP}
     if extra := sorted(build.nodes[base].axes - axes):
         cause = f"'{name}' has been given the axis '{extra[0]}', which it is not declared with"
         raise SpecError(where, cause, f"add {extra[0]} to its declaration")
@@ -173,7 +184,7 @@ def put(
     if deterministic and not combine:
         cause = "without combine, any one of several writers may win"
         raise SpecError(where, cause, "add combine=, or leave deterministic out")
-    positions = _positions(lowering, scope, axes, f"'{name}'", options, where)
+    positions = _positions(lowering, scope, axes, f"'{name}'", options, outside, where)
 
     declared = type_ = replace(scope.declared_type(tensor.dtype, where), weak=False)
     stays_wide = combine and build.domain.kind(type_) == "float"
@@ -221,32 +232,33 @@ def reduce(
         raise SpecError(where, f"{kind}() takes one value and over=", f"write {kind}(x, over=n)")
     build = lowering.builder
     value = _single(lowering, scope, args[0])
-    axes = _reduced_axes(scope, build.nodes[value].axes, _label(args[0]), options["over"])
+    axes = listed_axes(scope, build.nodes[value].axes, _label(args[0]), options["over"])
     value = build.convert(value, _accumulator(build, kind, value))
-    if not axes:  # a callee's `...` may stand for nothing
-        cause = f"{_label(args[0])} has no axis for '...' to stand for"
-        raise SpecError(_place(options["over"]), cause, "pass a value that has one")
     type_ = I64 if kind.startswith("arg") else build.type(value)
     remaining = build.nodes[value].axes - set(axes)
     return build.varying("reduce", Reduce(kind, axes), type_, remaining, [value])
 
 
-def _reduced_axes(
-    scope: Scope, own: frozenset[str], label: str, over: Expression
+def listed_axes(
+    scope: Scope, own: frozenset[str], label: str, over: Expression, must_own: bool = True
 ) -> tuple[str, ...]:
+    """The axes in `over=`, for a value that has the axes `own`."""
     formula, node = over
     axes: list[str] = []
     for item in node.elts if isinstance(node, ast.Tuple) else [node]:
         name, where = ast.unparse(item)[:40], formula.place(item)
         if name == GROUP and scope.callers:
-            order = [axis for tensor in scope.callers[0].tensors for axis in tensor.axes]
-            others = own - set(scope.axes.values())
-            found = [axis for axis in dict.fromkeys([*order, *sorted(own)]) if axis in others]
+            found = tuple(scope.others(own))
+        elif name == GROUP or must_own:
+            found = _own_axes(scope, own, label, name, where)
         else:
-            found = [_own_axis(scope, own, label, name, where)]
+            found = scope.bundle(scope.axis_named(item, where), where)
         if set(found) & set(axes):
             raise SpecError(where, f"the axis '{name}' is named twice", "name it once")
         axes += found
+    if not axes:  # a callee's `...` may stand for nothing
+        cause = f"{label} has no axis for {ast.unparse(node)!r} to stand for"
+        raise SpecError(_place(over), cause, "name an axis, of a value that has one")
     return tuple(axes)
 
 

@@ -1,12 +1,13 @@
 """What the names of one spec mean while its formula is lowered."""
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from kgen.dtypes import SPELLINGS
 from kgen.errors import Location, SpecError, suggest
 from kgen.ir.types import Type, stored
-from kgen.spec.model import Spec
+from kgen.spec.model import GROUP, Spec
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ class Scope:
     spec: Spec
     callers: tuple[Spec, ...] = ()
     values: dict[str, Meaning] = field(default_factory=dict)
-    axes: dict[str, str] = field(default_factory=dict)  # to the outermost spec's axes
+    # The outermost spec's axes that each of this one's stands for.
+    axes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     types: dict[str, Type] = field(default_factory=dict)
     assigned: dict[str, Location] = field(default_factory=dict)
 
@@ -60,7 +62,15 @@ class Scope:
             raise SpecError(where, f"'{name}' is not an axis", suggest(name, axes, listed))
         return name
 
-    def axis(self, name: str, where: Location) -> str:
+    def others(self, axes: Collection[str]) -> list[str]:
+        """Those of `axes` that this spec has no name for, and so sees as `...`."""
+        if not self.callers:
+            return [GROUP] * (GROUP in axes)
+        declared = [axis for tensor in self.callers[0].tensors for axis in tensor.axes]
+        unnamed = set(axes).difference(*self.axes.values())
+        return [axis for axis in dict.fromkeys([*declared, *sorted(axes)]) if axis in unnamed]
+
+    def bundle(self, name: str, where: Location) -> tuple[str, ...]:
         if name not in self.axes:
             raise SpecError(
                 where,

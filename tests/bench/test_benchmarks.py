@@ -23,6 +23,8 @@ MOVEMENT = [workload.name for _, workload in run.select(["movement"])[0]]
 
 def small(workload):
     rank = len(workload.size.shape)
+    if workload.name == "group_norm_silu":
+        return Size((2, 64, 3, 5), workload.size.dtype)
     # Rows that are halved or cut need some width.
     shape = (3, 6, 5, 22)[-rank:] if workload.name in MOVEMENT else (13, 6, 5, 7)[:rank]
     return Size(shape, workload.size.dtype)
