@@ -52,7 +52,7 @@ def is_opaque(spec: Spec, program: Program) -> bool:
 def reference_arguments(call: Call) -> dict[str, Any]:
     absent = dict.fromkeys(tensor.name for tensor in call.spec.with_role("input"))
     arrays = {name: numbers.widened(array) for name, array in call.arrays.items()}
-    return {**call.dtypes, **absent, **arrays, **call.parameters}
+    return {**absent, **arrays, **call.parameters}
 
 
 def reference_results(call: Call, arguments: Mapping[str, Any]) -> dict[str, Array]:
