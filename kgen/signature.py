@@ -25,6 +25,13 @@ def takes_axis(tensor: Tensor) -> bool:
     return len(tensor.dims) == 2 and tensor.dims[0] == (GROUP,)
 
 
+def may_keep_dims(tensor: Tensor, manifest: Manifest) -> bool:
+    """Whether it is an output with `...` that lacks the axis which `axis=` chooses."""
+    chosen = {t.dims[1] for t in manifest.tensors if t.role != "output" and takes_axis(t)}
+    is_plain = tensor.role == "output" and not (tensor.is_list or takes_axis(tensor))
+    return is_plain and (GROUP,) in tensor.dims and chosen.isdisjoint(tensor.dims)
+
+
 def keyword_for(option: str, manifest: Manifest) -> str:
     """The option's name, with underscores after it if one of the op's arguments has that name."""
     taken = {tensor.name for tensor in manifest.tensors if tensor.role != "output"}
@@ -50,5 +57,7 @@ def options_of(manifest: Manifest) -> dict[str, str]:
         "shape": any((GROUP,) in tensor.dims for tensor in outputs)
         and not any((GROUP,) in tensor.dims for tensor in required),
         "axis": any(map(takes_axis, required)) or (stacks and any(map(takes_axis, outputs))),
+        "keepdims": any(map(takes_axis, required))
+        and any(may_keep_dims(tensor, manifest) for tensor in outputs),
     }
     return {option: keyword_for(option, manifest) for option in useful if useful[option]}

@@ -92,6 +92,8 @@ def _purpose(plan: "CallPlan", workspace: str) -> str:
     """Why its values cannot stay in the registers of the threads that work them out."""
     from kgen.runtime.steps import view_of
 
+    if any(move.workspace == workspace for move in plan.relayouts.values()):
+        return "no one stride walks the dimensions in axis=, so a copy runs besides these kernels"
     views = [
         (step, view_of(step.stage, name))
         for step in plan.steps

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from itertools import cycle, islice
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from kgen.dtypes import DTYPES
 from kgen.errors import KgenError, suggest
 from kgen.manifest import GROUP, Value
 from kgen.signature import free_keyword
-from kgen.spec.model import Parameter, Spec
+from kgen.spec.model import Parameter, Spec, Tensor
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -49,7 +50,7 @@ _OPTIONS = (
         "settings",
         multiple=True,
         metavar="NAME=VALUE",
-        help="A scalar, a constant, axis, or the number of pieces in a list.",
+        help="A scalar, a constant, axis, keepdims, or the number of pieces in a list.",
     ),
 )
 
@@ -73,6 +74,7 @@ def abstract_call(
 
     An optional input is passed only if --shape names it.
     """
+    from kgen.cli.axes import shapes_with_axis
     from kgen.runtime.arrays import Abstract
 
     passed = {tensor.name: tensor for tensor in spec.with_role("input", "update")}
@@ -83,11 +85,15 @@ def abstract_call(
         raise KgenError("--shape: a size cannot be negative")
     types = _choose_dtypes(spec, dtypes)
     call: dict[str, Any] = _read_settings(spec, settings)
-    sizes = Sizes(spec, named, call, default_shape)
+    solve = partial(Sizes, spec, values=dict(call), default=default_shape)
+    sizes = solve(named)
+    shape_of: Callable[[Tensor], Shape] = sizes.shape_of
+    if (axis := call.get(_keyword("axis", spec), -1)) != -1:
+        shape_of = shapes_with_axis(spec, named, axis, solve)
     for name, tensor in passed.items():
         if tensor.optional and name not in {*named, *steps, *call}:
             continue
-        shape = named[name] if name in named else sizes.shape_of(tensor)
+        shape = named[name] if name in named else shape_of(tensor)
         listed = [own[name] for own in each if name in own and tensor.is_list] or [shape]
         if name in steps and any(len(steps[name]) != len(own) for own in listed):
             cause = f"'{name}' has the shape {shape}, so it takes {len(shape)} strides"
@@ -171,6 +177,9 @@ def _read_settings(spec: Spec, settings: Iterable[str]) -> dict[str, Any]:
             if not (re.fullmatch("[0-9]{1,9}", text) and 1 <= int(text) <= limits.PIECES):
                 raise KgenError(f"--set {setting}: write how many pieces, 1 to {limits.PIECES:,}")
             values[name] = int(text)
+        elif name == "keepdims" or (name == "axis" and text.lower() == "none"):
+            words = {"true": True, "false": False, "none": None}
+            values[_keyword(name, spec)] = words.get(text.lower(), text)
         elif name == "axis":
             (axes,) = _read_lists("--set axis", [text], [EVERY_TENSOR]).values()
             values[_keyword(name, spec)] = axes[0] if len(axes) == 1 else axes

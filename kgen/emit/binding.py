@@ -77,7 +77,8 @@ def _parameters(manifest: Manifest) -> tuple[list[str], list[str]]:
         "out": f"{_result(manifest)} | None = None",
         "dtype": "binding.DType | None = None",
         "shape": "int | tuple[int, ...] | None = None",
-        "axis": "int = -1",
+        "axis": "int | tuple[int, ...] | None = -1",
+        "keepdims": "bool = False",
     }
     if options := options_of(manifest):
         declared += ["*", *(f"{keyword}: {types[option]}" for option, keyword in options.items())]

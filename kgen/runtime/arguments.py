@@ -14,12 +14,16 @@ from kgen.signature import keyword_for, options_of, piece_names
 
 _PLAIN_DTYPES = {"float": "f64", "int": "i64", "bool": "bool"}
 _WANTED = {"float": "a real number", "int": "an integer", "bool": "True or False"}
+_OPTION_DEFAULTS = {"axis": -1, "keepdims": False}
+
+Axis = int | tuple[int, ...] | None
 
 
 class Options(NamedTuple):
     dtype: str | tuple[tuple[str, str], ...] | None = None
     shape: tuple[int, ...] | None = None
-    axis: int = -1
+    axis: Axis = -1
+    keepdims: bool = False
 
 
 class Arguments(NamedTuple):
@@ -46,7 +50,7 @@ class Signature:
         shown = {name: f"={value!r}" for name, value in defaults.items() if value is not None}
         shown |= {tensor.name: "=None" for tensor in self._passed if tensor.optional}
         parts = [name + shown.get(name, "") for name in self.names]
-        options = [f"{k}={-1 if o == 'axis' else None}" for o, k in self.options.items()]
+        options = [f"{k}={_OPTION_DEFAULTS.get(o)}" for o, k in self.options.items()]
         return f"{self._manifest.name}({', '.join(parts + ['*'] * bool(options) + options)})"
 
     def for_inspect(self) -> inspect.Signature:
@@ -59,7 +63,7 @@ class Signature:
             default = defaults.get(name) if after_optional else kind.empty
             parameters.append(kind(name, kind.POSITIONAL_OR_KEYWORD, default=default))
         for option, name in self.options.items():
-            default = -1 if option == "axis" else None
+            default = _OPTION_DEFAULTS.get(option)
             parameters.append(kind(name, kind.KEYWORD_ONLY, default=default))
         return inspect.Signature(parameters)
 
@@ -90,12 +94,13 @@ class Signature:
                 _read_dtypes(chosen.get("dtype")),
                 _read_shape(chosen.get("shape")),
                 _read_axis(chosen.get("axis", -1)),
+                _read_flag(self.options.get("keepdims", ""), chosen.get("keepdims")),
             ),
         )
 
     def _unknown(self, name: str) -> TypeError:
         if name == keyword_for("keepdims", self._manifest):
-            return TypeError(f"{name}= is not supported yet")
+            return TypeError(f"{self} takes no {name}=, since it reduces no axis that axis= names")
         fix = suggest(name, [*self.names, *self.options.values()], "remove it")
         return TypeError(f"{self} has no argument '{name}'; {fix}")
 
@@ -236,10 +241,19 @@ def _read_shape(option: Any) -> tuple[int, ...] | None:
     return shape
 
 
-def _read_axis(option: Any) -> int:
-    if option is None or isinstance(option, tuple | list):
-        raise TypeError(f"axis={option!r} is not supported yet; pass one integer")
+def _read_axis(option: Any) -> Axis:
+    if option is None:
+        return None
+    listed = option if isinstance(option, tuple | list | range) else [option]
     try:
-        return operator.index(option)
+        axes = tuple(map(operator.index, listed))
     except TypeError:
-        raise TypeError(f"an axis is an integer, not {_shown(option)}") from None
+        cause = f"an axis is an integer, a tuple of them or None, not {_shown(option)}"
+        raise TypeError(cause) from None
+    return axes[0] if len(axes) == 1 else axes
+
+
+def _read_flag(name: str, option: Any) -> bool:
+    if option is not None and _python_number(option) not in (False, True):
+        raise TypeError(f"{name}= must be True or False, not {_shown(option)}")
+    return bool(option)

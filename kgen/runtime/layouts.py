@@ -18,7 +18,7 @@ def pinned_shape(layout: Layout, views: Mapping[str, Abstract], asked: Shape | N
 def check_pinned(layout: Layout, shape: Shape, tensor: Tensor, view: Abstract) -> Abstract:
     """The view, broadcast to the pinned shape."""
     name, strides = tensor.name, layout.strides[tensor.name]
-    padded = _padded(view, len(shape))
+    padded = padded(view, len(shape))
     fits = len(padded.shape) == len(shape) and all(
         found == size or (found == 1 and stride == 0)
         for found, size, stride in zip(padded.shape, shape, strides, strict=True)
@@ -47,7 +47,7 @@ def output_strides(
     orders = set()
     for tensor in read:
         if _lines_up(tensor, output, given):
-            view = _padded(views[tensor.name], len(shape))
+            view = padded(views[tensor.name], len(shape))
             if all(view.shape[index] > 1 and view.strides[index] for index in moving):
                 steps = [-abs(stride) for stride in view.strides]
                 orders.add(tuple(sorted(moving, key=steps.__getitem__)))
@@ -89,12 +89,12 @@ def axis_order(manifest: Manifest, views: Mapping[str, Abstract], axis: int) -> 
 
 
 def permuted(view: Abstract, order: Sequence[int]) -> Abstract:
-    view = _padded(view, len(order))
+    view = padded(view, len(order))
     shape, strides = ([items[index] for index in order] for items in (view.shape, view.strides))
     return Abstract(shape, view.dtype_name, strides, view.address)
 
 
-def _padded(view: Abstract, rank: int) -> Abstract:
+def padded(view: Abstract, rank: int) -> Abstract:
     extra = rank - len(view.shape)
     shape, strides = (1,) * extra + view.shape, (0,) * extra + view.strides
     return Abstract(shape, view.dtype_name, strides, view.address)

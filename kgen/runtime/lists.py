@@ -10,6 +10,7 @@ from itertools import count, takewhile
 from kgen import hostexpr, limits
 from kgen.manifest import GROUP, Form, Join, Manifest, Stage, Tensor, Value, dense_strides
 from kgen.runtime import layouts, overlap
+from kgen.runtime.arguments import Axis
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.facts import Operand
 from kgen.runtime.pieces import plan_stretches
@@ -38,11 +39,13 @@ class Lists:
     def names(self) -> dict[str, tuple[str, ...]]:
         return {name: piece_names(name, len(pieces)) for name, pieces in self._pieces.items()}
 
-    def join(self, form: Form, axis: int) -> tuple[Manifest, dict[str, Abstract]]:
+    def join(self, form: Form, axis: Axis) -> tuple[Manifest, dict[str, Abstract]]:
         """The op and its arrays with every list joined. One passed as `out` is left for `cut`."""
         self._joins = form.lists
         if not form.lists:
             return self._manifest, self.samples
+        if not isinstance(axis, int):
+            raise ValueError(f"axis is {axis}, but an op with lists takes one integer")
         tensors = tuple(self._as_joined(tensor, axis) for tensor in self._manifest.tensors)
         manifest = replace(self._manifest, tensors=tensors)
         views = {name: view for name, view in self.samples.items() if name not in self._pieces}

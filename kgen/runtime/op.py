@@ -36,6 +36,7 @@ class _Prepared:
         self.hazards = plan.hazards()
         buffers = {name for step in plan.steps for name in step.buffers(step.stage.tensors)}
         tensors = sorted(buffers - set(plan.workspaces))
+        self.roles = {tensor.name: tensor.role for tensor in plan.unit.manifest.tensors}
         self.touched = [name for tensor in tensors for name in plan.arrays_of(tensor)]
         self._launchers: dict[Backend, list[Launcher]] = {}
 
@@ -52,6 +53,13 @@ class _Prepared:
             elif not (may_coincide and views[read].address == views[written].address):
                 found.update([read] * overlap.overlaps(views[read].region, views[written].region))
         return found
+
+    def relayout(self, adapter: Adapter, addresses: Mapping[str, int], back: bool) -> None:
+        """Copies into their workspaces the arrays that are read, or `back` those written."""
+        for name, move in self.plan.relayouts.items():
+            if name in self.touched and self.roles[name] != ("input" if back else "output"):
+                ends = addresses[name], addresses[move.workspace]
+                move.run(adapter.backend(), *ends, back, adapter.stream)
 
     def launchers(self, backend: Backend) -> list[Launcher]:
         if backend not in self._launchers:
@@ -223,15 +231,19 @@ class Op:
         views |= adapter.place(touched, endangered, self.manifest.layout is not None)
         if any(views[name].key() != expected[name].key() for name in touched):
             prepared = self._prepare(call, views)
+            plan = prepared.plan
         launchers = prepared.launchers(adapter.backend())
         addresses = {name: view.address for name, view in views.items()}
         if plan.workspaces:
             block = (self.lend_workspace or adapter.workspace)(plan.workspace_bytes)
             addresses |= {name: block + array.address for name, array in plan.workspaces.items()}
         words = adapter.share(errors.address, len(errors.clear)) if errors else 0
-        arguments = prepared.plan.arguments(known, addresses, words)
+        moved = {name: addresses[move.workspace] for name, move in plan.relayouts.items()}
+        arguments = plan.arguments(known, addresses | moved, words)
+        prepared.relayout(adapter, addresses, back=False)
         for launch, values in zip(launchers, arguments, strict=True):
             launch(values, adapter.stream)
+        prepared.relayout(adapter, addresses, back=True)
         adapter.finish()
         if errors and adapter.device is None:
             errors.check(plan.sizes)

@@ -1,24 +1,26 @@
 """Checks a call and chooses its launches, from shapes, strides, dtypes and alignment alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from kgen import hostexpr
+from kgen import hostexpr, limits
 from kgen.dtypes import DTYPES
 from kgen.manifest import Form, Manifest, Range, Stage, Value
 from kgen.runtime import faults, layouts, overlap
 from kgen.runtime.arguments import Options, check_range, convert
 from kgen.runtime.arrays import Abstract
+from kgen.runtime.axes import Choice
 from kgen.runtime.backends.base import Source
 from kgen.runtime.dispatch import Launch
 from kgen.runtime.lists import Lists
+from kgen.runtime.relayout import Relayout
+from kgen.runtime.rows import partial_bytes
 from kgen.runtime.shapes import Space, check_new, check_rank, solve_space
-from kgen.runtime.steps import Buffer, Step, as_tensor, hazards, plan_step, view_of
+from kgen.runtime.steps import PARTIALS, Buffer, Step, as_tensor, hazards, plan_step, split_steps, view_of
 from kgen.runtime.unit import Unit
 from kgen.runtime.variables import resolve, solve_dtypes
-from kgen.signature import takes_axis
 
 _WORKSPACE_ALIGNMENT = 256
 
@@ -33,6 +35,7 @@ class CallPlan:
     outputs: Mapping[str, Abstract]  # as passed, or as they will be allocated; lists by piece
     lists: Mapping[str, Sequence[str]]  # the names of each one's pieces
     workspaces: Mapping[str, Abstract]  # each address counts from the start of their one block
+    relayouts: Mapping[str, Relayout]  # by tensor
     steps: tuple[Step, ...]  # without the stages that have nothing to do
     known: Mapping[str, Value]  # constants, sizes and dimensions, for host expressions
 
@@ -129,13 +132,15 @@ def plan_call(
     form = unit.form(given, constants, dtypes)
     manifest, passed = lists.join(form, options.axis)
 
-    order = layouts.axis_order(manifest, passed, options.axis)
-    views = _as_declared(manifest, passed, order, options)
+    shapes = {name: view.shape for name, view in passed.items()}
+    choice = Choice(manifest, shapes, options.axis, options.keepdims)
+    views = _as_declared(manifest, passed, choice, options)
     space = solve_space(manifest, form, views, values, _asked_shape(manifest, views, options))
     known = {**values, **space.known}
     _check_values(form, dtypes, known)
     _check_bitcasts(form, dtypes)
 
+    spreadable = choice.spreadable(form)
     outputs = {}
     for tensor in manifest.tensors:
         name = tensor.name
@@ -143,24 +148,31 @@ def plan_call(
             overlap.refuse_self_overlap(name, passed[name].region)
         if tensor.role != "output":
             continue
+        dtype = dtypes.get(tensor.dtype, tensor.dtype)
+        dense = choice.passed(tensor, Abstract(space.shape_of(tensor), dtype))
+        check_new(tensor, dense.shape)
         if name in passed:
+            if (shape := passed[name].shape) != dense.shape:
+                cause = f"has shape {shape}, but must have shape {dense.shape}"
+                raise ValueError(f"the output '{name}' {cause}")
             outputs[name] = passed[name]
             continue
-        shape, dtype = space.shape_of(tensor), dtypes.get(tensor.dtype, tensor.dtype)
-        is_moved = takes_axis(tensor) and len(shape) == len(order or ())
-        if order and is_moved:
-            shape = tuple(shape[order.index(index)] for index in range(len(order)))
-        strides = layouts.output_strides(manifest, tensor, shape, passed)
-        outputs[name] = views[name] = Abstract(shape, dtype, strides)
-        if order and is_moved:
-            views[name] = layouts.permuted(outputs[name], order)
+        new = Abstract(
+            dense.shape, dtype, layouts.output_strides(manifest, tensor, dense.shape, passed)
+        )
+        suits = all(dim[0] in spreadable for dim in choice.broken(tensor, new))
+        outputs[name] = views[name] = new if suits else dense
         if manifest.layout:
             pinned = layouts.pinned_shape(manifest.layout, views, None)
             layouts.check_pinned(manifest.layout, pinned, tensor, views[name])
 
+    arrays = {**passed, **outputs}
     outputs = lists.cut(manifest, outputs, space, known)
-
     stages = _stages_to_run(manifest, form, space, known)
+    copies: dict[str, Abstract] = {}
+    if not choice.is_default:
+        spread, views, copies = choice.arrange(arrays, spreadable)
+        space = replace(space, spread=spread)
     workspaces = _lay_out_workspaces(form, stages, dtypes, space)
     buffers = {t.name: Buffer(t, views[t.name]) for t in manifest.tensors if t.name in views}
     buffers |= workspaces
@@ -170,6 +182,16 @@ def plan_call(
             steps += lists.steps(manifest, stage, dtypes, space, buffers)
         else:
             steps += [plan_step(manifest, stage, dtypes, space, buffers, known, unit.free_scalars)]
+    scratch = {name: buffer.array for name, buffer in workspaces.items()}
+    relayouts = {}
+    for name, copy in copies.items() if steps else ():
+        relayouts[name] = Relayout(f"copy of {name}", arrays[name], copy.strides)
+        end = max((array.address + array.nbytes for array in scratch.values()), default=0)
+        scratch[relayouts[name].workspace] = copy.at(end + -end % _WORKSPACE_ALIGNMENT)
+    if room := max((partial_bytes(step.launch) for step in steps), default=0):
+        end = max((array.address + array.nbytes for array in scratch.values()), default=0)
+        scratch[PARTIALS] = Abstract([room], "u8", address=end + -end % _WORKSPACE_ALIGNMENT)
+        steps = [own for step in steps for own in split_steps(step)]
     return CallPlan(
         unit=unit,
         form=form,
@@ -178,32 +200,28 @@ def plan_call(
         sizes=space.sizes,
         outputs=outputs,
         lists=lists.names,
-        workspaces={name: buffer.array for name, buffer in workspaces.items()},
+        workspaces=scratch,
+        relayouts=relayouts,
         steps=tuple(steps),
         known={**constants, **space.known},
     )
 
 
 def _as_declared(
-    manifest: Manifest, passed: Mapping[str, Abstract], order: list[int] | None, options: Options
+    manifest: Manifest, passed: Mapping[str, Abstract], choice: Choice, options: Options
 ) -> dict[str, Abstract]:
     """The views with their dimensions as the spec declares them."""
     views = {}
-    if manifest.layout and order and order != sorted(order):
-        raise ValueError(f"axis is {options.axis}, but the spec's layout pins the last")
     for tensor in manifest.tensors:
         if (view := passed.get(tensor.name)) is None:
             continue
         if manifest.layout:
             pinned = layouts.pinned_shape(manifest.layout, passed, options.shape)
             view = layouts.check_pinned(manifest.layout, pinned, tensor, view)
-        check_rank(tensor, view)
-        if order and takes_axis(tensor):
-            if tensor.role != "input" and len(view.shape) != len(order):
-                cause = f"has shape {view.shape}, but must have rank {len(order)}"
-                raise ValueError(f"the {tensor.role} '{tensor.name}' {cause}")
-            view = layouts.permuted(view, order)
-        views[tensor.name] = view
+        if choice.is_default or len(view.shape) > limits.RANK:
+            check_rank(tensor, view)
+        if choice.is_default or tensor.role != "output":  # whose shape is checked as it is passed
+            views[tensor.name] = choice.declared(tensor, view, {})
     return views
 
 
@@ -253,7 +271,7 @@ def _stages_to_run(
     manifest: Manifest, form: Form, space: Space, known: Mapping[str, Value]
 ) -> list[Stage]:
     """Those with work to do, once it is seen that they can do it."""
-    stages = [stage for stage in form.stages if 0 not in space.extents(stage.axes)]
+    stages = [stage for stage in form.stages if 0 not in space.extents(stage.needed_axes)]
     written = {view_of(stage, name).buffer for stage in stages for name in stage.written}
     if not any(tensor.name in written for tensor in manifest.tensors):
         return []

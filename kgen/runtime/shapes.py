@@ -1,7 +1,7 @@
 """Works out a call's sizes, and how each tensor lies along the axes of a stage."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 
 from kgen import hostexpr, limits
@@ -18,27 +18,32 @@ class Space:
     group: Shape  # the dimensions that `...` stands for
     sizes: Mapping[str, int]  # of the named axes
     known: Mapping[str, int]  # every size() and dim(), as host expressions look them up
+    spread: Mapping[str, Shape] = field(default_factory=dict)  # axes that are several dimensions
 
     def shape_of(self, tensor: Tensor) -> Shape:
         shape: list[int] = []
         for dim in tensor.dims:
-            shape += self.group if dim == _GROUP_DIM else [prod(self.sizes[a] for a in dim)]
+            shape += [prod(self.extents(dim))] if dim[1:] else self.extents(dim)
         return tuple(shape)
 
     def extents(self, axes: Sequence[str]) -> Shape:
-        return tuple(n for a in axes for n in (self.group if a == GROUP else [self.sizes[a]]))
+        several = {**self.spread, GROUP: self.group}
+        return tuple(n for a in axes for n in (several[a] if a in several else [self.sizes[a]]))
 
     def strides(self, tensor: Tensor, view: Abstract) -> dict[str, list[int]]:
         """By each axis of the tensor, one for each of its `extents`: 0 where it does not move."""
         dims = zip(view.shape, view.strides, strict=True)
         moving = [0 if size == 1 or 0 in view.shape else stride for size, stride in dims]
+        widths = {dim: len(self.spread.get(dim[0], [0])) for _, dim in _named_dims(tensor)}
+        widths[_GROUP_DIM] = len(moving) - sum(widths.values())
         along = {}
-        if _GROUP_DIM in tensor.dims:
-            own = moving[_group_slice(tensor, view)]
-            along[GROUP] = [0] * (len(self.group) - len(own)) + own
-        for index, dim in _named_dims(tensor):
+        for dim in tensor.dims:
+            own, moving = moving[: widths[dim]], moving[widths[dim] :]
+            if dim == _GROUP_DIM:
+                own = [0] * (len(self.group) - len(own)) + own
             for position, axis in enumerate(dim):
-                along[axis] = [moving[index] * prod(self.sizes[a] for a in dim[position + 1 :])]
+                inner = prod(self.sizes[a] for a in dim[position + 1 :])
+                along[axis] = [stride * inner for stride in own]
         return along
 
 

@@ -75,7 +75,7 @@ class Shortcuts:
         )
         if not plain or not all(isinstance(value, int | float | str) for value in values):
             return
-        if not set(plan.unit.shaping_scalars) <= self._shaping:
+        if plan.relayouts or not set(plan.unit.shaping_scalars) <= self._shaping:
             return
         device = next(iter(arrays.values())).device
         on_gpu = device.type == "cuda"

@@ -1,5 +1,7 @@
 """The `test` key: sizes and ranges to draw from, and literal cases."""
 
+from collections.abc import Callable
+
 from kgen import limits
 from kgen.dtypes import DTYPES, SPELLINGS
 from kgen.spec.code import read_expression, read_python
@@ -51,7 +53,7 @@ def _read_range(node: Node) -> tuple[Formula, Formula]:
 
 def _read_case(node: Node, spec: Spec, arguments: dict[str, Tensor | Parameter]) -> LiteralCase:
     fields = node.fields("a case", ("args", "expect"), _CASE_EXAMPLE)
-    known = dict.fromkeys([*arguments, "dtype", "shape"])
+    known = dict.fromkeys([*arguments, *_OPTIONS])
     args: dict[str, object] = {}
     for key, value in fields["args"].entries("x: [1, 2]"):
         argument = arguments.get(check_known(key, "argument", known))
@@ -61,7 +63,7 @@ def _read_case(node: Node, spec: Spec, arguments: dict[str, Tensor | Parameter])
         elif argument:
             args[key.text] = _read_parameter_value(value, argument)
         else:
-            args[key.text] = _read_dtype(value) if key.text == "dtype" else _read_shape(value)
+            args[key.text] = _OPTIONS[key.text](value)
     for name, argument in arguments.items():
         required = (
             not argument.optional if isinstance(argument, Tensor) else argument.default is None
@@ -95,6 +97,26 @@ def _read_dtype(node: Node) -> str:
 
 def _read_shape(node: Node) -> list[int]:
     return [item.integer("a size", least=0) for item in node.one_or_more()]
+
+
+def _read_axis(node: Node) -> tuple[int, ...] | None:
+    if node.is_null:
+        return None
+    return tuple(item.integer("an axis", least=-limits.RANK) for item in node.one_or_more())
+
+
+def _read_keepdims(node: Node) -> bool:
+    if node.kind == "list" or not isinstance(flag := node.value(), bool):
+        raise node.mismatch("true or false", "write keepdims: true")
+    return flag
+
+
+_OPTIONS: dict[str, Callable[[Node], object]] = {
+    "dtype": _read_dtype,
+    "shape": _read_shape,
+    "axis": _read_axis,
+    "keepdims": _read_keepdims,
+}
 
 
 def _read_tensor_value(node: Node, tensor: Tensor, spec: Spec) -> object:

@@ -26,7 +26,7 @@ test:
     x: [-10, 10]
     target: [0, size(n)]
   prepare: |
-    target[rng.random(target.shape) < 0.25] = ignore_index
+    target[rng.random(target.shape) < 0.25] = np.array(ignore_index).astype(target.dtype)
   cases:
     - args: {x: [[0, 0], [.nan, 1]], target: [1, -100]}
       expect: {loss: [0.6931472, 0]}

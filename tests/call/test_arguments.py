@@ -46,7 +46,7 @@ def test_a_float_scalar_takes_any_real_number(make, five):
         ({"shift": 1, "alpha": X}, TypeError, "'alpha' must be a real number"),
         ({"shift": 1, "alpha": 10**400}, ValueError, "'alpha' is too large"),
         ({"shift": 1, "alpah": 1}, TypeError, "did you mean 'alpha'"),
-        ({"shift": 1, "keepdims": True}, TypeError, "keepdims= is not supported yet"),
+        ({"shift": 1, "keepdims": True}, TypeError, "takes no keepdims="),
         ({"shift": 1, "x": X}, TypeError, "'x' is passed both"),
         ({"shift": 1, "bias": [1.0]}, TypeError, "'bias' must be an array, not a list"),
         ({"shift": 1, "bias": X.astype("f2")}, TypeError, "'bias' is f16, but 'x' is f32"),

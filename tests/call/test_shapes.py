@@ -125,8 +125,6 @@ def test_axis_says_which_dimension_is_the_named_one():
     assert_array_equal(ops.bias_activation(BLOCK, bias, "relu", axis=-2, out=out), result)
     with pytest.raises(ValueError, match="axis is 3"):
         ops.bias_activation(BLOCK, bias, axis=3)
-    with pytest.raises(TypeError, match="not supported yet"):
-        ops.bias_activation(BLOCK, bias, axis=(0, 1))
 
 
 def test_an_update_is_changed_in_place_and_never_broadcast(make):
