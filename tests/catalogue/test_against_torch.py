@@ -9,7 +9,7 @@ from kgen.resources import CATALOGUE
 
 torch = pytest.importorskip("torch")
 
-from catalogue import movement_table, token_table  # noqa: E402 (they import torch)
+from catalogue import movement_table, rows_table, token_table  # noqa: E402 (they import torch)
 from catalogue.torch_table import CALLS  # noqa: E402
 
 # Ops that do not fit a row of the table; each has its tests below.
@@ -36,7 +36,7 @@ def bits(tensor):
 
 
 def test_every_op_is_compared():
-    calls = CALLS + movement_table.CALLS + token_table.CALLS
+    calls = CALLS + movement_table.CALLS + token_table.CALLS + rows_table.CALLS
     compared = {call.name for call in calls} | TESTED_APART | TESTED_WITH_LISTS
     assert compared == {path.stem for path in CATALOGUE.glob("*/*.yaml")}
 
