@@ -63,6 +63,8 @@ _INTERNAL: dict[str, Callable[..., Any]] = {
     "all": all,
     "any": any,
     "sum": sum,
+    "gcd": math.gcd,
+    "power_of_two": lambda least: 1 << max(least - 1, 0).bit_length(),
     "indices": lambda count: ", ".join(map(str, range(count))),
 }
 _CALLABLE = {name: function for name, (function, _) in FUNCTIONS.items()} | _INTERNAL

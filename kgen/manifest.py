@@ -152,10 +152,19 @@ class Stage:
     loops: tuple[str, ...] = ()  # the axes that a thread walks by itself
     extents: tuple[str, ...] = ()  # for each named loop, its size if that is compiled in, or else 0
     joined: str = ""  # the axis along which its lists' pieces lie end to end, if it has a list
+    # The last of `axes`, if threads reduce them together. `kgen.runtime.rows` has its facts.
+    row: tuple[str, ...] = ()
+    per_row: tuple[str, ...] = ()  # the plain operands that have one element for each row
 
     @property
     def lead(self) -> str:
         return self.leader or self.written[0]
+
+    @property
+    def needed_axes(self) -> tuple[str, ...]:
+        """It has nothing to write if one of these is empty."""
+        has_results = any(name in self.per_row for name in self.written)
+        return self.axes[: -len(self.row)] if has_results else self.axes
 
 
 @dataclass(frozen=True)

@@ -106,6 +106,11 @@ class Printer:
         results = self._precision.result_types(index)
         return bool(results) and not any(map(self._is_wide, results))
 
+    def finest(self, index: int) -> str:
+        """The most exact of the types in which the result of such a function is stored."""
+        names = sorted(set(map(self._types, self._precision.result_types(index))))
+        return names[0] if len(names) == 1 else f"kg::finest_t<{', '.join(names)}>"
+
     def expression(self, index: int, operands: Sequence[Expression]) -> Expression:
         node = self._nodes[index]
         match node.op:
@@ -209,11 +214,9 @@ class Printer:
             return call("kg::rounded_product", operands)
         if not self.may_be_fast(index):
             return _apply("/" if node.op == "divide" else spelling, operands)
-        names = sorted(set(map(self._types, self._precision.result_types(index))))
-        finest = names[0] if len(names) == 1 else f"kg::finest_t<{', '.join(names)}>"
         if node.op == "divide" and self._precision.is_tame(node.args[1]):
             spelling = "kg::divide_tame"
-        return call(f"{spelling}<{finest}>", operands)
+        return call(f"{spelling}<{self.finest(index)}>", operands)
 
 
 def _apply(spelling: str, operands: Sequence[Expression]) -> Expression:

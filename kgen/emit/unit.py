@@ -2,22 +2,24 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from kgen import manifest
 from kgen.dtypes import DTYPES
-from kgen.emit.formula import render_constants, render_formula, setup_is_costly
+from kgen.emit.formula import Formula, render_constants, render_formula, setup_is_costly
 from kgen.emit.indexed_kernel import IndexedKernel
 from kgen.emit.kernels import TEMPLATE_PARAMETERS, VALUE_TYPES, Kernels
 from kgen.emit.names import Names
 from kgen.emit.pieces_kernel import PiecesKernel
+from kgen.emit.row_formula import render_row_formula
+from kgen.emit.row_kernel import RowKernel
 from kgen.emit.slice_formula import render_slice_formula
 from kgen.emit.templating import render
 from kgen.ir.forms import Form, forms_of
 from kgen.ir.types import Type
 from kgen.resources import CATALOGUE
-from kgen.schedule import indexed
+from kgen.schedule import indexed, rows
 from kgen.schedule import pieces as listed
 from kgen.schedule.pointwise import Schedule, schedule_of
 from kgen.schedule.stage import Stage
@@ -26,7 +28,7 @@ from kgen.schedule.template import with_every_argument
 from kgen.spec.library import Library
 from kgen.spec.model import GraphNode, Parameter, Spec, Value
 
-_KERNELS = ("dense", "strided", "tiled", "pinned", "indexed", "pieces", "kernel")
+_KERNELS = ("dense", "strided", "tiled", "pinned", "indexed", "by_rows", "pieces", "kernel")
 _BANNER_LINES = 40
 
 
@@ -56,7 +58,7 @@ class _Piece:
         names = (*(tensor.name for tensor in s.tensors), *(scalar.name for scalar in s.scalars))
         roles = s.loaded, s.written, s.lead, tuple(tensor.is_list for tensor in s.tensors)
         reach = s.loops, len(s.checks), tuple((t.type, t.view.indexed) for t in s.tensors)
-        return names, roles, reach, s.sizes, s.positions, self.schedule.table_name
+        return names, roles, reach, s.row, s.per_row, s.sizes, s.positions, self.schedule.table_name
 
 
 def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | None = None) -> Unit:
@@ -74,12 +76,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         groups.setdefault((piece.signature, seen_by_template), []).append(piece)
     prefixes = [_claim_prefix(spec, group, len(groups) > 1, names) for group in groups.values()]
     formula_names = {p: names.claim("_".join([spec.name, *p.label, "formula"])) for p in pieces}
-    formulas = [
-        (render_slice_formula if p.stage.is_indexed else render_formula)(
-            spec, p.stage, formula_names[p], names, types
-        )
-        for p in pieces
-    ]
+    formulas = [_printer(p.stage)(spec, p.stage, formula_names[p], names, types) for p in pieces]
     functions = {name: text for formula in formulas for name, text in formula.functions.items()}
     parts = [numeric.text, *functions.values(), *(formula.definition for formula in formulas)]
 
@@ -90,7 +87,8 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         own = None if shared else _instance(formula_names[first], list(types.values()))
         kind = PiecesKernel if first.stage.joined else Kernels
         if first.stage.is_indexed:
-            kind, own = IndexedKernel, own and formula_names[first]
+            kind = RowKernel if first.stage.row else IndexedKernel
+            own = own and formula_names[first]
         kernels = kind(spec, first.stage, first.schedule, prefix, own, types, names)
         texts = kernels.render({**numeric.macros, **first.words})
         if spec.template and len(groups) > 1:
@@ -125,10 +123,17 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         command=_command(spec),
         has_own_c=bool(functions or spec.template),
         is_indexed=any(piece.stage.is_indexed for piece in pieces),
+        has_rows=any(piece.stage.row for piece in pieces),
         has_lists=any(piece.stage.joined for piece in pieces),
         parts=[part for part in parts if part],
     )
     return Unit(described, cuda)
+
+
+def _printer(stage: Stage) -> Callable[..., Formula]:
+    if stage.row:
+        return render_row_formula
+    return render_slice_formula if stage.is_indexed else render_formula
 
 
 def _pieces(spec: Spec, forms: Sequence[Form], plans: Sequence[Plan]) -> list[_Piece]:
@@ -139,7 +144,9 @@ def _pieces(spec: Spec, forms: Sequence[Form], plans: Sequence[Plan]) -> list[_P
             stages = (with_every_argument(spec, stages[0], form.given),)
         for stage in stages:
             label = _label(spec, form, forms) + stage.written[:1] * (len(stages) > 1)
-            if stage.is_indexed:
+            if stage.row:
+                schedule = rows.schedule_of(spec, stage)
+            elif stage.is_indexed:
                 schedule = indexed.schedule_of(spec, stage, form.sizes.steps)
             elif stage.joined:
                 schedule = listed.schedule_of(spec, stage)
@@ -207,6 +214,8 @@ def _describe_stage(piece: _Piece, prefix: str, arguments: str) -> manifest.Stag
         loops=stage.loops,
         extents=piece.schedule.extents,
         joined=stage.joined or "",
+        row=stage.row,
+        per_row=stage.per_row,
     )
 
 

@@ -59,7 +59,7 @@ def plan_launch(
         *("Q" for _ in stage.checks[:1]),
         *(index * len(group) for group in groups),
     ]
-    shape = LaunchShape(values["blocks"], values["threads"], *_packing(parameters))
+    shape = LaunchShape(values["blocks"], values["threads"], *packing_of(parameters))
     tail = tuple(word for group in groups for word in group)
     return Launch(stage, variant, space, values, access, instantiation, shape, tail)
 
@@ -176,7 +176,7 @@ def value_code(type_name: str, dtypes: Mapping[str, str]) -> str:
     return code if dtype.signed else code.upper()
 
 
-def _packing(parameters: Sequence[str]) -> tuple[Struct, tuple[int, ...]]:
+def packing_of(parameters: Sequence[str]) -> tuple[Struct, tuple[int, ...]]:
     layout, offsets, end = "=", [], 0
     for codes in parameters:
         padding = -end % calcsize("=" + codes[0])

@@ -84,6 +84,11 @@ def _space(axes: Sequence[tuple[int, tuple[int, ...]]]) -> Space:
     return Space(extents, tuple(zip(*steps_by_axis, strict=True)))
 
 
+def merge_axes(given: Space) -> Space:
+    """In the same order. A single element has one axis, along which nothing moves."""
+    return _space(_merged(_axes(given)) or [(1, (0,) * len(given.strides))])
+
+
 def arrange_group(extents: Sequence[int], operands: Sequence[Operand]) -> Space:
     """The dimensions of a loop over `...`, merged but in order, with each tensor's strides."""
     still = (0,) * len(extents)

@@ -9,11 +9,14 @@ from kgen.manifest import GROUP, Manifest, Stage, Tensor, Value, View, Workspace
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
+from kgen.runtime.rows import earlier_launches, partial_bytes, plan_rows
 from kgen.runtime.shapes import Space
 from kgen.runtime.variables import resolve
 
 # A launch is planned for magnitudes at least this large, so that it outlasts a growing scalar.
 _ROOMY_MAGNITUDE = 1 << 24
+# The workspace in which blocks leave their parts of split rows. No tensor can have this name.
+PARTIALS = "(parts)"
 
 
 class Buffer(NamedTuple):
@@ -90,9 +93,26 @@ def plan_step(
     extents = space.extents(stage.axes)
     dims = tuple(len(space.extents(stage.axes[: stage.axes.index(a)])) for a in stage.positions)
     group = space.group if GROUP in stage.loops else ()
-    launch = plan_launch(manifest, roomy, dtypes, extents, operands, dims, known, group)
+    launch: Launch | None
+    if stage.row:
+        outer = len(space.extents(stage.axes[: -len(stage.row)]))
+        launch = plan_rows(manifest, roomy, dtypes, extents, outer, operands, dims, known)
+    else:
+        launch = plan_launch(manifest, roomy, dtypes, extents, operands, dims, known, group)
     assert launch is not None
     return Step(stage, launch, extents, operands, pointers, tuple(assumes))
+
+
+def split_steps(last: Step) -> list[Step]:
+    """All the steps of a stage. Split rows take several, of which the last alone writes."""
+    if not partial_bytes(last.launch):
+        return [last]
+    last = replace(last, pointers={**last.pointers, PARTIALS: Pointer(PARTIALS)})
+    reading = replace(last.stage, written=(), leader=last.stage.lead)
+    return [
+        *(replace(last, stage=reading, launch=own) for own in earlier_launches(last.launch)),
+        last,
+    ]
 
 
 def _operand(
@@ -149,6 +169,8 @@ def _same_walk(step: Step, first: str, second: str) -> bool:
     if step.stage.checks and any(first in view.depends for view in step.stage.views.values()):
         return False
     if first in step.pieces or second in step.pieces:
+        return False
+    if first in step.stage.per_row:  # which one thread writes, while others may yet read it
         return False
     a, b = step.operands[first], step.operands[second]
     strides = zip(step.extents, a.strides, b.strides, strict=True)

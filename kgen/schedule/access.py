@@ -44,8 +44,8 @@ class Pointer:
 
 
 class Accesses:
-    def __init__(self, build: Builder, axes: Sequence[str]) -> None:
-        self.build, self.axes = build, axes
+    def __init__(self, build: Builder, axes: Sequence[str], row: Sequence[str] = ()) -> None:
+        self.build, self.axes, self.row = build, axes, row
         self.algebra = Ranges(build)
         self.pointers: list[Pointer] = []
         self.ranges: dict[Range, None] = {}
@@ -88,7 +88,7 @@ class Accesses:
         return Place(position, check, wanted)
 
     def _expect(self, axis: str, low: str, high: str, position: int) -> None:
-        loops = sorted(self.build.nodes[position].axes - set(self.axes))
+        loops = sorted(self.build.nodes[position].axes - (set(self.axes) - set(self.row)))
         when = " and ".join(f"size({loop}) > 0" for loop in loops)
         self.ranges[Range(axis, low, high, when or "True")] = None
 
@@ -162,7 +162,7 @@ class Accesses:
     ) -> int | None:
         """The read as a window's element, if it slides along the buffer's last axis."""
         build, axis = self.build, buffer.axes[-1]
-        if axis not in indexed or (first := indexed[axis].raw) is None:
+        if self.row or axis not in indexed or (first := indexed[axis].raw) is None:
             return None
         slides = next((a for a in reversed(self.axes) if a in build.nodes[first].axes), None)
         if slides is None or slides in moving or not (along := self._compiled_slope(first, slides)):

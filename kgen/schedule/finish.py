@@ -40,6 +40,7 @@ def finish(
 
     reductions = (node.detail.axes for node in nodes.values() if node.op == "reduce")
     loops = tuple(dict.fromkeys(axis for axes in reductions for axis in axes))
+    loops = () if accesses.row else loops
     operands = tuple(
         Operand(
             name=names[key],
@@ -72,6 +73,8 @@ def finish(
         ranges=tuple(accesses.ranges),
         checks=checked,
     )
+    if accesses.row:
+        stage = _with_row(stage, tuple(accesses.row), list(pointers.values()))
     return _narrowed(stage) if stage.is_indexed else stage, list(pointers.values())
 
 
@@ -126,6 +129,19 @@ def _lead(
         if not operand.is_list
     )
     return next(whole, written)
+
+
+def _with_row(stage: Stage, row: tuple[str, ...], pointers: Sequence[Pointer]) -> Stage:
+    """A row is led by what it reads: the first operand that has the most axes."""
+    moving = {}
+    for operand, pointer in zip(stage.tensors, pointers, strict=True):
+        view = operand.view
+        plain = set(pointer.buffer.axes) - {*view.mapped, *view.indexed}
+        moving[operand.name] = plain.union(*(line.steps for line in view.mapped.values()))
+    names = [operand.name for operand in stage.tensors if not operand.view.indexed]
+    per_row = tuple(name for name in names if moving[name].isdisjoint(row))
+    lead = max(names, key=lambda name: (len(moving[name] & set(row)), len(moving[name])))
+    return replace(stage, row=row, per_row=per_row, lead=lead)
 
 
 def _narrowed(stage: Stage) -> Stage:

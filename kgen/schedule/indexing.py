@@ -8,6 +8,7 @@ from kgen.ir.builder import Builder
 from kgen.ir.program import CHANGE_AXES, Node, Program
 from kgen.ir.types import I64, Type
 from kgen.schedule.access import Accesses, Buffer, Place
+from kgen.schedule.reductions import Reductions, spans
 
 Places = tuple[tuple[str, Place], ...]
 # Gives the buffer that holds a node. Unless told that one is needed, None if there is none yet.
@@ -26,6 +27,8 @@ class Indexer:
         buffers: Buffers,
         reworked: Collection[int],
         joins: Sequence[int],
+        reductions: Reductions,
+        row: Sequence[str],
     ) -> None:
         self._program, self._buffers, self._reworked, self._joins = (
             program,
@@ -34,7 +37,8 @@ class Indexer:
             joins,
         )
         self.build = Builder(program.domain, [])
-        self.accesses = Accesses(self.build, axes)
+        self.accesses = Accesses(self.build, axes, row)
+        self._reductions = reductions
         self.names: dict[int, str] = {}
         self.hints: dict[int, str] = {}
         self._copies: dict[tuple[int, Places, str | None], int] = {}
@@ -68,6 +72,9 @@ class Indexer:
         node = self._program.nodes[index]
         if node.op == "at":
             return bool(self._joins)
+        if node.op == "reduce" and (self.accesses.row or index in self._reductions.of_rows):
+            is_staged = bool(places) or index in self._reductions.staged
+            return is_staged or not spans(node, self.accesses.row)
         if node.op == "reduce":
             # A thread reduces for itself only what no other thread of the stage would repeat.
             return bool(self._joins or places) or not node.axes >= set(self.accesses.axes)
@@ -87,7 +94,9 @@ class Indexer:
             case "at":
                 result = self._at(node, places, loop)
             case "reduce":
-                value = self.copy(node.args[0], (), node.detail.axes[-1])
+                value = self.copy(
+                    node.args[0], (), None if self.accesses.row else node.detail.axes[-1]
+                )
                 axes = build.nodes[value].axes - set(node.detail.axes)
                 result = build.varying("reduce", node.detail, node.type, axes, [value])
             case "concat" | "split":

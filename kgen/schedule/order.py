@@ -45,12 +45,24 @@ def in_order(drafts: Sequence[Draft]) -> list[Stage]:
                 and pointer.buffer.name in draft.writes
             ):
                 raise Overwritten(pointer.buffer.name)
+        _check_row(draft)
     waiting, stages = list(drafts), []
     while waiting:
         draft = _next(waiting)
         waiting.remove(draft)
         stages.append(draft.stage)
     return stages
+
+
+def _check_row(draft: Draft) -> None:
+    """One thread writes a row's own element, so the row's other threads must not need it."""
+    stage, program = draft.stage, draft.stage.program
+    updated = set(stage.per_row) & set(stage.loaded) & set(stage.written)
+    shared = [index for index in stage.order if program.nodes[index].op in ("reduce", "check")]
+    shared += (program.stores[name] for name in stage.written if name not in stage.per_row)
+    for index in program.needed_by(shared) if updated and shared else ():
+        if (node := program.nodes[index]).op == "load" and node.detail in updated:
+            raise Overwritten(next(t.view.buffer for t in stage.tensors if t.name == node.detail))
 
 
 def _next(waiting: Sequence[Draft]) -> Draft:

@@ -14,7 +14,8 @@ along a loop's axis (`...` is then one flat axis), and it has these nodes too:
                                               literal or a constant, of any sign
     tap     (window, position?)               its element at a position along `Window.taps`
     write   (guard, value, *positions)        a `Write`, of an indexed operand; it has no value
-    reduce  (value)                           a loop for each axis of its `Reduce`, outermost first
+    reduce  (value)                           a loop for each axis of its `Reduce`, outermost first;
+                                              in a stage that has a `row`, a pass over that
 
 A fill is uniform. A guard is a bool, often the literal True; where it is false, positions may be
 anything.
@@ -71,7 +72,9 @@ class Stage:
     scalars: tuple[Parameter, ...]
     sizes: tuple[str, ...]  # the axes whose size it uses, named loops included
     positions: tuple[str, ...]  # those of `axes` whose position it uses
-    loops: tuple[str, ...] = ()  # the axes that it reduces
+    loops: tuple[str, ...] = ()  # the axes that each thread reduces by itself
+    row: tuple[str, ...] = ()  # the last of `axes`, if threads reduce them together; then no loops
+    per_row: tuple[str, ...] = ()  # the plain operands that have one element for each row
     joined: str | None = None  # the axis along which its lists are laid end to end
     ranges: tuple[Range, ...] = ()
     checks: tuple[str, ...] = ()
@@ -88,7 +91,7 @@ class Stage:
     @property
     def is_indexed(self) -> bool:
         """Whether the formula itself reads, writes, checks or loops. No such stage has a list."""
-        return bool(self.loops or self.checks) or any(
+        return bool(self.loops or self.row or self.checks) or any(
             self.program.nodes[index].op in ("read", "window", "write", "inside", "bound")
             for index in self.order
         )

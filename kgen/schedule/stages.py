@@ -15,9 +15,12 @@ from kgen.schedule.access import Buffer
 from kgen.schedule.finish import finish
 from kgen.schedule.indexing import Indexer
 from kgen.schedule.order import Draft, Overwritten, in_order
+from kgen.schedule.reductions import Reductions
 from kgen.schedule.scatter import expand
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec, Tensor
+
+Targets = Sequence[tuple[Buffer, int]]  # each buffer, and the node that fills it
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ class _Cutter:
         self._uses = program.use_counts(self._needed)
         self._uses.update(program.stores.values())
         self._reworked = self._find_reworked()
+        self._reductions = Reductions(spec, program, self._needed, self._reworked)
         self._tensors = {tensor.name: tensor for tensor in spec.tensors}
         self._taken = {*self._tensors, *spec.named_axes}
         self._taken.update(parameter.name for parameter in spec.scalars + spec.constants)
@@ -101,11 +105,42 @@ class _Cutter:
             else:
                 key = frozenset(self._buffer_of(tensor, False).axes), program.lists.get(tensor.name)
                 groups.setdefault(key, []).append(tensor)
-        for _, written in sorted(groups.items(), key=lambda group: -len(group[0][0])):
-            targets = [(self._buffer_of(t, False), program.stores[t.name]) for t in written]
-            self._write(targets[0][0].axes, targets)
+        waiting = [
+            [(self._buffer_of(t, False), program.stores[t.name]) for t in written]
+            for _, written in sorted(groups.items(), key=lambda group: -len(group[0][0]))
+        ]
+        while waiting:
+            self._write_group(waiting.pop(0), waiting)
         for store in self._homes:
             self.buffer(store, True)
+
+    def _write_group(self, targets: Targets, waiting: list[Targets]) -> None:
+        """A row stage takes a waiting group too, so as to write both its rows and their results."""
+        axes, row = targets[0][0].axes, self._row_for(targets)
+        for other in waiting:
+            rows = [found for found in (row, self._row_for(other)) if found]
+            own = set(other[0][0].axes)
+            fits = all(own | set(found) == set(axes) and own.isdisjoint(found) for found in rows)
+            if rows and fits and self._may_share(targets) and self._may_share(other):
+                waiting.remove(other)
+                return self._write(axes, [*targets, *other], row=rows[0])
+        self._write(axes, targets)
+
+    def _is_joined(self, targets: Targets) -> bool:
+        written = self._program.lists.get(targets[0][0].name)
+        return self._joins([index for _, index in targets], written)[0] is not None
+
+    def _may_share(self, targets: Targets) -> bool:
+        roots = [index for _, index in targets]
+        return not (self._is_joined(targets) or self._reductions.has_window(roots))
+
+    def _row_for(self, targets: Targets, is_own: bool = False) -> tuple[str, ...]:
+        roots = [index for _, index in targets]
+        if is_own and (node := self._program.nodes[roots[0]]).op == "reduce":
+            return node.detail.axes if roots[0] in self._reductions.of_rows else ()
+        if self._is_joined(targets):
+            return ()
+        return self._reductions.row_for(targets[0][0].axes, roots, self._buffers)
 
     def _find_reworked(self) -> set[int]:
         """The values that an `.at` had better not work out afresh for each place it reads."""
@@ -166,16 +201,20 @@ class _Cutter:
             self._buffers[index] = buffer
         return self._buffers.get(index)
 
-    def _indexer(self, axes: Sequence[str], joins: Sequence[int] = ()) -> Indexer:
-        return Indexer(self._program, axes, self.buffer, self._reworked, joins)
+    def _indexer(
+        self, axes: Sequence[str], joins: Sequence[int] = (), row: Sequence[str] = ()
+    ) -> Indexer:
+        axes = [*(axis for axis in axes if axis not in row), *row]
+        program, reductions = self._program, self._reductions
+        return Indexer(program, axes, self.buffer, self._reworked, joins, reductions, row)
 
     def _write(
-        self, axes: Sequence[str], targets: Sequence[tuple[Buffer, int]], is_own: bool = False
+        self, axes: Sequence[str], targets: Targets, is_own: bool = False, row: Sequence[str] = ()
     ) -> None:
         """Adds a stage that fills buffers with nodes. `is_own`: to be read from there later."""
         written = self._program.lists.get(targets[0][0].name)
         join, joins = self._joins([index for _, index in targets], written)
-        indexer = self._indexer(axes, joins)
+        indexer = self._indexer(axes, joins, row or self._row_for(targets, is_own))
         values = [(indexer.compute if is_own else indexer.copy)(index) for _, index in targets]
         stores = {
             indexer.accesses.store(buffer, {}): value

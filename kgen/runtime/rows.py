@@ -1,0 +1,163 @@
+"""Plans the launches of a stage whose threads reduce rows together.
+
+Its axes make two spaces, which are merged separately: the outer one tells rows apart, and the other
+runs along a row. The facts are part of the manifest's format. After its tensors, the kernel takes
+the address of a split row's parts; and after its values and error address, a `kg::Shape` of each
+space, a `kg::Split`, a `kg::RowStrides` for each tensor and position, and the indexed strides.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import gcd, prod
+from typing import Any
+
+from kgen import hostexpr
+from kgen.manifest import Manifest, Stage
+from kgen.runtime.backends.base import LaunchShape
+from kgen.runtime.dispatch import (
+    Launch,
+    choose_variant,
+    instantiate,
+    packing_of,
+    shape_words,
+    value_code,
+)
+from kgen.runtime.facts import Operand, Space, is_indexed, merge_axes
+
+PARTIAL_BYTES = 40  # as `kg::partial_bytes`
+
+
+@dataclass(frozen=True)
+class TensorFacts:
+    size: int
+    step: int  # its stride along the row's last axis; 0 if it is indexed
+    outer_step: int  # and along the last outer axis
+    # In elements, the greatest common divisor of 16, its address, and its other strides; and the
+    # same for its differences from the anchor.
+    grain: int
+    lag: int
+
+
+def plan_rows(
+    manifest: Manifest,
+    stage: Stage,
+    dtypes: Mapping[str, str],
+    extents: Sequence[int],
+    outer_rank: int,
+    operands: Mapping[str, Operand],
+    position_dims: Sequence[int],
+    known: Mapping[str, Any],
+) -> Launch:
+    """The stage's last launch. `outer_rank` counts the extents that come before the row's."""
+    ordered = [operands[name] for name in stage.tensors]
+    strides = [operand.strides for operand in ordered]
+    strides += (tuple(int(axis == dim) for axis in range(len(extents))) for dim in position_dims)
+    lead = stage.tensors.index(stage.lead)
+    outer = _arrange(extents, strides, range(outer_rank), lead)
+    along = range(outer_rank, len(extents))
+    row = _arrange(extents, strides, along, None if stage.settings["keeps_order"] else lead)
+
+    facts = _facts(stage, outer, row, ordered, known)
+    variant, values = choose_variant(manifest.tables[stage.table], {**stage.settings, **facts})
+    access, instantiation = instantiate(stage, dtypes, variant, values)
+    bits = values["index_bits"]
+    groups = [
+        shape_words(outer.extents, outer.extents, bits),
+        shape_words(row.extents, row.extents, bits),
+        [values["row_blocks"], values["parts"], values["passes"]],
+        *([*a, *b] for a, b in zip(outer.strides, row.strides, strict=True)),
+        *(operands[name].indexed for name in stage.tensors if is_indexed(stage, name)),
+    ]
+    parameters = [
+        *("Q" for _ in stage.tensors),
+        "Q" if values["is_split"] else "x",
+        *(value_code(type_name, dtypes) for _, type_name in stage.values),
+        *("Q" for _ in stage.checks[:1]),
+        *(("i" if bits == 32 else "q") * len(group) for group in groups),
+    ]
+    writes_rows = not set(stage.written) <= set(stage.per_row)
+    blocks = values["blocks" if writes_rows else "row_blocks"]
+    shape = LaunchShape(blocks, values["threads"], *packing_of(parameters))
+    both = zip(outer.strides, row.strides, strict=True)
+    space = Space(outer.extents + row.extents, tuple(a + b for a, b in both))
+    tail = tuple(word for group in groups for word in group)
+    return Launch(stage, variant, space, values, access, instantiation, shape, tail)
+
+
+def partial_bytes(launch: Launch) -> int:
+    """The room that a split row's parts take between launches; 0 for any other launch."""
+    values = launch.values
+    if not (launch.stage.row and values["is_split"]):
+        return 0
+    return int(values["accumulators"] * values["parts"] * values["rows"] * PARTIAL_BYTES)
+
+
+def earlier_launches(last: Launch) -> list[Launch]:
+    """Those of a split row: one for each pass that reduces."""
+    values = last.values
+    place = 3 * (values["outer_rank"] + values["rank"] + 2) + 2  # of `kg::Split::pass`
+    shape = replace(last.shape, blocks=values["blocks"])
+    return [
+        replace(last, shape=shape, tail=(*last.tail[:place], number, *last.tail[place + 1 :]))
+        for number in range(values["passes"])
+    ]
+
+
+def _arrange(
+    extents: Sequence[int], strides: Sequence[Sequence[int]], dims: range, lead: int | None
+) -> Space:
+    """In the lead's memory order, if there is one, and with what does not move it outermost."""
+    if any(extents[dim] == 0 for dim in dims):
+        return Space((0,), ((0,),) * len(strides))
+    order = list(dims)
+    if lead is not None:
+        order.sort(key=lambda dim: (strides[lead][dim] != 0, -abs(strides[lead][dim])))
+    moved = tuple(tuple(own[dim] for dim in order) for own in strides)
+    return merge_axes(Space(tuple(extents[dim] for dim in order), moved))
+
+
+def _facts(
+    stage: Stage, outer: Space, row: Space, operands: Sequence[Operand], known: Mapping[str, Any]
+) -> dict[str, Any]:
+    written = [stage.tensors.index(name) for name in stage.written if name not in stage.per_row]
+    lead = stage.tensors.index(stage.lead)
+    anchor = [*written, lead][0]  # whose alignment decides where a peeled row's slices start
+
+    def starts(place: int) -> list[int]:
+        own = operands[place]
+        return [own.address // own.size, *outer.strides[place], *row.strides[place][:-1]]
+
+    tensors = [
+        TensorFacts(
+            size=operands[place].size,
+            step=0 if is_indexed(stage, name) else row.strides[place][-1],
+            outer_step=outer.strides[place][-1],
+            grain=gcd(16, *starts(place)),
+            lag=gcd(16, *(a - b for a, b in zip(starts(place), starts(anchor), strict=True))),
+        )
+        for place, name in enumerate(stage.tensors)
+    ]
+    extents = outer.extents + row.extents
+    spans = [
+        sum(max(extent - 1, 1) * abs(step) for extent, step in zip(extents, a + b, strict=True))
+        for a, b in zip(outer.strides, row.strides, strict=True)
+    ]
+    for place, operand in enumerate(operands):
+        spans[place] += max([operand.span, *map(abs, operand.indexed)])
+    magnitudes = (hostexpr.evaluate(text, known) for text in stage.magnitudes)
+    rows, length = prod(outer.extents), prod(row.extents)
+    return {
+        "outer_rank": len(outer.extents),
+        "rank": len(row.extents),
+        "rows": rows,
+        "length": length,
+        "count": rows * length,
+        "outer_inner": outer.extents[-1],
+        "reach": max(rows * length, rows, *spans, *magnitudes),
+        "widest": max(tensors[place].size for place in (lead, *written)),
+        # The longest slices into which each of the lead's rows can be cut, all of them aligned.
+        "grain": gcd(tensors[lead].grain, row.extents[-1]) if tensors[lead].step == 1 else 1,
+        "tensors": tensors,
+        "lead": tensors[lead],
+        "anchor": tensors[anchor],
+    }

@@ -1,0 +1,112 @@
+// The threads that share a row, and how they merge what each has found.
+#pragma once
+
+#include "pack.cuh"
+
+namespace kg {
+
+// Where a row is between one pass over it and the next.
+enum class Keep {
+  held,      // in its team's registers
+  streamed,  // in memory: each pass reads it again
+  split,     // likewise, over several blocks, and each pass is a launch
+};
+
+// How a row lies in memory.
+enum class Lie {
+  aligned,  // it is a whole number of slices
+  peeled,   // whole slices lie between a few single elements at either end
+  across,   // neighbouring rows are closer than a row's own elements, so neighbours take those
+};
+
+// A row has Lanes threads in each of Warps warps, and each takes Items slices of Vec elements at a
+// time. If a held row needs fewer warps, the block has fewer.
+template <Keep Where, Lie How, int LaneCount, int WarpCount, int VecCount, int ItemCount>
+struct RowPlan {
+  static constexpr Keep keep = Where;
+  static constexpr Lie lie = How;
+  static constexpr int lanes = LaneCount, warps = WarpCount, vec = VecCount, items = ItemCount;
+  static constexpr int threads = warps > 1 ? 32 * warps : 128;
+  static constexpr int rows_per_warp = 32 / lanes;
+};
+
+namespace detail {
+
+template <int Count>
+struct Words {
+  u32 words[Count];
+};
+
+// Two sets, used in turn, so that one barrier for each merge is enough.
+template <int Count, int Places>
+KG_DEVICE Words<Count>* shared_places(int turn) {
+  __shared__ Words<Count> places[2][Places];
+  return places[turn];
+}
+
+}  // namespace detail
+
+template <typename Plan>
+struct Team {
+  static constexpr int lanes = Plan::lanes, seats = Plan::rows_per_warp;
+  static constexpr int size = lanes * Plan::warps;
+  static constexpr int gap = Plan::lie == Lie::across ? seats : 1;  // between members' lanes
+
+  i64 length;  // of its row
+  int turn = 0;
+
+  // Which of its warp's rows a thread has, and which of that row's lanes and warps it is.
+  KG_DEVICE static int seat() { return threadIdx.x % 32 / (gap > 1 ? 1 : lanes) % seats; }
+  KG_DEVICE static int member() { return threadIdx.x / gap % lanes; }
+  KG_DEVICE static int warp() { return Plan::warps > 1 ? threadIdx.x / 32 : 0; }
+  KG_DEVICE static int rank() { return warp() * lanes + member(); }
+
+  template <typename Index>
+  KG_DEVICE static Index row_in(Index block) {
+    if (Plan::warps > 1) return block * seats + seat();
+    return (block * (Plan::threads / 32) + int(threadIdx.x / 32)) * seats + seat();
+  }
+
+  // Every thread of the block must call it. A team's threads all get the same bits, on every run.
+  template <typename Accumulator>
+  KG_DEVICE Accumulator merge(Accumulator own) {
+    own = merge_lanes<lanes>(own);
+    if constexpr (Plan::warps > 1) {
+      constexpr int count = sizeof(Accumulator) / 4, width = lanes < Plan::warps ? lanes : Plan::warps;
+      auto* places = detail::shared_places<count, Plan::warps * seats>(turn ^= 1) + seat();
+      if (member() == 0) places[warp() * seats] = bitcast<detail::Words<count>>(own);
+      __syncthreads();
+      const int warps = Plan::keep == Keep::held ? blockDim.x / 32 : Plan::warps;
+      const int first = member() % width;
+      own = first < warps ? bitcast<Accumulator>(places[first * seats]) : Accumulator();
+      #pragma unroll
+      for (int step = width; step < Plan::warps; step += width) {
+        if (first + step < warps) own.merge(bitcast<Accumulator>(places[(first + step) * seats]));
+      }
+      own = merge_lanes<width>(own);
+    }
+    if (Accumulator::commutes || lanes == 1) return own;
+    const int leader = threadIdx.x % 32 - member() * gap;
+    return moved(own, [&](u32 word) { return __shfl_sync(~0u, word, leader); });
+  }
+
+  template <int Width, typename Accumulator>
+  KG_DEVICE static Accumulator merge_lanes(Accumulator own) {
+    #pragma unroll
+    for (int flip = gap; flip < Width * gap; flip *= 2) {
+      own.merge(moved(own, [&](u32 word) { return __shfl_xor_sync(~0u, word, flip); }));
+    }
+    return own;
+  }
+
+  template <typename Accumulator, typename Shuffle>
+  KG_DEVICE static Accumulator moved(const Accumulator& own, Shuffle shuffle) {
+    constexpr int count = sizeof(Accumulator) / 4;
+    auto bits = bitcast<detail::Words<count>>(own);
+    #pragma unroll
+    for (int word = 0; word < count; ++word) bits.words[word] = shuffle(bits.words[word]);
+    return bitcast<Accumulator>(bits);
+  }
+};
+
+}  // namespace kg
