@@ -13,6 +13,7 @@ from kgen.errors import SpecError
 from kgen.spec.model import Text
 from kgen.verify import numbers
 from kgen.verify.bounds import Bounds, between, union
+from kgen.verify.call import Shape
 from kgen.verify.numbers import Array
 from kgen.verify.operations import overflowing
 
@@ -63,7 +64,7 @@ def as_result(value: Any, name: str, shape: tuple[int, ...], code: Text) -> Arra
 
 
 def run_reference(
-    code: Text, arguments: Mapping[str, Any], shapes: Mapping[str, tuple[int, ...]]
+    code: Text, arguments: Mapping[str, Any], shapes: Mapping[str, Shape | list[Shape]]
 ) -> dict[str, Array]:
     copies = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in arguments.items()}
     scope = run(code, "the reference", copies)
@@ -71,7 +72,19 @@ def run_reference(
         if name not in scope:
             cause = f"the reference never assigns '{name}'"
             raise SpecError(code.where, cause, f"add a line such as {name} = ...")
-    return {name: as_result(scope[name], name, shape, code) for name, shape in shapes.items()}
+    return {
+        name: _as_pieces(scope[name], name, shape, code)
+        if isinstance(shape, list)
+        else as_result(scope[name], name, shape, code)
+        for name, shape in shapes.items()
+    }
+
+
+def _as_pieces(value: Any, name: str, shapes: list[Shape], code: Text) -> list[Array]:
+    if not isinstance(value, list | tuple) or len(value) != len(shapes):
+        cause = f"the reference does not give '{name}' its {len(shapes)} piece(s)"
+        raise SpecError(code.where, cause, "assign it a list of arrays")
+    return [as_result(value[k], f"{name}[{k}]", shape, code) for k, shape in enumerate(shapes)]
 
 
 def estimate(function: Function, arguments: Mapping[str, Any]) -> dict[str, Bounds]:

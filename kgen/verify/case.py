@@ -12,7 +12,7 @@ from kgen.verify.layouts import LAYOUTS
 LITERAL = "literal"
 MOST_ELEMENTS = 1 << 22
 
-_VALUES = ("ordinary", "defaults", "special", "constant")
+_VALUES = ("ordinary", "defaults", "special", "constant", "other", "outside", "foreseen")
 _DRAWN = re.compile(r"(\w+):(0d|[0-9]{1,9}(?:x[0-9]{1,9})*):([a-z]+)([0-9]{0,9})(?::(.+))?")
 
 
@@ -23,9 +23,12 @@ class Case:
     layout: str  # in `LAYOUTS`, or `LITERAL`
     shape: Shape = ()  # wanted for the output with the most axes; the spec may not allow it
     # "defaults" leaves out the scalars that it can; "constant" changes the one that `draw` numbers.
+    # "other" draws the constants again. "outside" sends an index out of range. "foreseen" is the
+    # first draw that the op refuses for an index or an empty reduction, before any kernel runs.
     values: str = "ordinary"
     draw: int = 0  # tells apart cases that are otherwise alike; for a literal case, its number
     # Each type variable, each constant that picks a form, and `name=given` for optional inputs.
+    # An axis here has that size, whatever the spec's `test` says; a list has that many pieces.
     choices: tuple[tuple[str, str], ...] = ()
 
     def __str__(self) -> str:

@@ -6,23 +6,27 @@ from typing import cast
 
 import numpy as np
 
+from kgen.api import synchronize
 from kgen.runtime.backends.base import Backend, GpuBackend
 from kgen.runtime.backends.cpu import CpuBackend
-from kgen.verify import compare, draw, literal, memory
+from kgen.verify import compare, contents, draw, literal, memory
 from kgen.verify.call import Call
 from kgen.verify.case import LITERAL
 from kgen.verify.evaluate import (
     Expected,
-    evaluate,
+    Prediction,
     is_opaque,
+    predict,
     reference_arguments,
     reference_results,
 )
+from kgen.verify.layouts import Placement
 from kgen.verify.numbers import Array
 from kgen.verify.subject import Subject, Trial
 
 # All ones is a NaN of every float type, and neither is a bool.
 _POISONS = (0xFF, 0x5A)
+_WORKSPACE = "its workspace"
 
 
 class _Fault(Exception):
@@ -34,24 +38,49 @@ def check(subject: Subject, trial: Trial, backend: Backend) -> str | None:
     call = trial.call
     with np.errstate(all="ignore"):
         if trial.case.layout != LITERAL:
-            call = draw.with_arrays(call, trial.placements, trial.case, subject.seed)
-        formula = evaluate(call)
-        source = "the reference" if is_opaque(call.spec, call.form.program) else "the formula"
+            call = contents.with_arrays(call, trial.placements, trial.case, subject.seed)
+        prediction = predict(call)
         try:
             first = _run(subject, trial, call, backend, second=False)
-            if problem := compare.against_formula(call, formula, first, source):
+            if problem := _judge(call, prediction, first):
                 return problem
             second = _run(subject, trial, call, backend, second=True)
         except _Fault as fault:
             return str(fault)
-        if any(first[name].tobytes() != second[name].tobytes() for name in first):
-            problem = compare.against_formula(call, formula, second, source)
+        if _fingerprint(first) != _fingerprint(second):
+            problem = _judge(call, prediction, second)
             change = "in reverse order of threads, and " if isinstance(backend, CpuBackend) else ""
-            return (
-                f"{problem or 'the results are within bounds, but not the same twice'}\n"
-                f"Only the second run shows this: {change}with other bytes around the tensors."
-            )
-        return _second_opinion(trial, call, formula, first)
+            if problem or (prediction.repeats and not prediction.errors):
+                return (
+                    f"{problem or 'the results are within bounds, but not the same twice'}\n"
+                    f"Only the second run shows this: {change}with other bytes around the tensors."
+                )
+        if isinstance(first, Exception):
+            return f"the call raised {first!r}" if trial.case.layout == LITERAL else None
+        return (
+            None if prediction.errors else _second_opinion(trial, call, prediction.results, first)
+        )
+
+
+def _fingerprint(outcome: Mapping[str, Array] | Exception) -> object:
+    return (
+        type(outcome) if isinstance(outcome, Exception) else [a.tobytes() for a in outcome.values()]
+    )
+
+
+def _judge(
+    call: Call, prediction: Prediction, outcome: Mapping[str, Array] | Exception
+) -> str | None:
+    causes = " and ".join(prediction.errors)
+    if isinstance(outcome, Exception):
+        if isinstance(outcome, tuple(prediction.errors.values())):
+            return None
+        found = f"but by the formula {causes}" if causes else "but the formula gives a result"
+        return f"the call raised {type(outcome).__name__}, {found}: {outcome}"
+    if prediction.must_raise:
+        return f"the call raised no error, but by the formula {causes}"
+    source = "the reference" if is_opaque(call.spec, call.form.program) else "the formula"
+    return compare.against_formula(call, prediction.results, outcome, source)
 
 
 def _second_opinion(
@@ -61,7 +90,7 @@ def _second_opinion(
     if trial.case.layout == LITERAL:
         written = spec.test.cases[trial.case.draw - 1]
         opinion, source = literal.expected(call, written), f"the case at {written.where}"
-    elif spec.reference and trial.case.values != "special":
+    elif spec.reference and _suits_reference(trial, results):
         opinion = reference_results(call, reference_arguments(call))
         source = f"the reference at {spec.reference.where}, though it fits the formula"
     else:
@@ -69,36 +98,57 @@ def _second_opinion(
     return compare.against_opinion(call, formula, results, opinion, source)
 
 
+def _suits_reference(trial: Trial, results: Mapping[str, Array]) -> bool:
+    """Its author wrote it for the sizes and ranges that the spec gives."""
+    is_pinned = draw.pins_of(trial.call.spec, trial.call.form, trial.case)
+    is_empty = not any(array.size for array in results.values())
+    return not (is_pinned or is_empty or trial.case.values in ("special", "outside"))
+
+
 def _run(
     subject: Subject, trial: Trial, call: Call, backend: Backend, second: bool
-) -> dict[str, Array]:
+) -> dict[str, Array] | Exception:
+    """The results, or the error that the call raised."""
     buffers: dict[str, memory.Buffer] = {}
     with ExitStack() as stack:
-        for tensor in (t for t in call.tensors if t.name not in trial.aliases):
-            placement, dtype = trial.placements[tensor.name], call.dtype(tensor)
+
+        def allocate(name: str, placement: Placement, dtype: str, values: Array | None) -> int:
             if isinstance(backend, CpuBackend):
                 buffer = memory.guarded(placement, dtype, against_end=not second)
             else:
-                buffer = memory.DeviceBuffer(
-                    cast(GpuBackend, backend), placement, dtype, not second
-                )
+                gpu = cast(GpuBackend, backend)
+                buffer = memory.DeviceBuffer(gpu, placement, dtype, padded=not second)
             stack.callback(buffer.release)
-            buffer.fill(_POISONS[second], call.arrays.get(tensor.name))
-            buffers[tensor.name] = buffer
-        homes = {
-            tensor.name: trial.aliases.get(tensor.name, tensor.name) for tensor in call.tensors
-        }
+            buffer.fill(_POISONS[second], values)
+            buffers[name] = buffer
+            return buffer.address
+
+        for tensor in (t for t in call.tensors if t.name not in trial.aliases):
+            for name, index in call.pieces(tensor).items():
+                values = call.arrays[tensor.name][index] if tensor.name in call.arrays else None
+                allocate(name, trial.placements[name], call.dtype(tensor), values)
+        homes = {n: trial.aliases.get(n, n) for t in call.tensors for n in call.pieces(t)}
         arrays = {name: buffers[home].argument for name, home in homes.items()}
         if isinstance(backend, CpuBackend):
             stack.callback(setattr, backend, "reverse", backend.reverse)
             backend.reverse = second
-        trial.op(**subject.arguments(trial.case, call, arrays))
+        stack.callback(setattr, trial.op, "lend_workspace", None)
+        trial.op.lend_workspace = lambda n: allocate(_WORKSPACE, Placement((n,), (1,)), "u8", None)
+        error = None
+        try:
+            trial.op(**subject.arguments(trial.case, call, arrays))
+            if trial.plan and trial.plan.checks and not isinstance(backend, CpuBackend):
+                synchronize()
+        except (IndexError, ValueError) as raised:
+            error = raised
 
-        contents = {name: buffer.collect() for name, buffer in buffers.items()}
-        written = {homes[tensor.name] for tensor in call.written}
+        found = {name: buffer.collect() for name, buffer in buffers.items()}
+        written = {_WORKSPACE, *(homes[name] for t in call.written for name in call.pieces(t))}
         for name, buffer in buffers.items():
-            if (offset := buffer.stray_write(name in written)) is not None:
+            if (offset := buffer.stray_write(name in written and bool(trial.plan))) is not None:
                 what = f"outside '{name}'" if name in written else f"to the input '{name}'"
                 distance = offset // buffer.view.itemsize
                 raise _Fault(f"the kernel wrote {what}, {distance} elements on from its first")
-    return {tensor.name: contents[homes[tensor.name]] for tensor in call.written}
+    return error or {
+        t.name: call.join(t, [found[homes[name]] for name in call.pieces(t)]) for t in call.written
+    }

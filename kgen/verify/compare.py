@@ -10,7 +10,9 @@ from kgen.verify import bounds, numbers
 from kgen.verify.bounds import Bounds, between, union
 from kgen.verify.call import Call
 from kgen.verify.evaluate import Expected, evaluate
+from kgen.verify.movement import Rivals
 from kgen.verify.numbers import Array
+from kgen.verify.traits import moves
 
 # A reference is itself rounded in f64, so it can judge only the first 32 or so bits of an f64.
 _REFERENCE_F64_ULPS = 2.0**20
@@ -34,7 +36,17 @@ def against_formula(
         got = results[tensor.name]
         if not (good := accepts(permitted, got)).all():
             return _describe(call, tensor, got, good, permitted, source)
+        rivals = formula[tensor.name].rivals
+        if rivals and not (good := _is_a_rival(call, tensor, got, rivals)).all():
+            return _describe(call, tensor, got, good, permitted, "every value that is put there")
     return None
+
+
+def _is_a_rival(call: Call, tensor: Tensor, got: Array, rivals: Rivals) -> Array:
+    found = call.to_space(tensor, got).ravel()
+    good = np.zeros(found.shape, bool)
+    good[rivals.targets[accepts(rivals.values, found[rivals.targets])]] = True
+    return call.from_space(tensor, good.reshape(rivals.shape))
 
 
 def against_opinion(
@@ -85,6 +97,8 @@ def _describe(
         shown += f" (bits {int(numbers.bits_of(got)[index]):#x})"
     wrong = np.count_nonzero(~np.broadcast_to(good, got.shape))
     element = f"{tensor.name}[{', '.join(map(str, index))}]"
+    if tensor.is_list:
+        element += " (with its pieces joined)"
     lines = [
         f"{element} differs from {source}; {wrong} of {got.size} elements do",
         f"inputs  {_inputs_at(call, tensor, index) or 'none'}",
@@ -110,7 +124,9 @@ def _inputs_at(call: Call, tensor: Tensor, index: tuple[int, ...]) -> str:
         f"{source.name} = "
         + _number(call.from_space(tensor, call.to_space(source, call.arrays[source.name]))[index])
         for source in call.tensors
-        if source.name in call.arrays and set(source.axes) <= set(tensor.axes)
+        if source.name in call.arrays
+        and not moves(call.form.program)
+        and set(source.axes) <= set(tensor.axes)
     ]
     return ", ".join(shown + [f"{name} = {value}" for name, value in call.parameters.items()])
 

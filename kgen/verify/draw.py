@@ -5,27 +5,30 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
 from kgen import hostexpr
 from kgen.errors import SpecError
 from kgen.ir.forms import Form
+from kgen.ir.program import Join
 from kgen.ir.sizes import host_expression
 from kgen.manifest import GROUP, Value
-from kgen.spec.model import Formula, Parameter, Spec, Tensor
-from kgen.verify import authored, numbers, values
-from kgen.verify.call import Call, Shape
+from kgen.spec.model import Formula, Parameter, Spec
+from kgen.verify import extents, indices, numbers, traits, values
+from kgen.verify.call import Call, Shape, tensors_of
 from kgen.verify.case import MOST_ELEMENTS, Case
-from kgen.verify.layouts import Placement, element_count
-from kgen.verify.numbers import Array
 from kgen.verify.values import Range
 
 _ATTEMPTS = 120
+_PINNED_ATTEMPTS = 8
+_MOST_LISTED = 1024  # of `test.sizes`, for a case that is not about sizes
+_LEAST_WORK = 6000  # elements that evaluating any case may take
 _PARAMETER_DTYPES = {"float": "f32", "int": "i64"}
 
 
-def _generator(seed: int, *names: object) -> np.random.Generator:
+def generator(seed: int, *names: object) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(" ".join(map(str, names)).encode())])
 
 
@@ -33,16 +36,32 @@ def attempts(
     spec: Spec, form: Form, dtypes: Mapping[str, str], case: Case, seed: int
 ) -> Iterator[Call]:
     """Calls with no arrays yet, further and further from the case's shape, for `require`."""
-    rng = _generator(seed, spec.name, case)
+    drawn = replace(case, values="ordinary") if case.values == "foreseen" else case
+    rng = generator(seed, spec.name, drawn)
     is_fixed = not (spec.named_axes or spec.scalars or spec.constants)
-    for attempt in range(1 if is_fixed else _ATTEMPTS):
+    most = _PINNED_ATTEMPTS if pins_of(spec, form, case) else _ATTEMPTS
+    for attempt in range(1 if is_fixed else most):
         draw = _Draw(spec, form, dtypes, case, seed, rng, attempt)
         try:
             call = draw.call()
         except ValueError:  # a size that has no value for these scalars
             continue
-        if min(call.sizes.values(), default=0) >= 0 and element_count(call) <= MOST_ELEMENTS:
-            yield call
+        if min(call.sizes.values(), default=0) >= 0 and extents.work(call) <= MOST_ELEMENTS:
+            yield indices.with_wild_scalar(call, case.draw) if case.values == "outside" else call
+
+
+def axes_of(spec: Spec, form: Form) -> list[str]:
+    """The named axes that have one size: the spec's, and those that its callees and lists add."""
+    own = traits.own_axes(form.program)
+    axes = dict.fromkeys([*spec.named_axes, *dict(form.sizes.steps)])
+    return [axis for axis in axes if axis not in own]
+
+
+def pins_of(spec: Spec, form: Form, case: Case) -> dict[str, int]:
+    """The sizes of axes and lengths of lists that the case itself gives."""
+    sized = {*spec.named_axes, *dict(form.sizes.steps), *form.program.lists}
+    sized |= {scalar.name for scalar in spec.scalars if scalar.type == "list[int]"}
+    return {k: int(v) for k, v in case.choices if k in sized and v.isdecimal() and len(v) < 8}
 
 
 @lru_cache(maxsize=256)
@@ -57,7 +76,7 @@ def host_text(spec: Spec, form: Form, formula: Formula) -> str:
     return _host_text(spec, formula, form.given, words)
 
 
-def _range(spec: Spec, form: Form, name: str, known: Mapping[str, Value]) -> Range:
+def range_of(spec: Spec, form: Form, name: str, known: Mapping[str, Value]) -> Range:
     ends = []
     for formula in spec.test.ranges[name]:
         try:
@@ -88,9 +107,21 @@ class _Draw:
         self.spec, self.form, self.dtypes, self.case = spec, form, dtypes, case
         self.seed, self.rng, self.attempt = seed, rng, attempt
         self.stated = {axis: host_text(spec, form, f) for axis, f in spec.axes.items()}
-        self.known: dict[str, Value] = dict(form.constants)
-        lead = max(spec.with_role("update", "output"), key=lambda tensor: len(tensor.axes))
-        self.group, self.wanted = _spread(lead, self._shape(), self.stated)
+        self.pins, self.tensors = pins_of(spec, form, case), tensors_of(spec, form)
+        self.axes, self.joins = axes_of(spec, form), dict.fromkeys(form.program.lists.values())
+        self.cuts: dict[str, str] = {}  # each list[int] that gives pieces' widths, and their axis
+        for node in form.program.nodes:
+            sizes = form.program.piece_sizes.get(node.detail.own) if node.op == "split" else ""
+            if sizes and sizes in (p.name for p in spec.scalars if p.type == "list[int]"):
+                self.cuts[sizes] = node.detail.joined
+                self.stated.setdefault(node.detail.joined, f"sum({sizes})")
+        declared = {*spec.named_axes, *(join.joined for join in self.joins)}
+        self.stated |= {axis: text for axis, text in form.sizes.steps if axis not in declared}
+        self.known: dict[str, Any] = {}
+        self.group, self.wanted = extents.spread(self.tensors, self._shape(), self.stated)
+        for name, join in form.program.lists.items():
+            if name in self.pins and not join.own:
+                self.pins[join.joined] = self.pins[name]
 
     def _shape(self) -> Shape:
         pinned = self.spec.layout
@@ -100,20 +131,56 @@ class _Draw:
         return tuple(first if size is None else size for size in pinned.shape)
 
     def call(self) -> Call:
+        most = max(_LEAST_WORK, 3 * math.prod(self._shape()))
+        call = self._call()
+        while self.spec.layout is None and extents.work(call) > most and self._shrink():
+            call = self._call()
+        return replace(call, widths={join: self._widths(join) for join in self.joins})
+
+    def _shrink(self) -> bool:
+        """Halves the longest axis that is free to change, sparing the fastest ones."""
+        fastest = {tensor.axes[-1] for tensor in self.tensors if tensor.axes}
+        fixed = {*self.stated, *self.pins, *self.spec.test.sizes}
+        sizes: dict[Any, int] = {**dict(enumerate(self.group)), **self.wanted}
+        weights = {
+            key: size / 8 if key in fastest else size
+            for key, size in sizes.items()
+            if key not in fixed and size > 2
+        }
+        if weights:
+            longest = max(weights, key=weights.__getitem__)
+            sizes[longest] = (sizes[longest] + 1) // 2
+            self.group = tuple(sizes.pop(place) for place in range(len(self.group)))
+            self.wanted = sizes
+        return bool(weights)
+
+    def _widths(self, join: Join) -> Shape:
+        program, total = self.form.program, self.known[hostexpr.size_key(join.joined)]
+        if total < 0:
+            raise ValueError("a size is negative")
+        if join.own is None or join.own in program.piece_sizes:
+            return extents.stated_widths(program, join, total, self.known)
+        counts = (self.pins.get(name) for name, own in program.lists.items() if own == join)
+        return extents.partition(self.rng, total, next(counts))
+
+    def _call(self) -> Call:
         spec = self.spec
-        pending: list[tuple[str, list[str], Callable[[], Value]]] = []
+        self.known = dict(self.form.constants)
+        for name in spec.test.ranges if self.case.values == "other" else ():
+            self.known.pop(name, None)
+        pending: list[tuple[str, list[str], Callable[[], Any]]] = []
         for p in spec.constants + spec.scalars:
             texts = [host_text(spec, self.form, f) for f in spec.test.ranges.get(p.name, ())]
             pending.append((p.name, texts, partial(self._parameter, p)))
-        for axis in spec.named_axes:
+        for axis in self.axes:
             texts = [self.stated[axis]] if axis in self.stated else []
             pending.append((hostexpr.size_key(axis), texts, partial(self._size, axis)))
         while pending := [item for item in pending if item[0] not in self.known]:
-            # With none ready they use each other, which `_range` reports.
+            # With none ready they use each other, which `range_of` reports.
             name, _, work_out = next((p for p in pending if self._is_ready(p[1])), pending[0])
             self.known[name] = work_out()
         parameters = {p.name: self.known[p.name] for p in spec.scalars + spec.constants}
-        sizes = {axis: int(self.known[hostexpr.size_key(axis)]) for axis in spec.named_axes}
+        sizes = {axis: int(self.known[hostexpr.size_key(axis)]) for axis in self.axes}
         has_group = any(GROUP in tensor.axes for tensor in spec.tensors)
         group = self.group if has_group else ()
         return Call(spec, self.form, self.dtypes, parameters, group, sizes, {})
@@ -128,7 +195,11 @@ class _Draw:
         wanted = self.wanted.get(axis, 3)
         if self.spec.layout is not None:
             return wanted
+        if axis in self.pins:
+            return self.pins[axis]
         if listed := self.spec.test.sizes.get(axis):
+            if self.case.values in ("special", "outside", "other") and self.attempt < 4:
+                return max(size for size in listed if size <= max(_MOST_LISTED, min(listed)))
             return listed[self.case.draw % len(listed)] if self.attempt < 4 else self._pick(listed)
         if self.attempt < 4:
             return wanted
@@ -141,7 +212,19 @@ class _Draw:
     def _pick(self, choices: tuple[int, ...]) -> int:
         return choices[self.rng.integers(len(choices))]
 
-    def _parameter(self, parameter: Parameter) -> Value:
+    def _integers(self, name: str) -> Shape:
+        count, axis = self.pins.get(name), self.cuts.get(name)
+        if axis and (name not in self.spec.test.ranges or self.case.layout != "dense"):
+            return extents.partition(self.rng, self.wanted.get(axis, 3), count)
+        limits = (0.0, 9.0)
+        if name in self.spec.test.ranges:
+            limits = range_of(self.spec, self.form, name, self.known)
+        shape = (count or int(self.rng.integers(1, 9)),)
+        return tuple(values.ordinary(self.rng, "i64", shape, limits).tolist())
+
+    def _parameter(self, parameter: Parameter) -> Value | Shape:
+        if parameter.type == "list[int]":
+            return self._integers(parameter.name)
         spec, name, default = self.spec, parameter.name, parameter.default
         has_range = name in spec.test.ranges
         is_constant = parameter in spec.constants
@@ -159,17 +242,17 @@ class _Draw:
         dtype = self.dtypes.get(parameter.type, parameter.type)
         dtype = _PARAMETER_DTYPES.get(dtype, dtype)
         dtype = "f32" if numbers.is_float(dtype) else dtype  # so that no width rounds it
-        limits = _range(spec, self.form, name, self.known) if has_range else _near(default, dtype)
+        limits = range_of(spec, self.form, name, self.known) if has_range else _near(default, dtype)
         # Each value of a constant is compiled anew, so it has just one.
-        rng = (
-            _generator(self.seed, spec.name, name, self.attempt // 12) if is_constant else self.rng
-        )
+        turn = self.attempt // 12 + _ATTEMPTS * self.case.draw * (self.case.values == "other")
+        rng = generator(self.seed, spec.name, name, turn) if is_constant else self.rng
         sized = [a for a, text in self.stated.items() if name in hostexpr.free_names(text)]
         if sized and self.stated[sized[0]] == name and not is_constant and self.attempt < 4:
             wanted = self.wanted.get(sized[0], 3)
             if not has_range or limits[0] <= wanted < limits[1]:
                 return wanted
-        if self.case.values == "special" and self.case.draw and not (sized or is_constant):
+        is_special = self.case.values == "special" and self.case.draw and not (sized or is_constant)
+        if is_special and not traits.moves(self.form.program):
             drawn = rng.choice(values.special_values(dtype), 1)
         elif limits[0] < limits[1] or default is None:
             drawn = values.ordinary(rng, dtype, (1,), limits)
@@ -208,64 +291,3 @@ def _near(default: Value | None, dtype: str) -> Range:
     # A fraction, such as a rate or a probability, stays one.
     furthest = 2 * default if abs(default) >= 1 else default
     return min(default / 2, furthest), max(default / 2, furthest)
-
-
-def _spread(lead: Tensor, shape: Shape, stated: Mapping[str, str]) -> tuple[Shape, dict[str, int]]:
-    """The sizes of `...` and of the lead's named axes, for it to have about this shape."""
-    named = [dim for dim in lead.dims if dim != (GROUP,)]
-    extents = [1] * (len(named) - len(shape)) + list(shape)
-    spare = len(extents) - len(named)
-    start = lead.dims.index((GROUP,)) if GROUP in lead.axes else 0
-    group = tuple(extents[start : start + spare])
-    del extents[start : start + spare]
-    wanted: dict[str, int] = {}
-    for dim, extent in zip(named, extents, strict=True):
-        wanted |= dict.fromkeys(dim, 2 if extent % 2 == 0 else 1)
-        free = next((axis for axis in dim if axis not in stated), dim[0])
-        wanted[free] = extent // math.prod(wanted[axis] for axis in dim if axis != free)
-    return group, wanted
-
-
-def with_arrays(call: Call, placements: Mapping[str, Placement], case: Case, seed: int) -> Call:
-    spec, rng = call.spec, _generator(seed, call.spec.name, case, "arrays")
-    known = {**call.parameters, **{hostexpr.size_key(a): n for a, n in call.sizes.items()}}
-    arrays: dict[str, Array] = {}
-    turn = 0
-    for tensor in (tensor for tensor in call.tensors if tensor.role != "output"):
-        name, dtype, shape = tensor.name, call.dtype(tensor), placements[tensor.name].shape
-        limits = values.default_range(dtype)
-        if name in spec.test.ranges:
-            limits = _range(spec, call.form, name, known)
-        if case.values == "special":
-            arrays[name] = values.special(rng, dtype, shape, turn)
-            turn += tensor.dtype != "bool"
-        else:
-            arrays[name] = np.asarray(values.ordinary(rng, dtype, shape, limits))
-    if spec.test.prepare is not None and case.values != "special":
-        _prepare(call, arrays, rng)
-    return replace(call, arrays={n: _consistent(a, placements[n]) for n, a in arrays.items()})
-
-
-def _prepare(call: Call, arrays: Mapping[str, Array], rng: np.random.Generator) -> None:
-    code = call.spec.test.prepare
-    assert code is not None
-    absent = dict.fromkeys(tensor.name for tensor in call.spec.with_role("input"))
-    left = authored.run(code, "prepare", {"rng": rng, **absent, **arrays, **call.parameters})
-    for name, array in arrays.items():
-        if left.get(name) is not array:
-            cause = f"prepare gives '{name}' a new value, which the test would not see"
-            raise SpecError(code.where, cause, f"edit it in place, as in {name}[...] = ...")
-
-
-def _consistent(array: Array, placement: Placement) -> Array:
-    """Elements that share an address get one value."""
-    if array.size < 2 or (array.ndim == 1 and placement.strides[0]):
-        return array
-    grids = np.indices(array.shape, sparse=True)
-    offsets = sum(grid * stride for grid, stride in zip(grids, placement.strides, strict=True))
-    _, first, inverse = np.unique(offsets, return_index=True, return_inverse=True)
-    return array.ravel()[first][inverse].reshape(array.shape)
-
-
-def is_consistent(array: Array, placement: Placement) -> bool:
-    return bool(_consistent(array, placement).tobytes() == array.tobytes())

@@ -1,7 +1,8 @@
 """Evaluates a call with NumPy in f64, keeping bounds on what f32 or f64 arithmetic may lose."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from kgen.spec.model import Spec, Tensor
 from kgen.verify import authored, bounds, numbers, operations
 from kgen.verify.bounds import Bounds, between, exactly, union
 from kgen.verify.call import Call
+from kgen.verify.movement import NEVER, Movement, Rivals
 from kgen.verify.numbers import Array
 
 
@@ -21,6 +23,15 @@ from kgen.verify.numbers import Array
 class Expected:
     unnarrowed: Bounds
     permitted: Bounds  # in the tensor's own dtype
+    rivals: Rivals | None = None  # if it must also be one of these
+
+
+@dataclass(frozen=True)
+class Prediction:
+    results: Mapping[str, Expected]  # for each output and update, in its own shape
+    errors: Mapping[str, type[Exception]] = field(default_factory=dict)  # the call may raise these
+    must_raise: bool = False
+    repeats: bool = True  # bit for bit
 
 
 def _codes(program: Program) -> list[Code]:
@@ -52,28 +63,38 @@ def is_opaque(spec: Spec, program: Program) -> bool:
 def reference_arguments(call: Call) -> dict[str, Any]:
     absent = dict.fromkeys(tensor.name for tensor in call.spec.with_role("input"))
     arrays = {name: numbers.widened(array) for name, array in call.arrays.items()}
-    return {**absent, **arrays, **call.parameters}
+    for tensor in (tensor for tensor in call.tensors if tensor.is_list and tensor.name in arrays):
+        arrays[tensor.name] = [arrays[tensor.name][index] for index in call.pieces(tensor).values()]
+    listed = {name: list(v) for name, v in call.parameters.items() if isinstance(v, tuple)}
+    return {**absent, **arrays, **call.parameters, **listed}
 
 
 def reference_results(call: Call, arguments: Mapping[str, Any]) -> dict[str, Array]:
     assert call.spec.reference is not None
-    shapes = {tensor.name: call.shape(tensor) for tensor in call.written}
-    return authored.run_reference(call.spec.reference, arguments, shapes)
+    shapes = {
+        t.name: list(call.piece_shapes(t).values()) if t.is_list else call.shape(t)
+        for t in call.written
+    }
+    found = authored.run_reference(call.spec.reference, arguments, shapes)
+    return {
+        t.name: call.join(t, found[t.name]) if t.is_list else found[t.name] for t in call.written
+    }
 
 
-def evaluate(call: Call, casts_may_not_round: bool = False) -> dict[str, Expected]:
-    """For each output and update, in its own shape.
+def evaluate(call: Call, casts_may_not_round: bool = False) -> Mapping[str, Expected]:
+    return predict(call, casts_may_not_round).results
 
-    A reference cannot round as a cast to a type variable does, so the flag allows for both.
-    """
+
+def predict(call: Call, casts_may_not_round: bool = False) -> Prediction:
+    """A reference cannot round as a cast to a type variable does, so the flag allows for both."""
     spec, program = call.spec, call.form.program
     if not is_opaque(spec, program):
         return _from_formula(call, casts_may_not_round)
     results = _from_reference(call)
     if all(code.is_function and code.reference for code in _codes(program)):  # inside a template
-        formula = _from_formula(call, casts_may_not_round=True)
-        return {name: _where_they_agree(results[name], formula[name]) for name in results}
-    return results
+        formula = _from_formula(call, casts_may_not_round=True).results
+        results = {name: _where_they_agree(results[name], formula[name]) for name in results}
+    return Prediction(results)
 
 
 def _from_reference(call: Call) -> dict[str, Expected]:
@@ -95,18 +116,25 @@ def _where_they_agree(reference: Expected, formula: Expected) -> Expected:
     return Expected(reference.unnarrowed, bounds.choose(agree, union([a, b]), a))
 
 
-def _from_formula(call: Call, casts_may_not_round: bool) -> dict[str, Expected]:
+def _from_formula(call: Call, casts_may_not_round: bool) -> Prediction:
     program, results = call.form.program, {}
     evaluation = _Evaluation(call, casts_may_not_round)
     for index in program.needed_by(program.stores.values()):
-        evaluation.values[index] = evaluation.node(program.nodes[index])
+        evaluation.add(index)
+    movement, must_raise = evaluation.movement, False
     for tensor in call.written:
         index, dtype = program.stores[tensor.name], call.dtype(tensor)
         wide, permitted = evaluation.unnarrowed(index), evaluation.values[index]
         if not _is_narrow(dtype):  # whose conversion has had its ulp
             permitted = replace(bounds.store(wide, dtype), nan_bits=permitted.nan_bits)
-        results[tensor.name] = Expected(_whole(call, tensor, wide), _whole(call, tensor, permitted))
-    return results
+        rivals = movement.rivals.get(program.nodes[index])
+        if rivals and not _is_narrow(dtype):
+            stored = replace(bounds.store(rivals.values, dtype), nan_bits=rivals.values.nan_bits)
+            rivals = replace(rivals, values=stored)
+        whole = (_whole(call, tensor, value) for value in (wide, permitted))
+        results[tensor.name] = Expected(next(whole), next(whole), rivals)
+        must_raise |= bool(call.from_space(tensor, evaluation.failed[index]).any())
+    return Prediction(results, movement.errors, must_raise, movement.repeats)
 
 
 def _whole(call: Call, tensor: Tensor, value: Bounds) -> Bounds:
@@ -118,6 +146,8 @@ class _Evaluation:
         self.call = call
         self.nodes = call.form.program.nodes
         self.values: dict[int, Any] = {}  # bounds; for a `cuda` body, those of each result
+        self.failed: dict[int, Array] = {}  # as `Movement` describes
+        self.movement = Movement(call)
         self._unnarrowed: dict[int, Bounds] = {}
         self._casts_may_not_round = casts_may_not_round
         self._fast = any(
@@ -142,7 +172,30 @@ class _Evaluation:
             value = self.values[node.args[0]]
         return value
 
-    def node(self, node: Node) -> Any:
+    def add(self, index: int) -> None:
+        node, movement = self.nodes[index], self.movement
+        args, failed = ([found[arg] for arg in node.args] for found in (self.values, self.failed))
+        if node.op in ("at", "put"):
+            move = movement.at if node.op == "at" else movement.put
+            result = move(node, args, failed, self._dtype(node))
+        elif node.op == "reduce":
+            result = movement.reduce(node, args[0], failed[0], self._dtype(node))
+        else:
+            result = self._pointwise(node), reduce(np.logical_or, failed, NEVER)
+        self.values[index], self.failed[index] = result
+
+    def _keep_untouched(self, convert: Node, converted: Bounds) -> Bounds:
+        """A narrow tensor is widened to be combined into, but only at the targets."""
+        source, touched = self.nodes[convert.args[0]], NEVER
+        while source.op == "put" and source.detail.combine:
+            source, touched = self.nodes[source.args[0]], touched | self.movement.touched[source]
+        if touched is NEVER or source.op != "convert":
+            return converted
+        if self.nodes[source.args[0]].type != convert.type:
+            return converted
+        return bounds.choose(touched, converted, self.values[source.args[0]])
+
+    def _pointwise(self, node: Node) -> Any:
         call, dtype = self.call, self._dtype(node)
         args = [self.values[arg] for arg in node.args]
         types = [self._dtype(self.nodes[arg]) for arg in node.args]
@@ -161,7 +214,9 @@ class _Evaluation:
             case "highest" | "lowest":
                 return self._number(_limits(node.detail.resolve(call.dtypes))[node.op], dtype)
             case "convert":
-                return self._convert(args[0], types[0], dtype)
+                return self._keep_untouched(node, self._convert(args[0], types[0], dtype))
+            case "concat" | "split":  # a list is held with its pieces joined
+                return args[0]
             case "bitcast":
                 return operations.bitcast(args[0], types[0], dtype)
             case "code":

@@ -62,17 +62,29 @@ def arrays_of(spec: Spec, case: LiteralCase, dtypes: Mapping[str, str]) -> dict[
     for tensor in spec.with_role("input", "update"):
         if tensor.name in case.args:
             dtype = dtypes.get(tensor.dtype, tensor.dtype)
-            written = _widened(case.args[tensor.name], dtype)
-            arrays[tensor.name] = np.asarray(numbers.stored(written, dtype))
+            written: Any = case.args[tensor.name]
+            pieces = [
+                np.asarray(numbers.stored(_widened(piece, dtype), dtype))
+                for piece in (written if tensor.is_list else [written])
+            ]
+            arrays[tensor.name] = pieces if tensor.is_list else pieces[0]
     return arrays
 
 
 def expected(call: Call, case: LiteralCase) -> dict[str, Array]:
     wanted = {}
     for tensor in (tensor for tensor in call.written if tensor.name in case.expect):
-        array, shape = _widened(case.expect[tensor.name], call.dtype(tensor)), call.shape(tensor)
-        if array.shape != shape and not (array.size == 0 and 0 in shape):
-            cause = f"this case expects '{tensor.name}' of shape {array.shape}, but it has {shape}"
-            raise SpecError(case.where, cause, "write a value for each of its elements")
-        wanted[tensor.name] = array.reshape(shape)
+        shapes, written = call.piece_shapes(tensor), case.expect[tensor.name]
+        given = written if tensor.is_list and isinstance(written, list) else [written]
+        if len(given) != len(shapes):
+            cause = f"this case expects {len(given)} piece(s) of '{tensor.name}', not {len(shapes)}"
+            raise SpecError(case.where, cause, "write a list of arrays")
+        pieces = []
+        for (name, shape), piece in zip(shapes.items(), given, strict=True):
+            array = _widened(piece, call.dtype(tensor))
+            if array.shape != shape and not (array.size == 0 and 0 in shape):
+                cause = f"this case expects '{name}' of shape {array.shape}, but it has {shape}"
+                raise SpecError(case.where, cause, "write a value for each of its elements")
+            pieces.append(array.reshape(shape))
+        wanted[tensor.name] = call.join(tensor, pieces)
     return wanted

@@ -49,7 +49,8 @@ class Buffer:
         kind = numbers.numpy_type(dtype)
         strides = [stride * kind.itemsize for stride in placement.strides]
         self.view: Array = np.ndarray(placement.shape, kind, raw, first, strides)
-        self.argument: Any = self.view
+        self.argument: Any = self.view.transpose(placement.order)
+        self.address: int = raw.ctypes.data + first
         self._first = first
         self._windows = windows
 
@@ -137,8 +138,8 @@ class DeviceBuffer(Buffer):
         self._raw = np.empty(max(extent.size + 2 * margin, 1), np.uint8)
         super().__init__(self._raw, margin + extent.first, [self._raw], placement, dtype)
         self._address = backend.allocate(self._raw.size, 0)
-        first = self._address + self._first
-        self.argument = DeviceArray(backend, first, placement.shape, placement.strides, dtype)
+        self.address = self._address + self._first
+        self.argument = DeviceArray(backend, self.address, *placement.passed, dtype)
 
     def fill(self, poison: int, values: Array | None) -> None:
         super().fill(poison, values)

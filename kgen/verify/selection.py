@@ -10,11 +10,11 @@ import numpy as np
 from kgen.errors import SpecError
 from kgen.ir.forms import Form
 from kgen.runtime.dispatch import Launch
-from kgen.verify import literal
+from kgen.verify import contents, coverage, literal, traits
 from kgen.verify.call import Shape
 from kgen.verify.case import LITERAL, Case
 from kgen.verify.draw import changeable
-from kgen.verify.evaluate import has_own_c
+from kgen.verify.evaluate import has_own_c, predict
 from kgen.verify.layouts import FAR, LAYOUTS, element_count
 from kgen.verify.subject import Refused, Subject, Trial, choices_of
 
@@ -22,6 +22,7 @@ _DENSE_SHAPE = LAYOUTS["dense"].shapes[0]
 _TRIVIAL_SHAPES: tuple[Shape, ...] = ((), (1,), (0, 5), (3, 0))
 _PINNED_FIRST_SIZES = (0, 1, 2, 7, 33, 300)
 _SPECIAL_SCALAR_DRAWS = 3
+_MOST_FORESEEN = 6
 _MOST_COMBINATIONS = 256  # of dtypes, for one form
 _MOST_BOUNDARY_ELEMENTS = 1 << 17
 
@@ -36,41 +37,69 @@ def choose_trials(
         fix = "give test.sizes, or test.ranges for its scalars, that it accepts"
         cause = f"'{subject.spec.name}' refuses every case that was drawn: {selection.refusal}"
         raise SpecError(subject.spec.where, cause, fix)
-    for base in bases:
+    _refuse_if_all_raise(subject, [selection.chosen[base] for base in bases])
+    for base in () if selection.moves else bases:
         selection.add_values(base)
-    for base in {id(selection.chosen[base].call.form): base for base in bases}.values():
+    by_form = {id(selection.chosen[base].call.form): base for base in bases}
+    for base in bases[-1:] if selection.moves and not full else by_form.values():
         for number in changeable(subject.spec, selection.chosen[base].call.form):
             selection.add(replace(base, values="constant", draw=number))
     if subject.spec.layout is None:
         selection.add_layouts(bases)
-        selection.add_boundaries()
+        if not selection.moves:
+            selection.add_boundaries()
     else:
         for base, first in itertools.product(bases, _PINNED_FIRST_SIZES):
             if None in subject.spec.layout.shape:
                 selection.add(replace(base, shape=(first,)))
+    if selection.moves:
+        coverage.add_movement(selection, bases)
+    for case in [case for case in subject.foreseen if case.values == "ordinary"][:_MOST_FORESEEN]:
+        selection.add(replace(case, values="foreseen"))
     for number, written in enumerate(subject.spec.test.cases, 1):
         if all(name in dtypes[v] for v, name in literal.dtypes_of(subject.spec, written).items()):
             selection.add(Case(LITERAL, draw=number))
     return sorted(selection.chosen.values(), key=lambda trial: element_count(trial.call))
 
 
+def _refuse_if_all_raise(subject: Subject, bases: Sequence[Trial]) -> None:
+    """Raising the right error is a pass, but an op that does nothing else has not been tested."""
+    causes: list[str] = []
+    for trial in bases:
+        if not (trial.plan and trial.plan.checks):
+            return
+        with np.errstate(all="ignore"):
+            call = contents.with_arrays(trial.call, trial.placements, trial.case, subject.seed)
+            prediction = predict(call)
+        if not prediction.must_raise:
+            return
+        causes += prediction.errors
+    cause = f"'{subject.spec.name}' cannot be tested: with the values that are drawn, {causes[0]}"
+    raise SpecError(subject.spec.where, cause, "give test.ranges, as in ids: [0, size(v)]")
+
+
 def _variants(trial: Trial) -> set[tuple[str, str]]:
-    return {(launch.stage.table, launch.variant.name) for launch in trial.plan.launches}
+    return {(launch.stage.table, launch.variant.name) for launch in trial.launches}
 
 
 def _kernels(trial: Trial) -> set[tuple[object, str]]:
-    return {(trial.plan.source, launch.instantiation) for launch in trial.plan.launches}
+    return {(trial.plan and trial.plan.source, launch.instantiation) for launch in trial.launches}
 
 
 class _Selection:
     def __init__(self, subject: Subject, full: bool, on_cpu: bool) -> None:
         self.subject, self.full, self.on_cpu = subject, full, on_cpu
         self.chosen: dict[Case, Trial] = {}
+        self.moves = any(
+            traits.moves(form.program) and not has_own_c(subject.spec, form.program)
+            for form in subject.forms
+        )
+        self._seen: set[tuple[str, str]] = set()  # each type variable's dtypes, in any form
         self.refusal = "it has no form for these dtypes"
         self._kernels: set[tuple[object, str]] = set()
         self._rng = np.random.default_rng([subject.seed, *subject.spec.name.encode()])
 
-    def _trial(self, case: Case) -> Trial | None:
+    def trial(self, case: Case) -> Trial | None:
         try:
             return self.chosen.get(case) or self.subject.trial(case)
         except Refused as refusal:
@@ -82,7 +111,7 @@ class _Selection:
         self._kernels |= _kernels(trial)
 
     def add(self, case: Case, may_compile: bool = True) -> Trial | None:
-        trial = self._trial(case)
+        trial = self.trial(case)
         if trial is None or not (may_compile or _kernels(trial) <= self._kernels):
             return None
         self._keep(trial)
@@ -93,6 +122,7 @@ class _Selection:
         variables = form.program.domain.variables
         options = {v: [name for name in variables[v] if name in dtypes[v]] for v in dtypes}
         unseen = {(variable, name) for variable, names in options.items() for name in names}
+        unseen -= self._seen if self.moves else set()
         found: list[Case] = []
         for combination in self._combinations(list(options.values())):
             chosen = dict(zip(options, combination, strict=True))
@@ -100,6 +130,7 @@ class _Selection:
                 case = Case("dense", _DENSE_SHAPE, choices=choices_of(form, chosen))
                 if self.add(case):
                     unseen -= chosen.items()
+                    self._seen |= chosen.items()
                     found.append(case)
         return found
 
@@ -134,7 +165,8 @@ class _Selection:
         for turn, (name, shape) in enumerate(wanted):
             rotated = order[turn % len(order) :] + order[: turn % len(order)]
             for base in rotated:
-                trial = self._trial(replace(base, layout=name, shape=shape))
+                draw = turn if self.subject.spec.test.sizes else 0
+                trial = self.trial(replace(base, layout=name, shape=shape, draw=draw))
                 if trial and (trial.aliases or not LAYOUTS[name].in_place):
                     self._keep(trial)
                     if not self.full:
@@ -144,15 +176,15 @@ class _Selection:
         reached = set().union(*map(_variants, self.chosen.values()))
         tables = self.subject.op.manifest.tables
         missing = {(table, v.name) for table in tables for v in tables[table]} - reached
-        by_sizes = {self._element_sizes(base): base for base in order}
+        by_sizes = {self._element_sizes(base): base for base in ([] if self.moves else order)}
         for base, (name, shape) in itertools.product(by_sizes.values(), wanted):
-            trial = self._trial(replace(base, layout=name, shape=shape)) if missing else None
+            trial = self.trial(replace(base, layout=name, shape=shape)) if missing else None
             if trial and missing & _variants(trial):
                 self._keep(trial)
                 missing -= _variants(trial)
 
     def _element_sizes(self, base: Case) -> tuple[object, ...]:
-        steps = self.chosen[base].plan.steps
+        steps = plan.steps if (plan := self.chosen[base].plan) else ()
         return tuple((s.stage.table, *(o.size for o in s.operands.values())) for s in steps)
 
     def add_boundaries(self) -> None:
@@ -160,7 +192,7 @@ class _Selection:
         for trial in list(self.chosen.values()):
             if trial.case.layout == FAR or trial.case.values != "ordinary":
                 continue
-            for launch in trial.plan.launches:
+            for launch in trial.launches:
                 key = launch.instantiation if self.full else launch.variant.name
                 if key not in seen:
                     seen.add(key)

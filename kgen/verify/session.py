@@ -49,12 +49,12 @@ class Session:
         else:
             trials = choose_trials(self._subject, job.dtypes, job.full, job.backend == "cpu")
         self._trials = {trial.case: trial for trial in trials}
-        launches = [launch for trial in trials for launch in trial.plan.launches]
+        launches = [launch for trial in trials for launch in trial.launches]
         variants = tuple(sorted({launch.variant.name for launch in launches}))
         return Agenda({trial.case: _kernels(trial) for trial in trials}, variants, self._note)
 
     def compile(self) -> None:
-        self._subject.op.precompile(trial.plan for trial in self._trials.values())
+        self._subject.op.precompile(trial.plan for trial in self._trials.values() if trial.plan)
 
     def prepare(self, job: Job, case: Case) -> tuple[str, ...] | None:
         """Compiles for the case, and gives its kernels; None if the op refuses it."""
@@ -63,7 +63,7 @@ class Session:
             trial = self._trials[case] = self._trials.get(case) or self._subject.trial(case)
         except Refused:
             return None
-        trial.op.precompile([trial.plan])
+        trial.op.precompile([trial.plan] if trial.plan else [])
         return _kernels(trial)
 
     def check(self, case: Case) -> str | None:
@@ -72,4 +72,4 @@ class Session:
 
 
 def _kernels(trial: Trial) -> tuple[str, ...]:
-    return tuple(launch.instantiation for launch in trial.plan.launches)
+    return tuple(launch.instantiation for launch in trial.launches)

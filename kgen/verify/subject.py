@@ -8,14 +8,16 @@ import numpy as np
 
 from kgen.errors import KgenError, SpecError
 from kgen.ir.forms import Form, forms_of
+from kgen.ir.movement import NEED_AN_ELEMENT
 from kgen.manifest import GROUP, Value
 from kgen.runtime.arrays import Abstract
+from kgen.runtime.dispatch import Launch
 from kgen.runtime.op import Op
 from kgen.runtime.planning import CallPlan
 from kgen.signature import options_of
 from kgen.spec.library import Library
 from kgen.spec.model import Spec
-from kgen.verify import draw, layouts, literal, numbers
+from kgen.verify import contents, draw, layouts, literal, numbers, traits
 from kgen.verify.call import Call, Shape
 from kgen.verify.case import LITERAL, Case
 from kgen.verify.layouts import Placement
@@ -36,7 +38,11 @@ class Trial:
     call: Call
     placements: Mapping[str, Placement]
     aliases: Mapping[str, str]  # an output, and the input that it is written over
-    plan: CallPlan
+    plan: CallPlan | None  # None if it raises for an index or an empty reduction, as it may have to
+
+    @property
+    def launches(self) -> tuple[Launch, ...]:
+        return self.plan.launches if self.plan else ()
 
 
 class Subject:
@@ -48,30 +54,55 @@ class Subject:
         self.spec, self.op, self.seed = spec, op, seed
         self.forms = forms_of(spec, library)
         self._library, self._spare = library, spare or op
+        self.foreseen: list[Case] = []  # those with a draw that has no plan
 
     def trial(self, case: Case) -> Trial:
         if case.layout == LITERAL:
             return self._literal(case)
         form, dtypes = self._chosen(case)
-        reason = "its axes have no size that can be tested"
+        if layouts.LAYOUTS[case.layout].axis >= 0 and "axis" not in options_of(self.op.manifest):
+            raise Refused("it takes no axis=")
+        if not draw.pins_of(self.spec, form, case):
+            return self._drawn(case, form, dtypes, may_raise=case.values in ("outside", "foreseen"))
+        try:  # the spec's ranges and `prepare` were not written for these sizes
+            trial = self._drawn(case, form, dtypes, may_raise=True)
+            with np.errstate(all="ignore"):
+                contents.with_arrays(trial.call, trial.placements, case, self.seed)
+        except SpecError as error:
+            raise Refused(str(error)) from None
+        return trial
+
+    def _drawn(self, case: Case, form: Form, dtypes: Mapping[str, str], may_raise: bool) -> Trial:
+        op, reason = self.op, "its axes have no size that can be tested"
         for call in draw.attempts(self.spec, form, dtypes, case, self.seed):
+            if case.values == "other":
+                shaped, op = self._form_for(call.parameters, set(form.given), dtypes)
+                call = replace(call, form=shaped)
             placements = layouts.place(call, case.layout)
-            aliases = layouts.aliases(call, case.layout)
+            trial = Trial(case, op, call, placements, layouts.aliases(call, case.layout), None)
             try:
-                plan = self.op.plan(**self.arguments(case, call, _abstract(call, placements)))
+                plan = op.plan(**self.arguments(case, call, _abstract(call, placements)))
             except TypeError as error:  # no other draw would help
                 raise Refused(str(error)) from None
-            except ValueError as error:
+            except (IndexError, ValueError) as error:
                 reason = str(error)
+                if isinstance(error, IndexError) or _reduces_nothing(call, reason):
+                    if may_raise:
+                        return trial
+                    self.foreseen.append(case)
             else:
-                return Trial(case, self.op, call, placements, aliases, plan)
+                return replace(trial, plan=plan)
         raise Refused(reason)
 
     def arguments(self, case: Case, call: Call, arrays: Mapping[str, Any]) -> dict[str, Any]:
-        """The keywords of the call, given something for every tensor."""
+        """The keywords of the call, given something for every tensor or piece."""
         options = options_of(self.op.manifest)
         outputs = [tensor.name for tensor in self.spec.with_role("output")]
+        lists = {t.name: [arrays[n] for n in call.pieces(t)] for t in call.tensors if t.is_list}
+        arrays = {t.name: lists[t.name] if t.is_list else arrays[t.name] for t in call.tensors}
         keywords = {name: array for name, array in arrays.items() if name not in outputs}
+        if (axis := layouts.axis_of(call, case.layout)) >= 0:
+            keywords[options["axis"]] = axis
         for p in self.spec.scalars + self.spec.constants:
             value = call.parameters[p.name]
             if not (case.values == "defaults" and value is p.default):
@@ -86,7 +117,13 @@ class Subject:
         choices = dict(case.choices)
         dtypes = {variable: choices.get(variable, "") for variable in self.spec.dtypes}
         for form in self.forms:
-            if _takes(form, dtypes) and dict(choices_of(form, dtypes)) == choices:
+            pins = draw.pins_of(self.spec, form, case)
+            picking = {
+                name: value
+                for name, value in case.choices
+                if pins.get(name) is None or value == GIVEN
+            }
+            if _takes(form, dtypes) and dict(choices_of(form, dtypes)) == picking:
                 return form, dtypes
         form = self.forms[0]
         dtypes = {variable: names[0] for variable, names in form.program.domain.variables.items()}
@@ -102,33 +139,44 @@ class Subject:
         arrays = literal.arrays_of(spec, written, dtypes)
         declared = spec.scalars + spec.constants
         parameters: dict[str, Any] = {p.name: written.args.get(p.name, p.default) for p in declared}
+        parameters |= {name: tuple(v) for name, v in parameters.items() if isinstance(v, list)}
         form, op = self._form_for(parameters, set(arrays), dtypes)
 
         options = options_of(op.manifest)
         keywords = dict(parameters)
         for tensor in (tensor for tensor in spec.tensors if tensor.name in arrays):
+            dtype = dtypes.get(tensor.dtype, tensor.dtype)
+            if tensor.is_list:
+                keywords[tensor.name] = [Abstract(a.shape, dtype) for a in arrays[tensor.name]]
+                continue
             shape, strides = arrays[tensor.name].shape, None
             if spec.layout and len(shape) == len(spec.layout.shape):
                 strides = spec.layout.strides[tensor.name]
-            keywords[tensor.name] = Abstract(shape, dtypes.get(tensor.dtype, tensor.dtype), strides)
+            keywords[tensor.name] = Abstract(shape, dtype, strides)
         if "dtype" in options:
             keywords[options["dtype"]] = dtypes
         if "shape" in options:
             keywords[options["shape"]] = written.args.get(options["shape"])
         try:
             plan = op.plan(**keywords)
-        except (TypeError, ValueError) as error:
+        except (IndexError, TypeError, ValueError) as error:
             cause = f"the op refuses this case: {error}"
             raise SpecError(written.where, cause, "change its args") from None
 
-        shapes = {name: a.shape for name, a in (*arrays.items(), *plan.outputs.items())}
-        sizes = {axis: plan.sizes.get(axis, 1) for axis in spec.named_axes}
+        shapes = {name: view.shape for name, view in plan.outputs.items()}
+        for name, array in arrays.items():
+            listed = enumerate(array) if isinstance(array, list) else None
+            shapes |= (
+                {f"{name}[{k}]": a.shape for k, a in listed} if listed else {name: array.shape}
+            )
+        sizes = {axis: plan.sizes.get(axis, 1) for axis in draw.axes_of(spec, form)}
         call = Call(spec, form, dtypes, parameters, _group(spec, shapes), sizes, arrays)
+        call = _with_lists_joined(call, shapes)
         placements = {}
         for name, shape in shapes.items():
             strides = spec.layout.strides[name] if spec.layout else layouts.dense(shape)
             placements[name] = Placement(shape, strides)
-            if name in arrays and not draw.is_consistent(arrays[name], placements[name]):
+            if name in arrays and not contents.is_consistent(arrays[name], placements[name]):
                 cause = f"this case gives different values to elements of '{name}' that coincide"
                 raise SpecError(written.where, cause, "repeat them as the layout's strides do")
         literal.expected(call, written)
@@ -162,16 +210,39 @@ def _takes(form: Form, dtypes: Mapping[str, str]) -> bool:
 def _abstract(call: Call, placements: Mapping[str, Placement]) -> dict[str, Abstract]:
     views = {}
     for tensor in call.tensors:
-        placement, dtype = placements[tensor.name], call.dtype(tensor)
-        address = placement.skew * numbers.numpy_type(dtype).itemsize
-        views[tensor.name] = Abstract(placement.shape, dtype, placement.strides, address)
+        dtype = call.dtype(tensor)
+        for name in call.pieces(tensor):
+            shape, strides = placements[name].passed
+            address = placements[name].skew * numbers.numpy_type(dtype).itemsize
+            views[name] = Abstract(shape, dtype, strides, address)
     return views
+
+
+def _reduces_nothing(call: Call, refusal: str) -> bool:
+    reductions = (n.detail for n in traits.needed_nodes(call.form.program) if n.op == "reduce")
+    return any(
+        own.kind in NEED_AN_ELEMENT and 0 in call.extents(own.axes) and own.kind in refusal
+        for own in reductions
+    )
+
+
+def _with_lists_joined(call: Call, shapes: Mapping[str, Shape]) -> Call:
+    """For a literal case. `shapes` are those of the arrays that are passed."""
+    widths, arrays = {}, dict(call.arrays)
+    for tensor in (tensor for tensor in call.tensors if tensor.is_list):
+        join, dim = call.form.program.lists[tensor.name], call.joined_dim(tensor)
+        own = [shape for name, shape in shapes.items() if name.startswith(f"{tensor.name}[")]
+        widths[join] = tuple(shape[dim] if join.own else 1 for shape in own)
+        if tensor.name in arrays:
+            arrays[tensor.name] = call.join(tensor, arrays[tensor.name])
+    return replace(call, arrays=arrays, widths=widths)
 
 
 def _group(spec: Spec, shapes: Mapping[str, Shape]) -> Shape:
     own = []
     for tensor in spec.tensors:
-        if GROUP in tensor.axes and tensor.name in shapes:
-            start, shape = tensor.dims.index((GROUP,)), shapes[tensor.name]
+        name = f"{tensor.name}[0]" if tensor.is_list else tensor.name
+        if GROUP in tensor.axes and name in shapes:
+            start, shape = tensor.dims.index((GROUP,)), shapes[name]
             own.append(shape[start : start + len(shape) - len(tensor.dims) + 1])
     return np.broadcast_shapes(*own)

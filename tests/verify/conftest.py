@@ -89,7 +89,7 @@ def first_problem(trials):
         chosen = trials(subject, on_cpu=backend == "cpu")
         chosen = [trial for trial in chosen if not layouts or trial.case.layout in layouts]
         assert chosen
-        subject.op.precompile(trial.plan for trial in chosen)
+        subject.op.precompile(trial.plan for trial in chosen if trial.plan)
         problems = (check(subject, trial, _backend(backend)) for trial in chosen)
         return next(filter(None, problems), None)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kgen.errors import KgenError
-from kgen.verify import draw, numbers, values
+from kgen.verify import contents, numbers, values
 from kgen.verify.case import parse_case
 
 UNARY = "dtypes: {T: [f32]}\ninputs: {x: T}\noutputs: {y: T}\ncompute: y = x + 1\n"
@@ -71,7 +71,7 @@ def test_prepare_and_ranges_shape_the_values(subject):
         ROWS + "test:\n  ranges: {x: [1, size(n)]}\n  prepare: x[..., 0] = -rng.random()"
     )
     trial = made.trial(parse_case("dense:50x3:ordinary:T=bf16"))
-    x = draw.with_arrays(trial.call, trial.placements, trial.case, 0).arrays["x"].astype(float)
+    x = contents.with_arrays(trial.call, trial.placements, trial.case, 0).arrays["x"].astype(float)
     assert (x[:, 0] <= 0).all() and (x[:, 1:] >= 1).all() and (x[:, 1:] < 3).all()
 
 
