@@ -45,7 +45,9 @@ class Movement:
     rivals: dict[Node, Rivals] = field(default_factory=dict)
 
     def _note(self, node: Node, where: Array, cause: str, kind: type[Exception]) -> None:
-        if where.any() and 0 not in self.call.extents(node.axes):
+        # A put into an empty tensor still has writers, and they miss it.
+        extents = self._writers(node) if node.op == "put" else self.call.extents(node.axes)
+        if where.any() and 0 not in extents:
             self.errors.setdefault(cause, kind)
 
     def _candidates(
