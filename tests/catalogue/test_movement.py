@@ -127,3 +127,16 @@ def test_what_pytorch_refuses_is_refused(name, keywords, message):
 def test_an_unknown_mode_is_named_beside_the_known_ones():
     with pytest.raises(kgen.SpecError, match=r"mode is 'mirror'\n.*replicate"):
         kgen.ops.pad(np.zeros(4, np.float32), 1, 0, mode="mirror")
+
+
+@pytest.mark.parametrize("sources", [(1, 0), (2, 0)])
+def test_puts_of_slices_read_the_tensor_as_it_was(tmp_path, sources):
+    """The form that rope_inplace takes, which is one launch if it reads only what it writes."""
+    puts = "".join(f"  x.put(old{n}, n={n})\n" for n in range(2))
+    reads = "".join(f"  old{n} = x.at(n={source})\n" for n, source in enumerate(sources))
+    (tmp_path / "op.yaml").write_text(f"updates:\n  x: T[n, d]\ncompute: |\n{reads}{puts}")
+    op, x = kgen.load(tmp_path / "op.yaml"), movement_table.floats(3, 50)
+    expected = x[[*sources, 2]]
+    op(x)
+    np.testing.assert_array_equal(x, expected)
+    assert 2 in sources or len(op.plan(x).launches) == 1
