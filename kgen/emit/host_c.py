@@ -5,6 +5,7 @@ The text calls functions in `kg::host`, which it names `host`.
 
 import ast
 import math
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -180,7 +181,7 @@ class _NumberPrinter(_Printer):
         return self.call("choose", [test, a, b])
 
     def call(self, name: str, arguments: Sequence[_Code]) -> _Code:
-        return super().call(name, self.with_one_wide(arguments))
+        return super().call(name, arguments if name == "sum" else self.with_one_wide(arguments))
 
 
 class _IntegerPrinter(_Printer):
@@ -208,7 +209,8 @@ class _IntegerPrinter(_Printer):
             test = ast.BoolOp(ast.And(), [*loop.ifs, test])
         elif loop.ifs:
             test = ast.BoolOp(ast.Or(), [*(ast.UnaryOp(ast.Not(), c) for c in loop.ifs), test])
-        body = _IntegerPrinter({**self.names, item: item}).truth_of(test)
+        names = ChainMap({item: item}, self.names)  # type: ignore[arg-type]
+        body = _IntegerPrinter(names).truth_of(test)
         function = _Code(f"[&](const auto& {item}) {{\n  return {body.text};\n}}")
         return (
             super().call(name, [self.print(loop.iter), function])._replace(wide=False, boolean=True)

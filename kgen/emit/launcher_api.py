@@ -1,13 +1,20 @@
 """What a C launcher takes: the arguments of its two functions, and its compiled-in constants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kgen.emit.names import Names
-from kgen.manifest import Manifest, Parameter, Tensor
+from kgen.manifest import GROUP, Manifest, Parameter, Tensor
 
-_SCALAR_TYPES = {"float": "double", "int": "int64_t", "bool": "bool", "word": "const char*"}
+_SCALAR_TYPES = {
+    "float": "double",
+    "int": "int64_t",
+    "bool": "bool",
+    "word": "const char*",
+    "list[int]": "const int64_t*",
+}
 _RESERVED = """
 workspace workspace_size stream int64_t kgen_tensor kgen_scalar kgen_dtype kgen_stream kgen_status
+errors size_t
 """
 
 
@@ -16,6 +23,17 @@ class Argument:
     type: str
     name: str
     doc: str
+    count: str = ""  # for a list, the name of the argument that follows it
+
+    @property
+    def member_type(self) -> str:
+        """Within the launcher, a list and its count are one value."""
+        item = self.type.removeprefix("const ").removesuffix("*")
+        return f"host::Items<{item}>" if self.count else self.type
+
+    @property
+    def passed(self) -> str:
+        return f"{{{self.name}, {self.count}}}" if self.count else self.name
 
 
 def arguments_of(manifest: Manifest) -> dict[str, Argument]:
@@ -31,12 +49,33 @@ def arguments_of(manifest: Manifest) -> dict[str, Argument]:
     for variable, dtypes in manifest.dtypes.items():
         if len(dtypes) > 1 and all(tensor.dtype != variable for tensor in manifest.tensors):
             arguments[variable] = Argument("kgen_dtype", names.claim(variable), "a type variable")
+    lists = [tensor.name for tensor in manifest.tensors if tensor.is_list]
+    for name in lists + [p.name for p in manifest.scalars if p.type == "list[int]"]:
+        count, listed = names.claim(f"{name}_count"), arguments[name]
+        arguments[name] = replace(listed, count=count, doc=f"{listed.doc}; an array of {count}")
     return arguments
+
+
+def error_words(manifest: Manifest) -> tuple[str, ...]:
+    """The axis that each word stands for. Every stage finds its own checks in a row among them."""
+    words: tuple[str, ...] = ()
+    rows = (stage.checks for form in manifest.forms for stage in form.stages)
+    for checks in sorted(rows, key=len, reverse=True):
+        if first_word(words, checks) is None:
+            words += checks
+    return words
+
+
+def first_word(words: tuple[str, ...], checks: tuple[str, ...]) -> int | None:
+    places = range(len(words) + 1)
+    return next((first for first in places if words[first:][: len(checks)] == checks), None)
 
 
 def notes_of(manifest: Manifest) -> list[str]:
     """What else a caller must know, a sentence each."""
     notes = [f"{name} is one of {', '.join(dtypes)}." for name, dtypes in manifest.dtypes.items()]
+    if not manifest.layout and any((GROUP,) in t.dims and t.dims[1:] for t in manifest.tensors):
+        notes.append("To work along other dimensions, permute each tensor's sizes and strides.")
     if layout := manifest.layout:
         shape = ", ".join("any" if size is None else str(size) for size in layout.shape)
         strides = ", ".join(f"{name} {list(steps)}" for name, steps in layout.strides.items())
@@ -50,7 +89,8 @@ def notes_of(manifest: Manifest) -> list[str]:
 
 def _declaration(tensor: Tensor) -> str:
     dims = (dim[0] if len(dim) == 1 else f"({', '.join(dim)})" for dim in tensor.dims)
-    return f"{tensor.dtype}[{', '.join(dims)}]"
+    declared = f"{tensor.dtype}[{', '.join(dims)}]"
+    return f"list[{declared}]" if tensor.is_list else declared
 
 
 def _describe(manifest: Manifest, parameter: Parameter) -> str:

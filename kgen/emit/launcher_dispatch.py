@@ -1,28 +1,46 @@
 """Lists the kernels that a C launcher holds for a stage, with the test that picks each one."""
 
 import ast
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from string import Formatter
 
 from kgen import hostexpr
 from kgen.emit import host_c
-from kgen.manifest import Stage, Variant
+from kgen.manifest import GROUP, Stage, Variant
 
-_LISTED_RANK = 4  # nearly every layout merges to no more
+# Nearly every layout merges to no more axes than these.
+_LISTED_RANK = 4
+_LISTED_GROUP_RANK = 2
+_LISTED_JOINED_RANK = 2
+_LISTED_PIECES = 128
 # nvcc compiles each listed kernel for every combination of a stage and its dtypes. So the more
 # of those an op has, the fewer variants it lists besides the fallback.
 _MOST_FOR_ALL_VARIANTS = 16
 _MOST_FOR_COMMON_VARIANTS = 64
-_COMMON_VARIANTS = ("dense", "rows", "scalar")
-_RUN_TIME_FACTS = ("rank", "count", "inner", "cross", "reach", "tensors", "lead")
+_COMMON_VARIANTS = ("dense", "rows", "indexed_rows", "scatter_rows", "pieces")
 
 
 @dataclass(frozen=True)
 class Let:
     name: str
     value: str
-    fixed: bool  # by the dtypes, so it can be a template argument
+    fixed: bool  # by the dtypes and constants, so it can be a template argument
+    uses: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A stage, with what its launcher knows ahead of any call."""
+
+    stage: Stage
+    types: Mapping[str, str]  # the C++ for each type variable
+    constants: Sequence[Let]  # settings and facts, each after what it uses
+    extents: Sequence[str]  # the names of some of those, for `Stage.extents`
+    lists: Sequence[str]  # the operands that are lists
+    most_rank: int
+    most_group_rank: int
 
 
 @dataclass(frozen=True)
@@ -35,75 +53,102 @@ class Choice:
     tests: tuple[str, ...]  # of the layout
     instantiation: str
     tail: tuple[str, ...]
+    rearranges: bool  # it needs the joined axis second last
 
 
 @dataclass(frozen=True)
 class Dispatch:
     constants: tuple[Let, ...]
     choices: tuple[Choice, ...]
+    capacity: int  # the pieces of a list that one launch takes
 
 
-def list_kernels(
-    stage: Stage,
-    table: Sequence[Variant],
-    types: Mapping[str, str],
-    elements: Mapping[str, str],
-    most_rank: int,
-    combinations: int,
-) -> Dispatch:
-    """`types` and `elements` give the C++ for each type variable and each tensor's element.
+def list_kernels(subject: Subject, table: Sequence[Variant], combinations: int) -> Dispatch:
+    """`combinations` counts the stages of the whole op, once for each choice of dtypes."""
+    capacity = _capacity(subject, table[-1]) if subject.lists else 0
+    if capacity:
+        table = [replace(v, let={**v.let, "capacity": str(capacity)}) for v in table]
+    listings = list(_listings(subject, table, combinations))
+    choices = tuple(listing.choice() for listing in listings)
+    used = {name for listing in listings for name in listing.used}
+    for let in reversed(subject.constants):
+        used.update(let.uses if let.name in used else ())
+    return Dispatch(tuple(let for let in subject.constants if let.name in used), choices, capacity)
 
-    `combinations` counts the stages of the whole op, once for each choice of dtypes.
-    """
-    sizes = {name: f"sizeof({elements[name]})" for name in stage.tensors}
-    constants = {name: str(value) for name, value in stage.settings.items()}
-    constants["widest"] = f"host::largest({{{', '.join(dict.fromkeys(sizes.values()))}}})"
-    constants["loaded_bytes"] = " + ".join(sizes[name] for name in stage.loaded) or "0"
 
-    used: set[str] = set()
+def _is_strideless(variant: Variant) -> bool:
+    return variant.parameters == ("count",) and not variant.access
 
-    def choice(variant: Variant, rank: int, bits: int, fallback: bool = False) -> Choice:
-        listing = _Listing(stage, variant, constants, rank, bits)
-        made = listing.choice(types, rank < most_rank, fallback)
-        used.update(listing.used)
-        return made
 
-    choices = []
-    rank = min(_LISTED_RANK, most_rank)
-    few = combinations > _MOST_FOR_ALL_VARIANTS
-    common = _COMMON_VARIANTS if combinations <= _MOST_FOR_COMMON_VARIANTS else ()
-    for variant in (variant for variant in table if variant.is_listed):
-        strideless = variant.parameters == ("count",) and not variant.access
-        if few and not strideless and variant.name not in common:
+def _listings(
+    subject: Subject, table: Sequence[Variant], combinations: int
+) -> Iterator["_Listing"]:
+    last, few = table[-1], combinations > _MOST_FOR_ALL_VARIANTS
+    common = [last.name, *_COMMON_VARIANTS]
+    if combinations > _MOST_FOR_COMMON_VARIANTS:
+        common = [variant.name for variant in table if _is_strideless(variant)] or [last.name]
+    for variant in table:
+        strideless = _is_strideless(variant)
+        if not variant.is_listed or (few and not strideless and variant.name not in common):
             continue
         widths = (32, 64) if strideless and not few else (32,)
         if not hostexpr.free_names(variant.let["index_bits"]):
             widths = (hostexpr.evaluate(variant.let["index_bits"], {}),)
         for bits in widths:
-            is_fallback = bits == 64 and (strideless or rank == most_rank)
-            if variant is not table[-1] or not is_fallback:
-                choices.append(choice(variant, rank, bits))
-    last = table[-1]
+            is_fallback = bits == 64 and (strideless or subject.most_rank <= _LISTED_RANK)
+            if variant is not last or not is_fallback:
+                yield _Listing(subject, variant, bits)
     if few and "{items}" in last.arguments:
         last = replace(last, let={**last.let, "items": "1"})  # each item costs nvcc as much again
-    choices.append(choice(last, most_rank, 64, fallback=True))
-    lets = (Let(name, value, True) for name, value in constants.items() if name in used)
-    return Dispatch(tuple(lets), tuple(choices))
+    yield _Listing(subject, last, 64, is_fallback=True)
+
+
+def _capacity(subject: Subject, variant: Variant) -> int:
+    """That of the fallback, whose pieces take the most room."""
+    rank, lists = subject.most_rank + 1, len(subject.lists)
+    values = {"rank": rank, "reach": 2**63, "lists": lists, "pieces": _LISTED_PIECES}
+    values |= subject.stage.settings
+    for name, text in variant.let.items():
+        with suppress(NameError):
+            values[name] = hostexpr.evaluate(text, values)
+    return values["capacity"]
+
+
+class _Names(dict[str, str]):
+    """Whatever a launcher does not bind itself is a fact of the call."""
+
+    def __contains__(self, name: object) -> bool:
+        return name not in hostexpr.CONSTANTS
+
+    def __missing__(self, name: str) -> str:
+        return f"work.{name}"
 
 
 class _Listing:
     """A variant at one rank and index width. It prints only the `let`s that it uses."""
 
     def __init__(
-        self, stage: Stage, variant: Variant, constants: Iterable[str], rank: int, bits: int
+        self, subject: Subject, variant: Variant, bits: int, is_fallback: bool = False
     ) -> None:
-        self.stage, self.variant, self.rank, self.bits = stage, variant, rank, bits
-        self.used = {"blocks", "threads"}
-        self.fixed = set(constants)
-        self.names = {name: name for name in (*self.fixed, *variant.let)}
-        self.names |= {fact: f"work.{fact}" for fact in _RUN_TIME_FACTS}
+        self.subject, self.stage, self.variant = subject, subject.stage, variant
+        self.bits, self.is_fallback = bits, is_fallback
+        self.rank, self.group_rank = subject.most_rank, subject.most_group_rank
+        if not is_fallback:
+            self.rank = _LISTED_JOINED_RANK if subject.lists else min(self.rank, _LISTED_RANK)
+            self.group_rank = min(self.group_rank, _LISTED_GROUP_RANK)
+        elif subject.lists:
+            self.rank += 1  # an axis of 1 may have to follow the joined one
+
+        self.used = {"blocks", "threads", *subject.extents}
+        self.fixed = {let.name for let in subject.constants}
+        self.names = _Names({name: name for name in (*self.fixed, *variant.let)})
+        self.fields = [name for _, name, _, _ in Formatter().parse(variant.arguments) if name]
+        self.let = dict(variant.let)
         for name, text in variant.let.items():
-            if self.is_fixed(text):
+            varies = not self.is_fixed(text) and hostexpr.free_names(text) != ("rank",)
+            if varies and name in self.fields and name != "index_bits":
+                self.let[name] = "1"  # a width or a count that a Python call fits to the layout
+            if self.is_fixed(self.let[name]):
                 self.fixed.add(name)
 
     def is_fixed(self, text: str) -> bool:
@@ -113,59 +158,98 @@ class _Listing:
         self.used.update(hostexpr.free_names(text))
         return host_c.integer(text, self.names)
 
-    def choice(self, types: Mapping[str, str], limits_rank: bool, fallback: bool) -> Choice:
-        variant = self.variant
-        tests = _conjuncts(variant.guard)
-        if "shape" in variant.parameters or "strides" in variant.parameters:
-            tests[:0] = [f"rank <= {self.rank}"] * limits_rank
-        if self.bits < 64:
-            tests.insert(0, f"index_bits == {self.bits}")
-        needs = tuple(self.test(text) for text in tests if self.is_fixed(text))
-        checks = tuple(self.test(text) for text in tests if not self.is_fixed(text))
-        instantiation, tail = self.instantiation(types), self.tail()
-        name = f"{variant.name}, {self.bits}-bit" + ": all other layouts" * fallback
-        return Choice(name, self.lets(), needs, checks, instantiation, tail)
-
     def test(self, text: str) -> str:
         self.used.update(hostexpr.free_names(text))
         return host_c.test(text, self.names)
 
-    def instantiation(self, types: Mapping[str, str]) -> str:
-        variant = self.variant
-        fields: dict[str, object] = {"rank": self.rank, "index_bits": self.bits}
-        for _, name, _, _ in Formatter().parse(variant.arguments):
-            if name in self.fixed and name not in fields:
+    def choice(self) -> Choice:
+        tests = [*self.limits(), *_conjuncts(self.variant.guard)]
+        needs = tuple(self.test(text) for text in tests if self.is_fixed(text))
+        checks = tuple(self.test(text) for text in tests if not self.is_fixed(text))
+        if GROUP in self.stage.loops and self.group_rank < self.subject.most_group_rank:
+            checks += (f"work.group.rank() <= {self.group_rank}",)
+        instantiation, tail = self.instantiation(), self.tail()
+        name = f"{self.variant.name}, {self.bits}-bit" + ": all other layouts" * self.is_fallback
+        rearranges = self.is_fallback and bool(self.subject.lists)
+        return Choice(name, self.lets(), needs, checks, instantiation, tail, rearranges)
+
+    def limits(self) -> Iterator[str]:
+        if self.bits < 64:
+            yield f"index_bits == {self.bits}"
+        takes_axes = not {"shape", "strides"}.isdisjoint(self.variant.parameters)
+        if takes_axes and self.rank < self.subject.most_rank:
+            yield f"rank <= {self.rank}"
+        if self.subject.lists and not self.is_fallback:
+            yield "axis == rank - 1"
+
+    def instantiation(self) -> str:
+        stage, variant = self.stage, self.variant
+        axis = self.rank - 1 - self.is_fallback
+        fields: dict[str, object] = {"rank": self.rank, "index_bits": self.bits, "axis": axis}
+        for name in (name for name in self.fields if name not in fields):
+            if name in self.fixed:
                 fields[name] = self.print(name)
-            elif name and name not in fields:
-                fields[name] = hostexpr.evaluate(variant.let[name], {"rank": self.rank})
-        mode = next(iter(variant.access)) if len(variant.access) == 1 else "any"
+            else:
+                fields[name] = hostexpr.evaluate(self.let[name], {"rank": self.rank})
         arguments = [
-            self.stage.arguments.format_map(types),
+            stage.arguments.format_map(self.subject.types),
             variant.arguments.format_map(fields),
-            *(f"kg::Access::{mode}" for _ in self.stage.tensors if variant.access),
+            *_modes(variant.access) * len(stage.tensors),
+            *_modes(variant.position_access) * len(stage.positions),
+            *self.subject.extents,
+            str(self.group_rank) * (GROUP in stage.loops),
         ]
         listed = ", ".join(filter(None, arguments))
-        return f"{self.stage.prefix}_{variant.kernel}" + (f"<{listed}>" if listed else "")
+        return f"{stage.prefix}_{variant.kernel}" + (f"<{listed}>" if listed else "")
 
     def tail(self) -> tuple[str, ...]:
-        radices = ", ".join(map(self.print, self.variant.radices))
-        operands = range(len(self.stage.tensors) + len(self.stage.positions))
-        parts = {
-            "count": ["work.count"],
-            "dense": ["work.dense()"],
-            "shape": [f"work.shape({{{radices}}})" if radices else "work.shape()"],
-            "strides": [f"work.strides({operand})" for operand in operands],
-        }
-        return tuple(part for name in self.variant.parameters for part in parts[name])
+        return tuple(part for name in self.variant.parameters for part in self.parameter(name))
+
+    def parameter(self, name: str) -> list[str]:
+        stage, lists = self.stage, self.subject.lists
+        operands = list(enumerate(stage.tensors + stage.positions))
+        tensors, positions = operands[: len(stage.tensors)], operands[len(stage.tensors) :]
+        match name:
+            case "count":
+                return ["work.count"]
+            case "dense":
+                return ["work.space.dense()"]
+            case "shape":
+                radices = ", ".join(map(self.print, self.variant.radices))
+                return [f"work.space.shape({{{radices}}})" if radices else "work.space.shape()"]
+            case "strides" if lists:
+                return [f"work.{'list' if n in lists else 'strides'}({i})" for i, n in operands]
+            case "strides":
+                return [f"work.space.strides({place})" for place, _ in operands]
+            case "indexed":
+                views = ((place, stage.views.get(operand)) for place, operand in tensors)
+                return [f"work.indexed({place})" for place, view in views if view and view.indexed]
+            case "group":
+                return ["work.group.shape()"] * (GROUP in stage.loops)
+            case "bands":
+                slices = (
+                    "1" if self.let["items"] == "1" else "height * per_outer if items > 1 else 1"
+                )
+                return [f"work.bands({', '.join(map(self.print, ['working', 'height', slices]))})"]
+            case "seams":
+                return ["work.seams()"]
+            case "origins":
+                return [f"work.origin({place})" for place, _ in positions]
+        raise AssertionError(f"a launcher cannot pass '{name}'")
 
     def lets(self) -> tuple[Let, ...]:
         """Last of all, since printing anything else may use one."""
         lets = [
             Let(name, self.print(text), name in self.fixed)
-            for name, text in reversed(list(self.variant.let.items()))
+            for name, text in reversed(list(self.let.items()))
             if name in self.used
         ]
         return tuple(reversed(lets))
+
+
+def _modes(access: Mapping[str, str]) -> list[str]:
+    """The one template argument that suits every operand, if the kernel takes any."""
+    return [f"kg::Access::{mode}" for mode in (["any"] if len(access) > 1 else access)]
 
 
 def _conjuncts(text: str) -> list[str]:

@@ -77,7 +77,8 @@ enum {
   KGEN_OVERLAP = 6,
   KGEN_SMALL_WORKSPACE = 7,
   KGEN_NOT_BUILT = 8,
-  KGEN_CUDA_ERROR = 9
+  KGEN_CUDA_ERROR = 9,
+  KGEN_BAD_INDEX = 10
 };
 
 static inline const char* kgen_status_text(kgen_status status) {
@@ -102,6 +103,8 @@ static inline const char* kgen_status_text(kgen_status status) {
       return "the op was not built for these constants; list them under 'build' in its spec";
     case KGEN_CUDA_ERROR:
       return "CUDA refused a launch or a copy; cudaGetLastError() says why";
+    case KGEN_BAD_INDEX:
+      return "the scalars or sizes give a position that is outside its axis";
     default:
       return "unknown status";
   }

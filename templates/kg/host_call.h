@@ -1,11 +1,8 @@
-// The checks that a launcher makes of its arguments before anything is written.
+// The shapes of a call: the size of each axis, and how each tensor lies along them.
 #pragma once
 
-#include <initializer_list>
-
-#include "abi.h"
-#include "host_device.h"
-#include "host_overlap.h"
+#include "host_arrays.h"
+#include "host_view.h"
 
 #define KG_TRY(...) \
   if (const kgen_status kg_status = (__VA_ARGS__); kg_status != KGEN_OK) return kg_status
@@ -15,14 +12,15 @@
 
 namespace kg::host {
 
-enum class Role { input, update, output };
+enum class Role { input, update, output, workspace };
 
-// A named axis is its place among the op's axes. This stands for `...`.
-constexpr int kGroup = -1;
+// A named axis is its place among the op's axes. `kGroup` stands for `...`.
+constexpr int kGroup = -1, kNone = -2;
 
 // As a declaration lists an axis. `T[(g, c)]` is `{outer(g), c}`.
 struct Axis {
-  constexpr Axis(int id, bool ends_dimension = true) : id(id), ends_dimension(ends_dimension) {}
+  constexpr Axis(int id = kNone, bool ends_dimension = true)
+      : id(id), ends_dimension(ends_dimension) {}
   int id;
   bool ends_dimension;
 };
@@ -35,31 +33,61 @@ struct Declaration {
   std::initializer_list<Axis> axes;
 };
 
-// What to do with a call that passes its checks.
-struct Request {
-  size_t* size_wanted;  // if set, only say how much workspace it needs
-  void* workspace;
-  size_t workspace_size;
-  kgen_stream stream;
-};
-
-// One call's tensors, seen along slots: first those of `...`, aligned at its end, then one for
-// each named axis. Its steps are taken in the order in which they are declared.
-template <int Tensors, int Axes>
+// One call's tensors and workspaces, seen along slots: first those of `...`, aligned at its end,
+// then one for each named axis. Its steps are taken in the order in which they are declared.
+template <int Tensors, int Axes, int Workspaces>
 class Call {
  public:
+  static constexpr int kTensors = Tensors, kBuffers = Tensors + Workspaces;
   static constexpr int kSlots = kMaxRank + Axes;
+  using AxisList = Bounded<Axis, Axes + 1>;
 
-  kgen_status read(const Declaration (&declared)[Tensors],
-                   const kgen_tensor* const (&tensors)[Tensors]) {
-    declared_ = declared;
+  struct Buffer {
+    Role role = Role::workspace;
+    bool given = false;
+    AxisList axes;
+    View view = {};
+    i64 strides[kSlots] = {};
+    Items<kgen_tensor> pieces;  // one, unless it is a list
+    // For a list; see host_lists.h.
+    int joined = kNone, own = kNone, joined_dim = 0;
+    u64 copies = 0;  // where in the workspace its pieces were moved to, if they were
+
+    bool is_list() const { return joined != kNone; }
+    bool is_result() const { return role == Role::update || role == Role::output; }
+    bool has(int id) const {
+      return any(axes, [&](Axis axis) { return axis.id == id; });
+    }
+    int group_rank() const {
+      int rank = view.rank;
+      for (const Axis axis : axes) rank -= axis.id != kGroup && axis.ends_dimension;
+      return rank;
+    }
+    // The array's dimension for an axis; for `...`, the first of them.
+    int dimension(int id) const {
+      int d = 0;
+      for (const Axis* axis = axes.begin(); axis->id != id; ++axis) {
+        d += axis->id == kGroup ? group_rank() : axis->ends_dimension;
+      }
+      return d;
+    }
+  };
+
+  Buffer buffers[kBuffers];
+
+  KG_OUT_OF_LINE kgen_status read(const Declaration (&declared)[Tensors],
+                                  std::initializer_list<Items<kgen_tensor>> tensors) {
     for (i64& extent : extents_) extent = 1;
     for (int t = 0; t < Tensors; ++t) {
-      given_[t] = tensors[t] != nullptr;
-      views_[t] = {};
-      if (!given_[t] && declared[t].optional) continue;
-      if (!given_[t]) return KGEN_NULL_ARGUMENT;
-      KG_TRY(read_view(*tensors[t], views_[t]));
+      Buffer& buffer = buffers[t];
+      buffer.role = declared[t].role;
+      buffer.axes = declared[t].axes;
+      buffer.pieces = tensors.begin()[t];
+      buffer.given = buffer.pieces.first != nullptr;
+      if (!buffer.given && declared[t].optional) continue;
+      if (!buffer.given) return KGEN_NULL_ARGUMENT;
+      if (buffer.pieces.count == 0) return KGEN_BAD_SHAPE;
+      KG_TRY(read_view(*buffer.pieces.first, buffer.view));
     }
     return KGEN_OK;
   }
@@ -67,17 +95,18 @@ class Call {
   // Holds tensor `t` to a pinned layout, and broadcasts it to that shape. A size of -1 is that of
   // the first tensor in which it is not 1.
   kgen_status pin(int t, std::initializer_list<i64> shape, std::initializer_list<i64> strides) {
-    if (!given_[t]) return KGEN_OK;
-    const View passed = views_[t];
+    if (!buffers[t].given) return KGEN_OK;
+    const View passed = buffers[t].view;
     const int rank = int(shape.size()), missing = rank - passed.rank;
-    const bool stretches = declared_[t].role == Role::input;
+    const bool stretches = buffers[t].role == Role::input;
     if (missing < 0 || (missing > 0 && !stretches)) return KGEN_BAD_SHAPE;
     i64 open_size = 1;
-    for (const View& view : views_) {
+    for (const Buffer& buffer : buffers) {
+      const View& view = buffer.view;
       if (open_size == 1 && rank > 0 && view.rank == rank) open_size = view.sizes[0];
     }
     bool same_strides = true;
-    View& view = views_[t];
+    View& view = buffers[t].view;
     view.rank = rank;
     for (int d = 0; d < rank; ++d) {
       const i64 size = shape.begin()[d] < 0 ? open_size : shape.begin()[d];
@@ -93,158 +122,119 @@ class Call {
   }
 
   kgen_status match_ranks() const {
-    for (int t = 0; t < Tensors; ++t) {
-      const int spare = given_[t] ? group_rank(t) : 0;
-      if (spare < 0 || (spare > 0 && !has(t, kGroup))) return KGEN_BAD_SHAPE;
+    for (const Buffer& buffer : buffers) {
+      const int spare = buffer.given ? buffer.group_rank() : 0;
+      if (spare < 0 || (spare > 0 && !buffer.has(kGroup))) return KGEN_BAD_SHAPE;
     }
     return KGEN_OK;
   }
 
   // Counted from the end if `index` is negative.
   i64 dim(int t, int index) const {
-    return views_[t].sizes[index < 0 ? index + views_[t].rank : index];
+    const View& view = buffers[t].view;
+    return view.sizes[index < 0 ? index + view.rank : index];
   }
-  i64 size(int axis) const { return extents_[kMaxRank + axis]; }
+
+  // An output gives the shape of `...` only if nothing that is read does.
+  KG_OUT_OF_LINE void broadcast() {
+    bool found = false;
+    for (const Buffer& buffer : buffers) {
+      if (!buffer.given || !buffer.has(kGroup) || (found && buffer.role == Role::output)) continue;
+      found = true;
+      group_rank_ = int(maximum(group_rank_, buffer.group_rank()));
+      int d = buffer.dimension(kGroup);
+      for (int slot = kMaxRank - buffer.group_rank(); slot < kMaxRank; ++slot, ++d) {
+        if (extents_[slot] == 1) extents_[slot] = buffer.view.sizes[d];
+      }
+    }
+  }
 
   kgen_status set_size(int axis, Number size) {
     if (!size.within(0, greatest<i64>)) return KGEN_BAD_VALUE;
-    extents_[kMaxRank + axis] = size.as<i64>();
+    extents_[slot_of(axis)] = size.as<i64>();
     return KGEN_OK;
   }
 
   KG_OUT_OF_LINE kgen_status match_shapes() {
-    // An output gives the shape of `...` only if nothing that is read does.
-    bool found = false;
-    for (int t = 0; t < Tensors; ++t) {
-      if (!given_[t] || !has(t, kGroup) || (found && declared_[t].role == Role::output)) continue;
-      found = true;
-      broadcast(t);
-    }
-    for (int t = 0; t < Tensors; ++t) {
-      for (i64& stride : strides_[t]) stride = 0;
-      if (given_[t] && !place(t)) return KGEN_BAD_SHAPE;
+    for (Buffer& buffer : buffers) {
+      if (!buffer.given) continue;
+      if (!has_its_shape(buffer)) return KGEN_BAD_SHAPE;
+      find_strides(buffer, buffer.view, buffer.strides);
     }
     return KGEN_OK;
   }
 
-  // Refuses writes that overlap, and moves to the workspace each of the `loaded` inputs that a
-  // write would spoil.
-  KG_OUT_OF_LINE kgen_status separate(const Request& request, std::initializer_list<int> loaded) {
-    bool moves[Tensors] = {};
-    for (int w = 0; w < Tensors; ++w) {
-      if (declared_[w].role == Role::input) continue;
-      if (may_overlap_itself(views_[w])) return KGEN_OVERLAP;
-      for (int t = 0; t < w; ++t) {
-        const bool written = declared_[t].role != Role::input;
-        if (written && may_overlap(views_[t], views_[w])) return KGEN_OVERLAP;
-      }
-      for (const int t : loaded) moves[t] |= !same_view(t, w) && may_overlap(views_[t], views_[w]);
+  // A dense array in C order, which is given its address later.
+  KG_OUT_OF_LINE void add_workspace(int t, i64 element_bytes, std::initializer_list<Axis> axes) {
+    View& view = buffers[t].view;
+    view.element_bytes = element_bytes;
+    view.count = 1;
+    const auto own = slots(axes);
+    for (int place = own.size() - 1; place >= 0; --place) {
+      buffers[t].strides[own[place]] = extent(own[place]) > 1 ? view.count : 0;
+      view.count = capped_product(view.count, extent(own[place]));
     }
-    u64 needed = 0;
-    for (int t = 0; t < Tensors; ++t) needed += moves[t] ? views_[t].bytes + kAlignment - 1 : 0;
-    if (request.size_wanted) *request.size_wanted = needed;
-    if (request.size_wanted || needed == 0) return KGEN_OK;
-
-    if (request.workspace_size < needed) return KGEN_SMALL_WORKSPACE;
-    if (!request.workspace) return KGEN_NULL_ARGUMENT;
-    u64 next = reinterpret_cast<u64>(request.workspace);
-    for (const View& view : views_) {
-      if (view.meets(next, needed)) return KGEN_OVERLAP;
-    }
-    for (int t = 0; t < Tensors; ++t) {
-      if (!moves[t]) continue;
-      View& view = views_[t];
-      next += (view.first() - next) % kAlignment;  // the copy is aligned as the original is
-      char* const target = reinterpret_cast<char*>(next);
-      KG_TRY(copy(target, view.data - view.before, view.bytes, request.stream));
-      view.data = target + view.before;
-      next += view.bytes;
-    }
-    return KGEN_OK;
+    view.bytes = capped_product(view.count, element_bytes);
   }
 
-  const View& view(int t) const { return views_[t]; }
-  template <typename T>
-  T* data(int t) const { return reinterpret_cast<T*>(views_[t].data); }
+  static constexpr int slot_of(int axis) { return kMaxRank + axis; }
   i64 extent(int slot) const { return extents_[slot]; }
-  i64 stride(int t, int slot) const { return strides_[t][slot]; }
 
-  template <typename Visit>
-  void for_each_slot(std::initializer_list<Axis> axes, Visit visit) const {
+  i64 size(int axis) const {
+    if (axis != kGroup) return extent(slot_of(axis));
+    i64 product = 1;
+    for (const int slot : slots({kGroup})) product = capped_product(product, extent(slot));
+    return product;
+  }
+
+  Bounded<int, kSlots> slots(const AxisList& axes) const {
+    Bounded<int, kSlots> found;
     for (const Axis axis : axes) {
-      if (axis.id != kGroup) {
-        visit(kMaxRank + axis.id, axis.ends_dimension);
-        continue;
+      if (axis.id != kGroup) found.add(slot_of(axis.id));
+      for (int d = -group_rank_; axis.id == kGroup && d < 0; ++d) found.add(kMaxRank + d);
+    }
+    return found;
+  }
+
+  // Along each of the buffer's slots, for its own view or for that of a piece.
+  void find_strides(const Buffer& buffer, const View& view, i64 (&strides)[kSlots]) const {
+    int d = view.rank - 1;
+    i64 length = 1;
+    for (int place = buffer.axes.size() - 1; place >= 0; --place) {
+      const int id = buffer.axes[place].id;
+      for (int back = 1; id == kGroup && back <= buffer.group_rank(); ++back) {
+        strides[kMaxRank - back] = view.strides[d--];
       }
-      for (int slot = kMaxRank - group_rank_; slot < kMaxRank; ++slot) visit(slot, true);
+      if (id == kGroup) continue;
+      strides[slot_of(id)] = size(id) > 1 ? view.strides[d] * length : 0;
+      length = capped_product(length, size(id));
+      if (place == 0 || buffer.axes[place - 1].ends_dimension) length = 1, --d;
     }
   }
 
  private:
-  static constexpr u64 kAlignment = 16;
-
-  bool has(int t, int id) const {
-    return any(declared_[t].axes, [&](Axis axis) { return axis.id == id; });
-  }
-
-  int group_rank(int t) const {
-    int rank = views_[t].rank;
-    for (const Axis axis : declared_[t].axes) rank -= axis.id != kGroup && axis.ends_dimension;
-    return rank;
-  }
-
-  void broadcast(int t) {
-    int d = 0;
-    for (const Axis* axis = declared_[t].axes.begin(); axis->id != kGroup; ++axis) {
-      d += axis->ends_dimension;
-    }
-    group_rank_ = int(maximum(group_rank_, group_rank(t)));
-    for (int slot = kMaxRank - group_rank(t); slot < kMaxRank; ++slot, ++d) {
-      if (extents_[slot] == 1) extents_[slot] = views_[t].sizes[d];
-    }
-  }
-
-  // Finds the tensor's stride along each slot; false if its sizes are wrong.
-  bool place(int t) {
-    const View& view = views_[t];
-    const bool stretches = declared_[t].role == Role::input;
-    const Axis* const first = declared_[t].axes.begin();
-    int d = view.rank - 1;
-    i128 length = 1;
-    for (const Axis* axis = declared_[t].axes.end(); axis != first;) {
-      if ((--axis)->id == kGroup) {
-        if (!stretches && group_rank(t) != group_rank_) return false;
-        for (int slot = kMaxRank - 1; slot >= kMaxRank - group_rank(t); --slot, --d) {
-          if (view.sizes[d] != extents_[slot] && !(stretches && view.sizes[d] == 1)) return false;
-          strides_[t][slot] = view.strides[d];
+  bool has_its_shape(const Buffer& buffer) const {
+    const bool stretches = buffer.role == Role::input;
+    const i64* found = buffer.view.sizes;
+    i64 length = 1;
+    for (const Axis axis : buffer.axes) {
+      if (axis.id == kGroup) {
+        if (!stretches && buffer.group_rank() != group_rank_) return false;
+        for (int slot = kMaxRank - buffer.group_rank(); slot < kMaxRank; ++slot, ++found) {
+          if (*found != extent(slot) && !(stretches && *found == 1)) return false;
         }
         continue;
       }
-      if (size(axis->id) > 1) strides_[t][kMaxRank + axis->id] = i64(view.strides[d] * length);
-      if ((length *= size(axis->id)) > greatest<i64>) return false;
-      if (axis != first && !axis[-1].ends_dimension) continue;
-      if (length != view.sizes[d--]) return false;
+      length = capped_product(length, size(axis.id));
+      if (!axis.ends_dimension) continue;
+      if (length != *found++) return false;
       length = 1;
     }
     return true;
   }
 
-  // Then one thread reads each element and writes it, and no later stage reads it.
-  bool same_view(int t, int w) const {
-    const View &a = views_[t], &b = views_[w];
-    if (a.data != b.data || a.element_bytes != b.element_bytes) return false;
-    for (int slot = 0; slot < kSlots; ++slot) {
-      if (strides_[t][slot] != strides_[w][slot]) return false;
-    }
-    return all(declared_[w].axes, [&](Axis axis) { return has(t, axis.id); });
-  }
-
-  const Declaration* declared_ = nullptr;
-  bool given_[Tensors];
-  View views_[Tensors];
   int group_rank_ = 0;
-  i64 extents_[kSlots];
-  i64 strides_[Tensors][kSlots];
+  i64 extents_[kSlots] = {};
 };
 
 }  // namespace kg::host

@@ -75,6 +75,12 @@ bool fits(Number value) {
   }
 }
 
+constexpr i64 largest(std::initializer_list<u64> sizes) {
+  u64 most = 0;
+  for (const u64 size : sizes) most = size > most ? size : most;
+  return i64(most);
+}
+
 inline bool is_word(const char* text, const char* word) {
   return text && __builtin_strcmp(text, word) == 0;
 }

@@ -21,6 +21,11 @@ constexpr i64 floor_divide(i64 a, i64 b) {
 constexpr i64 ceil_divide(i64 a, i64 b) { return -floor_divide(-a, b); }
 constexpr i64 remainder(i64 a, i64 b) { return b == 0 ? 0 : a - floor_divide(a, b) * b; }
 
+// Of two sizes; it stops at the greatest i64.
+constexpr i64 capped_product(i64 a, i64 b) {
+  return b != 0 && a > greatest<i64> / b ? greatest<i64> : a * b;
+}
+
 constexpr i64 pow(i64 base, i64 exponent) {
   i64 result = 1;
   while (exponent-- > 0) result *= base;

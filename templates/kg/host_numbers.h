@@ -1,7 +1,7 @@
 // The arithmetic of a spec's sizes and conditions, which means what it does in Python.
 #pragma once
 
-#include "abi.h"
+#include "host_arrays.h"
 #include "traits.cuh"
 
 namespace kg::host {
@@ -130,6 +130,12 @@ inline Number minimum(Number a, Number b) { return choose(b < a, b, a); }
 inline Number maximum(Number a, Number b) { return choose(b > a, b, a); }
 inline Number clamp(Number x, Number low, Number high) { return minimum(maximum(x, low), high); }
 inline Number abs(Number x) { return choose(x < 0, -x, x + 0); }
+
+inline Number sum(Items<int64_t> integers) {
+  i128 total = 0;
+  for (const int64_t integer : integers) total += integer;
+  return total;
+}
 
 inline Number ceil(Number x) { return detail::to_integer(x, __builtin_ceil(x.real())); }
 inline Number floor(Number x) { return detail::to_integer(x, __builtin_floor(x.real())); }

@@ -7,6 +7,7 @@
 namespace kg::host {
 
 constexpr int kMaxRank = 16;
+constexpr u64 kVectorBytes = 16;
 
 // A tensor whose sizes and strides have been checked, so that its offsets fit 64 bits.
 struct View {
@@ -21,6 +22,14 @@ struct View {
   u64 first() const { return reinterpret_cast<u64>(data) - u64(before); }
   bool meets(u64 start, u64 size) const {
     return count > 0 && size > 0 && first() < start + size && start < first() + u64(bytes);
+  }
+
+  // Points it at room for a copy, which is aligned as it is. That starts at `next` or soon after.
+  void relocate(u64& next) {
+    if (count == 0) return;
+    next += (first() - next) % kVectorBytes;
+    data = reinterpret_cast<char*>(next + u64(before));
+    next += u64(bytes);
   }
 };
 
@@ -42,7 +51,10 @@ inline kgen_status read_view(const kgen_tensor& tensor, View& view) {
     empty |= size == 0;
     if (size < 0 || (dense *= maximum(size, 1)) > kMost) return KGEN_BAD_SHAPE;
   }
-  if (empty) return KGEN_OK;
+  if (empty) {
+    for (i64& stride : view.strides) stride = 0;
+    return KGEN_OK;
+  }
   for (int d = 0; d < view.rank; ++d) {
     const i128 reach = i128(view.strides[d]) * (view.sizes[d] - 1);
     if (reach > kMost || reach < -kMost) return KGEN_BAD_LAYOUT;

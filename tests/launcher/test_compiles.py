@@ -47,8 +47,8 @@ C_PROGRAM = """
 #include "double.h"
 #include "mix.h"
 int main(void) {
-  for (kgen_status a = KGEN_OK; a <= KGEN_CUDA_ERROR; ++a) {
-    for (kgen_status b = a + 1; b <= KGEN_CUDA_ERROR + 1; ++b) {
+  for (kgen_status a = KGEN_OK; a <= KGEN_BAD_INDEX; ++a) {
+    for (kgen_status b = a + 1; b <= KGEN_BAD_INDEX + 1; ++b) {
       if (strcmp(kgen_status_text(a), kgen_status_text(b)) == 0) return 1;
     }
   }

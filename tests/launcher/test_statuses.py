@@ -106,7 +106,7 @@ def test_the_numbers_of_the_abi_never_change():
     dtypes = "BOOL I8 I16 I32 I64 U8 U16 U32 U64 F8E4M3 F8E5M2 F16 BF16 F32 F64"
     statuses = (
         "OK NULL_ARGUMENT BAD_DTYPE BAD_SHAPE BAD_LAYOUT BAD_VALUE OVERLAP SMALL_WORKSPACE "
-        "NOT_BUILT CUDA_ERROR"
+        "NOT_BUILT CUDA_ERROR BAD_INDEX"
     )
     assert [ABI[name] for name in dtypes.split()] == list(range(1, 16))
-    assert [ABI[name] for name in statuses.split()] == list(range(10))
+    assert [ABI[name] for name in statuses.split()] == list(range(11))

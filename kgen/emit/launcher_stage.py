@@ -1,0 +1,157 @@
+"""A stage as its C launcher's templates see it: how to describe it, and how to launch it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kgen import hostexpr, limits
+from kgen.emit import host_c
+from kgen.emit.launcher_api import first_word
+from kgen.emit.launcher_dispatch import Let, Subject, list_kernels
+from kgen.emit.launcher_names import Scope, braces, shape_of
+from kgen.manifest import GROUP, Form, Stage, View
+
+_PLAIN_VALUES = ("f64", "i64", "bool")
+
+
+def _view(stage: Stage, operand: str) -> View:
+    return stage.views.get(operand) or View(operand)
+
+
+def describe(scope: Scope, stage: Stage) -> dict[str, Any]:
+    """What makes a `host::Stage`. None of it depends on the dtypes."""
+    operands = [
+        {
+            "buffer": scope.ids[_view(stage, name).buffer],
+            "loaded": name in stage.loaded,
+            "written": name in stage.written,
+            "view": list(_view_calls(scope, stage, _view(stage, name))),
+        }
+        for name in stage.tensors
+    ]
+    ranges = [
+        [scope.axis(r.axis), *map(scope.plain, [r.low, r.high] + [r.when] * (r.when != "True"))]
+        for r in stage.ranges
+    ]
+    return {
+        "axes": scope.axis_list(stage.axes),
+        "ranges": ranges,
+        "operands": operands,
+        "positions": [scope.axis(axis) for axis in stage.positions],
+        "magnitudes": [scope.plain(text) for text in stage.magnitudes],
+        "members": {
+            "lead": stage.tensors.index(stage.lead),
+            "loops": stage.loops and scope.axis_list(stage.loops),
+            "joined": stage.joined and scope.axis(stage.joined),
+            "has_checks": stage.checks and "true",
+        },
+    }
+
+
+def _view_calls(scope: Scope, stage: Stage, view: View) -> Iterator[tuple[str, list[str]]]:
+    places = {name: place for place, name in enumerate(stage.tensors + stage.positions)}
+    for axis, line in view.mapped.items():
+        steps = [braces([scope.axis(a), scope.plain(step)]) for a, step in line.steps.items()]
+        yield "map", [scope.axis(axis), scope.plain(line.start), *[braces(steps)] * bool(steps)]
+    if view.indexed:
+        depends = [braces(places[name] for name in view.depends)] * bool(view.depends)
+        yield "index", [scope.axis_list(view.indexed), *depends]
+    if view.slides:
+        yield "slide", [str(places[view.slides]), host_c.literal(view.has_taps)]
+
+
+def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
+    types = {name: scope.type(tensor.dtype) for name, tensor in scope.tensors.items()}
+    types |= {workspace.name: scope.rule(workspace.dtype) for workspace in form.workspaces}
+    elements = {name: types[_view(stage, name).buffer] for name in stage.tensors}
+    lists = [name for name in stage.tensors if _view(stage, name).buffer in form.lists]
+
+    arguments = [
+        f"work.list({place})" if name in lists else f"work.data<{elements[name]}>({place})"
+        for place, name in enumerate(stage.tensors)
+    ]
+    values = [_value(scope, text, type_name) for text, type_name in stage.values]
+    if stage.checks:
+        word = first_word(scope.error_words, stage.checks)
+        values.append("request.errors" + f" + {word}" * bool(word))
+
+    most_group_rank, layout = _most_group_rank(scope), ""
+    most_rank = len(stage.axes) + (most_group_rank - 1) * (GROUP in stage.axes)
+    most_rank = max(most_rank, 2)
+    if stage.layout:
+        most_rank = len(stage.layout.shape)
+        strides = braces(braces(stage.layout.strides[name]) for name in stage.tensors)
+        members = braces([shape_of(stage.layout), strides])
+        layout = f"host::Layout<{len(stage.tensors)}, {most_rank}>{members}"
+
+    loops, extents = _loop_constants(scope, form, stage)
+    constants = [*_dtype_constants(stage, elements), Let("lists", str(len(lists)), True), *loops]
+    subject = Subject(stage, scope.types, constants, extents, lists, most_rank, most_group_rank)
+    return {
+        "function": scope.names.claim(f"launch_{stage.prefix}"),
+        "lists": len(lists),
+        "layout": layout,
+        "arguments": arguments + values,
+        "uses_call": any(
+            " " in key for text, _ in stage.values for key in hostexpr.free_names(text)
+        ),
+        "dispatch": list_kernels(subject, scope.manifest.tables[stage.table], scope.combinations),
+    }
+
+
+def _value(scope: Scope, text: str, type_name: str) -> str:
+    if type_name in _PLAIN_VALUES and (bare := scope.bare(text)):
+        return bare
+    return f"{scope.number(text)}.as<kg::scalar_t<{scope.type(type_name)}>>()"
+
+
+def _most_group_rank(scope: Scope) -> int:
+    """A written tensor has all of `...`. Otherwise the input with the most room may."""
+    carriers = [tensor for tensor in scope.manifest.tensors if (GROUP,) in tensor.dims]
+    written = [len(tensor.dims) - 1 for tensor in carriers if tensor.role != "input"]
+    named = max(written) if written else min((len(t.dims) - 1 for t in carriers), default=0)
+    return max(limits.RANK - named, 1)
+
+
+def _dtype_constants(stage: Stage, elements: dict[str, str]) -> list[Let]:
+    sizes = {name: f"sizeof({element})" for name, element in elements.items()}
+
+    def largest(names: tuple[str, ...]) -> str:
+        return f"host::largest({braces(dict.fromkeys(sizes[name] for name in names))})"
+
+    constants = {name: str(value) for name, value in stage.settings.items()}
+    constants["widest"] = largest(stage.tensors)
+    constants["widest_written"] = largest(stage.written)
+    constants["loaded_bytes"] = " + ".join(sizes[name] for name in stage.loaded) or "0"
+    return [Let(name, value, True) for name, value in constants.items()]
+
+
+def _loop_constants(scope: Scope, form: Form, stage: Stage) -> tuple[list[Let], list[str]]:
+    """The sizes that integer constants fix, then the stage's extents, and the names of those.
+
+    An extent that needs the call is 0, so that its loop is not unrolled.
+    """
+    names, lets = scope.names.copy(), []
+    known = {
+        p.name: f"i64({p.macro})" for p in scope.manifest.constants if p.type in ("int", "bool")
+    }
+
+    def bind(wanted: str, text: str) -> str | None:
+        keys = hostexpr.free_names(text)
+        try:
+            value = host_c.integer(text, known)
+        except (KeyError, ValueError):
+            return None
+        lets.append(Let(names.claim(wanted), value, True, tuple(known[key] for key in keys)))
+        return lets[-1].name
+
+    for axis, text in form.sizes:
+        # A size below zero must compile, so that the call can refuse it.
+        if name := bind(f"{axis}_size", f"maximum({text}, 0)"):
+            known[hostexpr.size_key(axis)] = name
+    named = (axis for axis in stage.loops if axis != GROUP)
+    extents = [
+        bind(f"{a}_extent", text) or "0" for a, text in zip(named, stage.extents, strict=True)
+    ]
+    is_unrolled = GROUP not in stage.loops and "0" not in extents
+    unrolled = (" * ".join(extents) or "1") if is_unrolled else "0"
+    return [*lets, Let("unrolled", unrolled, True, tuple(extents))], extents
