@@ -57,7 +57,8 @@ bool writes_overlap(const Call& call) {
     }
     for (int t = 0; t <= w; ++t) {
       const auto never = [](size_t, size_t) { return false; };
-      if (call.buffers[t].is_result() && pieces_overlap(call.buffers[t], written, never)) return true;
+      const auto& other = call.buffers[t];
+      if (other.is_result() && pieces_overlap(other, written, never)) return true;
     }
   }
   return false;
@@ -155,11 +156,13 @@ KG_OUT_OF_LINE kgen_status prepare(typename Stage::Call& call, const Stage (&sta
       const Role role = stage.buffer(t).role;
       const bool is_read = role == Role::input && stage.operands[t].use & kLoaded;
       bool& moved = moves[stage.operands[t].buffer];
-      moved = moved || role == Role::workspace || (is_read && detail::is_spoiled(running, stage, t));
+      if (!moved) moved = is_read ? detail::is_spoiled(running, stage, t) : role == Role::workspace;
     }
   }
   i128 needed = 0;
-  for (int t = 0; t < Call::kBuffers; ++t) needed += moves[t] ? detail::room_for(call.buffers[t]) : 0;
+  for (int t = 0; t < Call::kBuffers; ++t) {
+    if (moves[t]) needed += detail::room_for(call.buffers[t]);
+  }
   if (needed > greatest<i64>) return KGEN_BAD_SHAPE;
   if (request.size_wanted) *request.size_wanted = size_t(needed);
   if (request.size_wanted || needed == 0) return KGEN_OK;

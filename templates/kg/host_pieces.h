@@ -1,5 +1,5 @@
-// Plans the launches of a stage that has lists, with the facts of kgen/runtime/pieces.py. Each takes
-// the next `Capacity` pieces that are not empty, and passes their pointers and strides by value.
+// Plans the launches of a stage that has lists, with the facts of kgen/runtime/pieces.py. Each
+// takes the next `Capacity` pieces that are not empty, and their pointers and strides by value.
 #pragma once
 
 #include "host_lists.h"
@@ -110,7 +110,9 @@ class PieceWork {
     i64 working, height, slices;
 
     template <typename Index>
-    operator Bands<Index>() const { return {Index(working), Index(height), divisor<Index>(slices)}; }
+    operator Bands<Index>() const {
+      return {Index(working), Index(height), divisor<Index>(slices)};
+    }
   };
 
   AnyList list(int t) const { return {*this, first_row_[t]}; }

@@ -40,7 +40,8 @@ struct AnyStrides {
   KG_OUT_OF_LINE operator Strides<Rank, Index>() const {
     Strides<Rank, Index> strides;
     for (int to = Rank - 1, from = along.size() - 1; to >= 0; --to, --from) {
-      strides.along[to] = Index(to < unpadded ? along[to] : from < unpadded ? padding : along[from]);
+      const i64 padded = from < unpadded ? padding : along[from];
+      strides.along[to] = Index(to < unpadded ? along[to] : padded);
     }
     return strides;
   }
@@ -93,7 +94,9 @@ struct Space {
   // No offset of the row is greater, even with `more` added.
   i64 span(int row, i64 more = 0) const {
     i128 sum = more;
-    for (const Line& line : lines) sum += capped_product(maximum(line.extent - 1, 1), abs(line.steps[row]));
+    for (const Line& line : lines) {
+      sum += capped_product(maximum(line.extent - 1, 1), abs(line.steps[row]));
+    }
     return sum < greatest<i64> ? i64(sum) : greatest<i64>;
   }
 
@@ -109,7 +112,8 @@ struct Space {
   // `last` replaces the last extents in the divisors.
   KG_OUT_OF_LINE AnyShape<MostAxes> shape(std::initializer_list<i64> last = {}) const {
     AnyShape<MostAxes> shape{count(), inner(), cross(), {}};
-    for (int axis = 0; axis < rank() - int(last.size()); ++axis) shape.radices.add(lines[axis].extent);
+    for (const Line& line : lines) shape.radices.add(line.extent);
+    shape.radices.cut_to(rank() - int(last.size()));
     for (const i64 radix : last) shape.radices.add(radix);
     return shape;
   }

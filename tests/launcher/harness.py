@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from kgen.api import op_for
 from kgen.dtypes import SPELLINGS
 from kgen.emit.launcher import render_launcher
 from kgen.emit.unit import render_unit
@@ -24,10 +25,13 @@ ABI = {
 }
 STATUSES = {ABI[name]: name for name in list(ABI)[list(ABI).index("OK") :]}
 
-# Makes a launcher say which of its listed kernels it started, and on what grid.
-_SPY = """
-extern "C" { const char* spied_choice; long long spied_grid[2]; }
-#define SPY(choice) spied_choice = choice, spied_grid[0] = blocks, spied_grid[1] = threads
+# Makes a launcher say which of its listed kernels it starts, on what grid, and with what facts.
+_SPY = r"""
+#include <stdio.h>
+extern "C" { char spied[1 << 20]; int spied_size; }
+#define SAY(...) spied_size += snprintf(spied + spied_size, sizeof spied - spied_size, __VA_ARGS__)
+#define FACT(name) SAY("%s=%lld;", #name, (long long)work.name)
+#define SPY(choice) SAY("\n%s;%lld;%lld;", choice, (long long)blocks, (long long)threads)
 """
 
 
@@ -82,6 +86,8 @@ class Launcher:
         (spec,) = library.read(folder / "op.yaml")
         unit = render_unit(spec, library)
         self.folder, self.manifest, self.name = folder, unit.manifest, spec.name
+        self._spied = ctypes.c_int()
+        self.python = op_for(spec, library, CpuBackend())
         self.files = {
             f"{spec.name}.cu": unit.cuda,
             **render_launcher(unit.manifest, spec.doc),
@@ -94,32 +100,61 @@ class Launcher:
             (self.folder / name).write_text(text)
         return self.folder
 
-    def on_cpu(self, **defines):
-        text = re.sub(
-            r"(?s)(  \{  // ([^\n]*).*?)(return start\()",
-            r'\1SPY("\2"); \3',
-            self.files[f"{self.name}_launch.cu"],
-        )
+    def on_cpu(self, facts=None, **defines):
+        """`facts` names the members of `work` to report, by the prefix of each stage's kernels."""
+
+        def spying(match):
+            prefix = re.search(r"kernel = (\w+)_[a-z]+\b", match[1])[1]
+            said = "".join(f"FACT({name}); " for name in (facts or {}).get(prefix, ()))
+            return f'{match[1]}SPY("{match[2]}"); {said}'
+
+        choices = r"(?s)(  \{  // ([^\n]*).*?)(?=return start\()"
+        text = re.sub(choices, spying, self.files[f"{self.name}_launch.cu"])
         self.library = CpuBackend().library(Source("launch.cu", _SPY + text, self.files, defines))
+        self._spied = ctypes.c_int.in_dll(self.library, "spied_size")
         return self
 
-    def last_start(self):
-        """The listed kernel's name, and its blocks and threads."""
-        choice = ctypes.c_char_p.in_dll(self.library, "spied_choice").value.decode()
-        return choice, *(ctypes.c_int64 * 2).in_dll(self.library, "spied_grid")
+    def starts(self):
+        """For each launch of the last call: the listed kernel, blocks, threads and facts."""
+        text = ctypes.string_at(ctypes.addressof(ctypes.c_char.in_dll(self.library, "spied")))
+        rows = (line.split(";")[:-1] for line in text[: self._spied.value].decode().split("\n")[1:])
+        return [
+            (
+                choice,
+                int(blocks),
+                int(threads),
+                {k: int(v) for k, v in (f.split("=") for f in said)},
+            )
+            for choice, blocks, threads, *said in rows
+        ]
 
-    def __call__(self, *arguments, workspace=None, workspace_size=0, stream=None):
-        """The name of the status."""
+    def last_start(self):
+        return self.starts()[-1][:3]
+
+    def __call__(self, *arguments, errors=(), workspace=None, workspace_size=0, stream=None):
+        """The name of the status. `errors` is an address, for an op that takes one."""
+        self._spied.value = 0
         if isinstance(workspace, np.ndarray):
             workspace, workspace_size = workspace.ctypes.data, workspace.nbytes
         last = ctypes.c_void_p(workspace), ctypes.c_size_t(workspace_size), ctypes.c_void_p(stream)
-        return STATUSES[self.library[f"kgen_{self.name}_launch"](*map(_c, arguments), *last)]
+        last = last if errors == () else (ctypes.c_void_p(errors), *last)
+        return STATUSES[self.library[f"kgen_{self.name}_launch"](*_all_c(arguments), *last)]
 
     def workspace_size(self, *arguments):
         size = ctypes.c_size_t(12345)
         function = self.library[f"kgen_{self.name}_workspace_size"]
-        assert STATUSES[function(*map(_c, arguments), ctypes.byref(size))] == "OK"
+        assert STATUSES[function(*_all_c(arguments), ctypes.byref(size))] == "OK"
         return size.value
+
+
+def _all_c(arguments):
+    for argument in arguments:
+        if not isinstance(argument, list):
+            yield _c(argument)
+            continue
+        items = [tensor(item) if isinstance(item, np.ndarray) else item for item in argument]
+        kind = Tensor if items and isinstance(items[0], Tensor) else ctypes.c_int64
+        yield from ((kind * len(items))(*items), ctypes.c_size_t(len(items)))
 
 
 def _c(argument):

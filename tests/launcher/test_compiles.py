@@ -8,7 +8,8 @@ import shutil
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from launcher.harness import MIX, Launcher, Scalar, draw_mix, needs_nvcc, run, tensor
+from launcher.harness import MIX, Arena, Launcher, Scalar, draw_mix, needs_nvcc, run, tensor
+from launcher.movement import CASES, draw_call
 
 from kgen.cli import main
 from kgen.resources import CATALOGUE
@@ -41,11 +42,25 @@ outputs: {y: f64}
 compute: y = a + b + c + d + e + f + g
 """
 
+MOVING = """
+name: double
+inputs: {stage: "list[i64[n]]", errors: "i64[..., switch]", stage_count: "i64[k]"}
+outputs: {work: "i64[m]", launch: "i64[k]"}
+scalars: {size_t: "list[int]"}
+require: sum(size_t) > 0
+compute: |
+  work = concat(stage, over=n, into=m)
+  launch = sum(errors.at(switch=stage_count), over=...)
+"""
+
 C_PROGRAM = """
 #include <string.h>
 #include "double.h"
 #include "double.h"
+#include "gather.h"
 #include "mix.h"
+#include "split.h"
+unsigned errors[KGEN_gather_ERROR_WORDS];
 int main(void) {
   for (kgen_status a = KGEN_OK; a <= KGEN_BAD_INDEX; ++a) {
     for (kgen_status b = a + 1; b <= KGEN_BAD_INDEX + 1; ++b) {
@@ -57,7 +72,6 @@ int main(void) {
 """
 
 CAPTURE = """
-#include "mix_launch.cu"
 extern "C" cudaStream_t begin_capture() {
   cudaStream_t stream;
   if (cudaStreamCreate(&stream)) return nullptr;
@@ -86,7 +100,7 @@ def test_awkward_names_work(tmp_path):
 def test_headers_are_plain_c_and_can_be_included_together(tmp_path, compiler):
     if not shutil.which(compiler.split()[0]):
         pytest.skip(f"needs {compiler}")
-    for spec in (AWKWARD, MIX):
+    for spec in (AWKWARD, MIX, CASES["gather"].spec, CASES["split"].spec):
         Launcher(tmp_path, spec).write()
     (tmp_path / "main.c").write_text(C_PROGRAM)
     run(*compiler.split(), *STRICT, "-pedantic", "-Wno-trigraphs", "main.c", "-omain", cwd=tmp_path)
@@ -94,7 +108,9 @@ def test_headers_are_plain_c_and_can_be_included_together(tmp_path, compiler):
 
 
 @needs_nvcc
-@pytest.mark.parametrize("spec", [AWKWARD, TOO_WIDE_FOR_TILES], ids=["awkward", "wide"])
+@pytest.mark.parametrize(
+    "spec", [AWKWARD, TOO_WIDE_FOR_TILES, MOVING], ids=["awkward", "wide", "moving"]
+)
 def test_nvcc_has_no_warning(tmp_path, spec):
     Launcher(tmp_path, spec).write()
     flags = ["-std=c++17", "-O2", "-arch=sm_80", "-Xcompiler", ",".join(STRICT)]
@@ -124,21 +140,29 @@ def test_the_example_runs(tmp_path):
 
 
 class OnGpu:
-    """`MIX` built by nvcc, and device memory that mirrors an arena."""
+    """A launcher built by nvcc, and device memory that mirrors an arena."""
 
-    def __init__(self, folder):
-        self.op = Launcher(folder, MIX)
-        (self.op.write() / "capture.cu").write_text(CAPTURE)
+    def __init__(self, folder, spec=MIX, constants=()):
+        self.op = Launcher(folder, spec)
+        source = f'#include "{self.op.name}_launch.cu"{CAPTURE}'
+        (self.op.write() / "capture.cu").write_text(source)
         flags = ["-std=c++17", "-arch=native", "-shared", "-Xcompiler", "-fPIC"]
-        run("nvcc", *flags, "capture.cu", "-o", "mix.so", cwd=folder)
-        self.op.library = ctypes.CDLL(str(folder / "mix.so"))
+        flags += [f"-D{p.macro}={constants[p.name]}" for p in self.op.manifest.constants]
+        run("nvcc", *flags, "capture.cu", "-o", "op.so", cwd=folder)
+        self.op.library = library = ctypes.CDLL(str(folder / "op.so"))
+        library.begin_capture.restype = library.end_capture.restype = ctypes.c_void_p
         self.backend = choose.for_device_arrays(0)
         self.address = self.backend.allocate(1 << 22, 0)
 
     def upload(self, memory, views):
         self.backend.upload(self.address, memory.ctypes.data, memory.nbytes, 0)
         self.backend.synchronize()
-        return [tensor(view, self.address - memory.ctypes.data) for view in views]
+        return self._moved(views, self.address - memory.ctypes.data)
+
+    def _moved(self, value, offset):
+        if isinstance(value, list):
+            return [self._moved(item, offset) for item in value]
+        return tensor(value, offset) if isinstance(value, np.ndarray) else value
 
     def download(self, memory):
         self.backend.synchronize()
@@ -165,7 +189,6 @@ def test_random_layouts_on_the_gpu(gpu):
 @pytest.mark.gpu
 def test_a_call_with_a_workspace_replays_from_a_graph(gpu):
     library = gpu.op.library
-    library.begin_capture.restype = library.end_capture.restype = ctypes.c_void_p
     memory = np.zeros((3, 200, 200), np.int32)
     y, total, b = memory[0], memory[1], memory[2, 0].view(np.int16)[:200]
     tensors = gpu.upload(memory, [y.T, b, total, y])
@@ -182,3 +205,25 @@ def test_a_call_with_a_workspace_replays_from_a_graph(gpu):
     assert graph and library.replay(ctypes.c_void_p(graph)) == 0
     gpu.download(memory)
     assert np.array_equal(y, original.T * 3) and np.array_equal(total, -original.T)
+
+
+@needs_nvcc
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["gather", "pool", "reductions", "scatter", "concat", "split"])
+def test_movement_replays_from_a_graph(tmp_path, name):
+    gpu, rng = OnGpu(tmp_path, CASES[name].spec, CASES[name].constants), np.random.default_rng(1)
+    op, library = gpu.op, gpu.op.library
+    for _ in range(40):
+        arena = Arena(rng, 1 << 20)
+        arena.bytes[-4:] = 0  # the error word
+        arguments, wanted = draw_call(name, rng, arena)
+        arguments, end = gpu.upload(arena.bytes, arguments), gpu.address + arena.bytes.nbytes
+        more = {"workspace": end, "workspace_size": op.workspace_size(*arguments)}
+        if "unsigned* errors" in op.files[f"{name}.h"]:
+            more["errors"] = end - 4
+        stream = library.begin_capture()
+        assert stream and op(*arguments, **more, stream=stream) == "OK"
+        graph = library.end_capture(ctypes.c_void_p(stream))
+        assert graph and library.replay(ctypes.c_void_p(graph)) == 0
+        gpu.download(arena.bytes)
+        assert np.array_equal(arena.bytes, wanted)
