@@ -9,6 +9,7 @@ from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
 REASONS = {
+    "pieces_by_element": "the pieces are narrow and not aligned, so each thread takes one column",
     "pieces": "the joined tensor's rows are aligned, and hold a whole number of vectors",
     "pieces_peeled": "the joined tensor's rows are not aligned, so their ends are peeled off",
     "pieces_narrow": "the joined tensor's rows are too short or too scattered for whole vectors",
@@ -30,7 +31,7 @@ _ROOM = {
 
 
 def _variant(
-    name: str, guard: str, vec: dict[str, str], cut: str, access: dict[str, str]
+    name: str, guard: str, vec: dict[str, str], cut: str, access: dict[str, str], rows: str = ""
 ) -> Variant:
     is_peeled = cut == "peeled"
     per_row = "ceil_divide(inner + vec - 1, vec)" if is_peeled else "inner // vec"
@@ -38,6 +39,9 @@ def _variant(
     grain = "vec" if is_peeled else "1"
     # Lanes that are loaded one by one each hold a register.
     is_whole = "False" if is_peeled else f"all({ROWS_ALIGNED} for t in tensors if t.is_list)"
+    # Wide pieces that are stored off their alignment need no more than one look-up for each pack.
+    is_shifted = "writes_list and inner >= 32 * pieces * vec"
+    rows = rows or f"4 if {is_whole} else 1 if {is_shifted} else clamp(16 // vec, 2, 8)"
     let = {
         "threads": "block_size",
         **_ROOM,
@@ -45,7 +49,7 @@ def _variant(
         "per_row": per_row,
         "per_outer": "count // inner * per_row // outer",
         "band": f"ceil_divide(threads, maximum(per_outer, 1) * {grain}) * {grain}",
-        "wanted": f"fixed_items or (4 if {is_whole} else clamp(16 // vec, 2, 8))",
+        "wanted": f"fixed_items or ({rows})",
         "items": "wanted if axis > 0 and outer >= wanted * band else 1",
         "height": "band if items > 1 else 1",
         "working": "ceil_divide(outer, height * items) * height * per_outer"
@@ -65,7 +69,14 @@ def _variant(
     )
 
 
+# Most vectors of narrow elements would straddle two pieces, or sit astride an alignment.
+_IS_RAGGED = (
+    "widest < 4 and axis > 0 and axis == rank - 1 and inner < 32 * pieces * (16 // widest) and any("
+    "t.is_list and (t.pitch * t.size | t.address) % 16 != 0 for t in tensors)"
+)
+
 TABLE: tuple[Variant, ...] = (
+    _variant("pieces_by_element", _IS_RAGGED, {"vec": "1"}, "rows", _ALIGNED, "8"),
     _variant(
         "pieces",
         f"inner % vec == 0 and (lead.is_list or {ROWS_ALIGNED.replace('t.', 'lead.')})",
@@ -100,6 +111,7 @@ def schedule_of(spec: Spec, stage: Stage) -> Schedule:
         "block_size": spec.schedule.threads_per_block or 256,
         "fixed_items": spec.schedule.items_per_thread or int(weight > 0),
         "most_lanes": max(16 >> (weight // 4).bit_length(), 1),
+        "writes_list": int(any(t.is_list and t.role != "input" for t in stage.tensors)),
         # The parameters that are not per piece number no more than this.
         "others": sum(map(len, (stage.tensors, stage.scalars, stage.sizes, stage.positions))),
     }

@@ -80,7 +80,7 @@ def _tiled(name: str, vec: str, edge: str, guard: str) -> Variant:
         let={
             "vec": vec,
             "edge": edge,
-            "threads": "clamp(tile_block_size, edge * edge // vec // 8, edge * edge // vec)",
+            "threads": "clamp(tile_block_size, edge * edge // vec // 8, edge * edge // vec // 2)",
             "index_bits": INDEX_BITS,
             "tiles": "ceil_divide(cross, edge) * ceil_divide(inner, edge)",
             "blocks": "count // (cross * inner) * tiles",

@@ -3,4 +3,5 @@
 
 #include "pointwise.cuh"
 #include "reductions.cuh"
+#include "repack.cuh"
 #include "window.cuh"

@@ -80,6 +80,35 @@ struct Column {
   }
 };
 
+// Stores lanes at any address. Where the thread before stores the elements just before, the two make
+// an aligned pack between them. Every running thread of the warp calls this, wanted or not.
+template <typename T, int Vec>
+KG_DEVICE void store_shifted(T* address, const Lanes<T, Vec>& lanes, bool is_wanted,
+                             bool follows_one, bool is_followed) {
+  const int shift = skew<Vec>(address);
+  if (is_wanted && shift == 0) store(address, lanes);
+  if constexpr (sizeof(T) * Vec >= 4) {
+    Run<T, Vec, 2> run;
+    run.packs[1] = make_pack<T, Vec>([&](int lane) { return lanes[lane]; });
+    #pragma unroll
+    for (int word = 0; word < Pack<T, Vec>::word_count; ++word) {
+      run.packs[0].words[word] = __shfl_up_sync(~0u, run.packs[1].words[word], 1);
+    }
+    follows_one &= threadIdx.x % 32 > 0;
+    is_followed &= threadIdx.x % 32 < 31;
+    if (!is_wanted || shift == 0) return;
+    run.advance(Vec - shift);
+    if (follows_one) store(address - shift, Lanes<T, Vec>(run.packs[0]));
+  } else {
+    if (!is_wanted || shift == 0) return;
+    follows_one = is_followed = false;
+  }
+  #pragma unroll
+  for (int lane = 0; lane < Vec; ++lane) {
+    if (!(lane < Vec - shift ? follows_one : is_followed)) address[lane] = lanes[lane];
+  }
+}
+
 // One lane of a column, in the piece that holds it.
 template <typename T, typename Index>
 struct Spot {
@@ -170,20 +199,25 @@ struct List {
   template <Access Mode>
   KG_DEVICE void store(const Lanes<T, Vec> (&lanes)[Items]) const {
     const auto first = spot(column.piece, 0);
-    if (Mode == Access::aligned || Vec == 1 || (first.is_run(column) && first.is_aligned(column))) {
+    const bool is_run = Mode == Access::aligned || Vec == 1 || first.is_run(column);
+    #pragma unroll
+    for (int item = 0; item < Items; ++item) {
+      T* address = first.top + column.drop(item) * first.fall;
+      const bool is_wanted = is_run && column.has(item);
+      if constexpr (Mode == Access::aligned || Vec == 1) {
+        if (is_wanted) kg::store(address, lanes[item]);
+      } else {
+        store_shifted(address, lanes[item], is_wanted, first.before >= Vec, first.left >= 2 * Vec);
+      }
+    }
+    if (is_run) return;
+    each_lane([&](int lane, const Spot<T, Index>& at) {
       #pragma unroll
       for (int item = 0; item < Items; ++item) {
-        if (column.has(item)) kg::store(first.top + item * column.height * first.fall, lanes[item]);
+        if (!column.has(item) || column.top.held(lane) != lane) continue;
+        at.top[item * column.height * at.fall] = lanes[item][lane];
       }
-    } else {
-      each_lane([&](int lane, const Spot<T, Index>& at) {
-        #pragma unroll
-        for (int item = 0; item < Items; ++item) {
-          if (!column.has(item) || column.top.held(lane) != lane) continue;
-          at.top[item * column.height * at.fall] = lanes[item][lane];
-        }
-      });
-    }
+    });
   }
 };
 
