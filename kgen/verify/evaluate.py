@@ -66,7 +66,7 @@ def reference_arguments(call: Call) -> dict[str, Any]:
     for tensor in (tensor for tensor in call.tensors if tensor.is_list and tensor.name in arrays):
         arrays[tensor.name] = [arrays[tensor.name][index] for index in call.pieces(tensor).values()]
     listed = {name: list(v) for name, v in call.parameters.items() if isinstance(v, tuple)}
-    return {**absent, **arrays, **call.parameters, **listed}
+    return {**call.dtypes, **absent, **arrays, **call.parameters, **listed}
 
 
 def reference_results(call: Call, arguments: Mapping[str, Any]) -> dict[str, Array]:
