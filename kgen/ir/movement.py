@@ -71,7 +71,7 @@ def _positions(
 ) -> dict[str, int]:
     if not options:
         raise SpecError(where, "no axis is given a position", "write one, as in n=n + 1")
-    positions = {}
+    positions: dict[str, int] = {}
     for name, expression in options.items():
         _own_axes(scope, axes, label, name, _place(expression))
         position = _single(lowering, scope, expression)

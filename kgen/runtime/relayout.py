@@ -1,6 +1,5 @@
 """Moves an array to and from a workspace, where the dimensions in `axis=` can be walked as one."""
 
-from functools import cache, lru_cache
 from math import prod
 from struct import Struct
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from kgen.runtime.backends.base import Backend, Kernel, Launcher, LaunchShape, S
 from kgen.runtime.dispatch import shape_words
 
 _THREADS = 256
+_kernels: dict[tuple[Backend, str], Kernel] = {}
 
 
 class Relayout(NamedTuple):
@@ -31,17 +31,17 @@ class Relayout(NamedTuple):
         launch((source, target, *shape_words(extents, extents, 64), *strides), stream)
 
 
-@lru_cache(maxsize=256)
 def _launcher(backend: Backend, itemsize: int, rank: int, count: int) -> Launcher:
     words = 3 + 3 * rank  # of a kg::Shape
     packing = Struct(f"=2Q{words + 2 * rank}q")
     offsets = tuple(8 * word for word in (0, 1, 2, 2 + words, 2 + words + rank))
     shape = LaunchShape(-(-count // _THREADS), _THREADS, packing, offsets)
-    return _kernel(backend, itemsize, rank).launcher(shape)
+    name = f"relayout<kg::u{8 * itemsize}, {rank}>"
+    if (backend, name) not in _kernels:
+        (_kernels[backend, name],) = backend.compile(source(), [name])
+    return _kernels[backend, name].launcher(shape)
 
 
-@cache
-def _kernel(backend: Backend, itemsize: int, rank: int) -> Kernel:
+def source() -> Source:
     text = (TEMPLATES / "kernels" / "relayout.cu").read_text("utf-8")
-    source = Source("relayout.cu", text, device_headers(), {})
-    return backend.compile(source, [f"relayout<kg::u{8 * itemsize}, {rank}>"])[0]
+    return Source("relayout.cu", text, device_headers(), {})

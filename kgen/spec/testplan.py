@@ -99,14 +99,15 @@ def _read_shape(node: Node) -> list[int]:
     return [item.integer("a size", least=0) for item in node.one_or_more()]
 
 
-def _read_axis(node: Node) -> tuple[int, ...] | None:
-    if node.is_null:
+def _read_axis(node: Node) -> int | tuple[int, ...] | None:
+    if node.is_null or node.value() == "None":
         return None
-    return tuple(item.integer("an axis", least=-limits.RANK) for item in node.one_or_more())
+    axes = tuple(item.integer("an axis") for item in node.one_or_more())
+    return axes[0] if len(axes) == 1 else axes
 
 
 def _read_keepdims(node: Node) -> bool:
-    if node.kind == "list" or not isinstance(flag := node.value(), bool):
+    if not isinstance(flag := node.value(), bool):
         raise node.mismatch("true or false", "write keepdims: true")
     return flag
 

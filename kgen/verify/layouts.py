@@ -20,6 +20,7 @@ class Placement:
     strides: Shape  # in elements
     skew: int = 0  # how many elements its first one lies past an aligned address
     axis: int = -1  # where its last dimension is in the array that is passed
+    shown: tuple[Shape, Shape] | None = None  # or that array's whole shape and strides
 
     @property
     def order(self) -> list[int]:
@@ -31,6 +32,8 @@ class Placement:
 
     @property
     def passed(self) -> tuple[Shape, Shape]:
+        if self.shown:
+            return self.shown
         order = self.order
         return tuple(self.shape[dim] for dim in order), tuple(self.strides[dim] for dim in order)
 

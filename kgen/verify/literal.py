@@ -9,6 +9,7 @@ from kgen.dtypes import DTYPES
 from kgen.errors import SpecError
 from kgen.spec.model import LiteralCase, Spec
 from kgen.verify import numbers
+from kgen.verify.axes import Axes
 from kgen.verify.call import Call
 from kgen.verify.numbers import Array
 
@@ -72,7 +73,7 @@ def arrays_of(spec: Spec, case: LiteralCase, dtypes: Mapping[str, str]) -> dict[
 
 
 def expected(call: Call, case: LiteralCase) -> dict[str, Array]:
-    wanted = {}
+    wanted, axes = {}, Axes.of_case(call.spec, case)
     for tensor in (tensor for tensor in call.written if tensor.name in case.expect):
         shapes, written = call.piece_shapes(tensor), case.expect[tensor.name]
         given = written if tensor.is_list and isinstance(written, list) else [written]
@@ -80,11 +81,12 @@ def expected(call: Call, case: LiteralCase) -> dict[str, Array]:
             cause = f"this case expects {len(given)} piece(s) of '{tensor.name}', not {len(shapes)}"
             raise SpecError(case.where, cause, "write a list of arrays")
         pieces = []
-        for (name, shape), piece in zip(shapes.items(), given, strict=True):
+        for (name, declared), piece in zip(shapes.items(), given, strict=True):
             array = _widened(piece, call.dtype(tensor))
+            shape = axes.passed_shape(name, declared)
             if array.shape != shape and not (array.size == 0 and 0 in shape):
                 cause = f"this case expects '{name}' of shape {array.shape}, but it has {shape}"
                 raise SpecError(case.where, cause, "write a value for each of its elements")
-            pieces.append(array.reshape(shape))
+            pieces.append(axes.declared(name, array.reshape(shape)))
         wanted[tensor.name] = call.join(tensor, pieces)
     return wanted

@@ -49,7 +49,8 @@ class Buffer:
         kind = numbers.numpy_type(dtype)
         strides = [stride * kind.itemsize for stride in placement.strides]
         self.view: Array = np.ndarray(placement.shape, kind, raw, first, strides)
-        self.argument: Any = self.view.transpose(placement.order)
+        shape, steps = placement.passed
+        self.argument: Any = np.ndarray(shape, kind, raw, first, [s * kind.itemsize for s in steps])
         self.address: int = raw.ctypes.data + first
         self._first = first
         self._windows = windows

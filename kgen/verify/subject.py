@@ -18,6 +18,7 @@ from kgen.signature import options_of
 from kgen.spec.library import Library
 from kgen.spec.model import Spec
 from kgen.verify import contents, draw, layouts, literal, numbers, traits
+from kgen.verify.axes import Axes, keywords_of
 from kgen.verify.call import Call, Shape
 from kgen.verify.case import LITERAL, Case
 from kgen.verify.layouts import Placement
@@ -103,6 +104,8 @@ class Subject:
         keywords = {name: array for name, array in arrays.items() if name not in outputs}
         if (axis := layouts.axis_of(call, case.layout)) >= 0:
             keywords[options["axis"]] = axis
+        if case.layout == LITERAL:
+            keywords |= keywords_of(self.spec, self.spec.test.cases[case.draw - 1])
         for p in self.spec.scalars + self.spec.constants:
             value = call.parameters[p.name]
             if not (case.values == "defaults" and value is p.default):
@@ -143,7 +146,7 @@ class Subject:
         form, op = self._form_for(parameters, set(arrays), dtypes)
 
         options = options_of(op.manifest)
-        keywords = dict(parameters)
+        keywords = parameters | keywords_of(spec, written)
         for tensor in (tensor for tensor in spec.tensors if tensor.name in arrays):
             dtype = dtypes.get(tensor.dtype, tensor.dtype)
             if tensor.is_list:
@@ -163,7 +166,9 @@ class Subject:
             cause = f"the op refuses this case: {error}"
             raise SpecError(written.where, cause, "change its args") from None
 
-        shapes = {name: view.shape for name, view in plan.outputs.items()}
+        axes = Axes.of_case(spec, written)
+        shapes = {name: axes.declared_shape(name, a.shape) for name, a in plan.outputs.items()}
+        arrays = {name: _as_declared(axes, name, array) for name, array in arrays.items()}
         for name, array in arrays.items():
             listed = enumerate(array) if isinstance(array, list) else None
             shapes |= (
@@ -175,7 +180,7 @@ class Subject:
         placements = {}
         for name, shape in shapes.items():
             strides = spec.layout.strides[name] if spec.layout else layouts.dense(shape)
-            placements[name] = Placement(shape, strides)
+            placements[name] = axes.placed(name, Placement(shape, strides))
             if name in arrays and not contents.is_consistent(arrays[name], placements[name]):
                 cause = f"this case gives different values to elements of '{name}' that coincide"
                 raise SpecError(written.where, cause, "repeat them as the layout's strides do")
@@ -216,6 +221,12 @@ def _abstract(call: Call, placements: Mapping[str, Placement]) -> dict[str, Abst
             address = placements[name].skew * numbers.numpy_type(dtype).itemsize
             views[name] = Abstract(shape, dtype, strides, address)
     return views
+
+
+def _as_declared(axes: Axes, name: str, given: Any) -> Any:
+    if isinstance(given, list):
+        return [axes.declared(name, piece) for piece in given]
+    return axes.declared(name, given)
 
 
 def _reduces_nothing(call: Call, refusal: str) -> bool:

@@ -14,3 +14,5 @@ test:
   cases:
     - args: {x: [[2, 4, 3, 4], [1, .nan, 5, .nan], [-.inf, -.inf, -.inf, -.inf]]}
       expect: {y: [1, 1, 0]}
+    - args: {x: [[1, 2, 3], [4, 6, 5]], axis: null}
+      expect: {y: 4}

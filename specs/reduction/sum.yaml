@@ -14,5 +14,7 @@ test:
   cases:
     - args: {x: [[1, 2, 4], [.inf, 1, -.inf]]}
       expect: {y: [7, .nan]}
+    - args: {x: [[[1, 2], [4, 8]], [[16, 32], [64, 128]]], axis: [0, 2], keepdims: true}
+      expect: {y: [[[51], [204]]]}
     - args: {x: [[], []]}
       expect: {y: [0, 0]}

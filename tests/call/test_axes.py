@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kgen import binding, ops
 from kgen.cli import main
+from kgen.runtime import relayout
 from kgen.runtime.arrays import Abstract
+from kgen.runtime.backends import nvrtc
 
 BLOCK = np.random.default_rng(0).standard_normal((3, 4, 5), np.float32)
 REVERSE = """
@@ -173,6 +175,11 @@ def test_a_repeated_call_copies_again(device):
     for step in range(3):
         x = torch.tensor(BLOCK + step, device=device)
         assert torch.equal(ops.flip(x, axis=(0, 2)), x.flip(0, 2))
+
+
+def test_the_copy_compiles_for_a_gpu():
+    pytest.importorskip("cuda.bindings")
+    assert nvrtc.compile_cubin(relayout.source(), ["relayout<kg::u16, 3>"], "sm_90")
 
 
 def test_a_binding_takes_them(tmp_path):

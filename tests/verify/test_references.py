@@ -3,6 +3,9 @@
 import pytest
 
 from kgen.errors import SpecError
+from kgen.runtime.backends import choose
+from kgen.verify.case import parse_case
+from kgen.verify.check import check
 
 HEAD = "dtypes: {T: [f32]}\ninputs: {x: T}\noutputs: {y: T}\n"
 DOUBLE = HEAD + "compute: y = 2 * x\n"
@@ -117,3 +120,42 @@ def test_a_constant_is_tried_away_from_its_default(subject, first_problem, const
     text = HEAD + f"constants: {{c: {constant}}}\ncompute: y = %s\nreference: y = {formula}"
     assert first_problem(subject(text % formula), "dense") is None
     assert "differs from the reference" in first_problem(subject(text % "x"), "dense")
+
+
+@pytest.mark.parametrize(
+    ("spec", "args", "right", "wrong"),
+    [
+        (
+            ("{x: 'T[..., n]', w: 'T[n]'}", "T[...]", "sum(x * w, over=n)"),
+            "{x: [[[1], [2]], [[3], [4]]], w: [[1], [10]], axis: [0, 2], keepdims: true}",
+            "[[[31], [42]]]",
+            "[[[21], [43]]]",
+        ),
+        (
+            ("{x: 'list[T[..., n]]'}", "T[..., m]", "concat(x, over=n, into=m)"),
+            "{x: [[[1, 2]], [[3, 4]]], axis: 0}",
+            "[[1, 2], [3, 4]]",
+            "[[1, 3], [2, 4]]",
+        ),
+        (
+            ("{x: 'list[T]'}", "T[..., m]", "concat(x, into=m)"),
+            "{x: [[1, 2], [3, 4]], axis: 0}",
+            "[[1, 2], [3, 4]]",
+            "[[1, 3], [2, 4]]",
+        ),
+    ],
+)
+def test_a_literal_case_may_choose_its_axes(subject, spec, args, right, wrong):
+    head = "inputs: {}\noutputs:\n  y: {}\ncompute: y = {}".format(*spec)
+
+    def problem(expected):
+        made = subject(f"{head}\ntest:\n  cases: [{{args: {args}, expect: {{y: {expected}}}}}]")
+        return check(made, made.trial(parse_case("literal:1")), choose.get("cpu"))
+
+    assert problem(right) is None
+    assert "differs from the case at" in problem(wrong)
+
+
+def test_a_reference_sees_the_type_variables(subject, first_problem):
+    text = DOUBLE + "reference: y = x * dict(f32=2)[T]"
+    assert first_problem(subject(text), "dense") is None
