@@ -63,7 +63,6 @@ _INTERNAL: dict[str, Callable[..., Any]] = {
     "all": all,
     "any": any,
     "sum": sum,
-    "gcd": math.gcd,
     "power_of_two": lambda least: 1 << max(least - 1, 0).bit_length(),
     "indices": lambda count: ", ".join(map(str, range(count))),
 }

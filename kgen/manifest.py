@@ -161,6 +161,11 @@ class Stage:
         return self.leader or self.written[0]
 
     @property
+    def anchor(self) -> str:
+        """The operand whose alignment decides where the slices of a peeled row start."""
+        return next((name for name in self.written if name not in self.per_row), self.lead)
+
+    @property
     def needed_axes(self) -> tuple[str, ...]:
         """It has nothing to write if one of these is empty."""
         has_results = any(name in self.per_row for name in self.written)

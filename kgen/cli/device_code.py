@@ -47,6 +47,11 @@ _INDEXED_LAYOUTS = (
     (256, True, 0, 1),
     (32, True, 0, 1 << 32),
 )
+_ROW_LAYOUTS = (
+    *_INDEXED_LAYOUTS,
+    *((length, True, offset, 1) for length in (4096, 32768, 1 << 18) for offset in (0, 1)),
+    (300, False, 0, 1),
+)
 # For stages with lists: the rows, and the widths of the pieces.
 _LIST_LAYOUTS = (
     (4096, (64, 32)),
@@ -84,8 +89,8 @@ def representative_launches(manifest: Manifest) -> Iterator[Launch]:
             if stage.joined:
                 for listed in _LIST_LAYOUTS[:count]:
                     yield from _plan_lists(manifest, form, stage, dtypes, *listed)
-            elif indexes or any(view.indexed for view in stage.views.values()):
-                for sample in _INDEXED_LAYOUTS[:count]:
+            elif stage.row or indexes or any(view.indexed for view in stage.views.values()):
+                for sample in (_ROW_LAYOUTS if stage.row else _INDEXED_LAYOUTS)[:count]:
                     with suppress(ValueError):  # too many elements, or sizes that have no value
                         yield _plan_indexed(manifest, form, stage, dtypes, *sample)
             else:

@@ -90,8 +90,10 @@ def _typed_shape(array: "Abstract") -> str:
 
 def _purpose(plan: "CallPlan", workspace: str) -> str:
     """Why its values cannot stay in the registers of the threads that work them out."""
-    from kgen.runtime.steps import view_of
+    from kgen.runtime.steps import PARTIALS, view_of
 
+    if workspace == PARTIALS:
+        return "holds each block's part of a row, until the next kernel merges them in order"
     if any(move.workspace == workspace for move in plan.relayouts.values()):
         return "no one stride walks the dimensions in axis=, so a copy runs besides these kernels"
     views = [
@@ -106,6 +108,10 @@ def _purpose(plan: "CallPlan", workspace: str) -> str:
     overwritten = {name for step in later for name in step.buffers(step.stage.written)}
     if any(view.indexed or view.mapped for _, view in views):
         return "collects writes to computed positions, which must all land before it is read"
+    if row := first.stage.row:
+        return (
+            f"holds results over {', '.join(row)}, which a kernel with other rows, or none, reads"
+        )
     if loops := first.stage.loops:
         return f"holds a reduction over {', '.join(loops)}, which other threads would repeat"
     if old := sorted(first.buffers(first.stage.loaded) & updates & overwritten):
@@ -118,11 +124,12 @@ def _describe(
 ) -> Iterator[str]:
     from kgen.bench.traffic import by_buffer
     from kgen.runtime.steps import view_of
-    from kgen.schedule import indexed, pieces, pointwise
+    from kgen.schedule import indexed, pieces, pointwise, rows
 
     stage, launch = step.stage, step.launch
     variant, values = launch.variant.name, launch.values
     table = pieces if stage.joined else indexed if variant in indexed.REASONS else pointwise
+    table = rows if stage.row else table
     yield f"{title}: {variant}" + (" (a slow path)" if variant in table.SLOW else "")
 
     def moved(operands: Sequence[str]) -> int:
@@ -131,24 +138,27 @@ def _describe(
     by_data = any(set(view.depends) & set(stage.tensors) for view in stage.views.values())
     total = _bytes(moved(stage.loaded) + moved(stage.written))
     loops = [f"{axis} ({plan.known[hostexpr.size_key(axis)]:,})" for axis in stage.loops]
-    rows = [
+    lines = [
         ("why", table.REASONS[variant]),
         ("code", launch.instantiation),
         ("work", f"{values['count']:,} elements, as {list(launch.space.extents)}"),
         ("pieces", _pieces(values) if stage.joined else ""),
+        ("rows", _rows(step) if stage.row else ""),
         ("loops", f"over {', '.join(loops)}, in each thread" * bool(loops)),
         ("grid", f"{launch.shape.blocks:,} blocks of {launch.shape.threads} threads"),
         ("thread", _per_thread(values)),
         ("checks", _checks(step)),
         ("memory", f"{total} moved" + ", at most: the indices decide" * by_data),
     ]
-    yield from _table([row for row in rows if row[1]], "  ")
+    yield from _table([line for line in lines if line[1]], "  ")
     tensors = []
     for name in stage.tensors:
         verbs = ["reads"] * (name in stage.loaded) + ["writes"] * (name in stage.written)
         amounts = ", ".join(f"{verb} {_bytes(moved([name]))}" for verb in verbs)
         view = view_of(stage, name)
         access = launch.access.get(name, "flat" if variant == "dense" else None)
+        if stage.row and (view.indexed or name in stage.per_row):
+            access = "picked" if view.indexed else "one element for each row"
         notes = [f"{access}: {_ACCESS[access]}" if access in _ACCESS else access]
         notes += [f"a view of {view.buffer} along {', '.join(view.mapped)}" * bool(view.mapped)]
         notes += [f"indexed along {', '.join(view.indexed)}" * bool(view.indexed)]
@@ -158,6 +168,16 @@ def _describe(
 
 def _pieces(values: Mapping[str, Any]) -> str:
     return f"{values['pieces']:,}, in parameters with room for {values['capacity']:,}"
+
+
+def _rows(step: "Step") -> str:
+    values = step.launch.values
+    team = values["threads"] * values["lanes"] // 32 if values["warps"] > 1 else values["lanes"]
+    blocks = f" in each of {values['parts']:,} blocks" * values["is_split"]
+    return (
+        f"{values['rows']:,} of {values['length']:,} along {', '.join(step.stage.row)}, each with "
+        f"{team} thread(s){blocks}; {values['passes']} pass(es) to reduce"
+    )
 
 
 def _checks(step: "Step") -> str:

@@ -54,6 +54,7 @@ class _Launcher(Scope):
             "buffers": [name.removeprefix("tensor::") for name in self.ids.values()],
             "most_operands": max(len(stage.tensors + stage.positions) for stage in stages),
             "has_lists": any(stage.joined for stage in stages),
+            "has_rows": any(stage.row for stage in stages),
             "integer_lists": [
                 self.arguments[p.name].name for p in manifest.scalars if p.type == "list[int]"
             ],

@@ -68,7 +68,10 @@ def list_kernels(subject: Subject, table: Sequence[Variant], combinations: int) 
     capacity = _capacity(subject, table[-1]) if subject.lists else 0
     if capacity:
         table = [replace(v, let={**v.let, "capacity": str(capacity)}) for v in table]
-    listings = list(_listings(subject, table, combinations))
+    return dispatch_of(subject, list(_listings(subject, table, combinations)), capacity)
+
+
+def dispatch_of(subject: Subject, listings: Sequence["Listing"], capacity: int = 0) -> Dispatch:
     choices = tuple(listing.choice() for listing in listings)
     used = {name for listing in listings for name in listing.used}
     for let in reversed(subject.constants):
@@ -80,9 +83,7 @@ def _is_strideless(variant: Variant) -> bool:
     return variant.parameters == ("count",) and not variant.access
 
 
-def _listings(
-    subject: Subject, table: Sequence[Variant], combinations: int
-) -> Iterator["_Listing"]:
+def _listings(subject: Subject, table: Sequence[Variant], combinations: int) -> Iterator["Listing"]:
     last, few = table[-1], combinations > _MOST_FOR_ALL_VARIANTS
     common = [last.name, *_COMMON_VARIANTS]
     if combinations > _MOST_FOR_COMMON_VARIANTS:
@@ -97,10 +98,10 @@ def _listings(
         for bits in widths:
             is_fallback = bits == 64 and (strideless or subject.most_rank <= _LISTED_RANK)
             if variant is not last or not is_fallback:
-                yield _Listing(subject, variant, bits)
+                yield Listing(subject, variant, bits)
     if few and "{items}" in last.arguments:
         last = replace(last, let={**last.let, "items": "1"})  # each item costs nvcc as much again
-    yield _Listing(subject, last, 64, is_fallback=True)
+    yield Listing(subject, last, 64, is_fallback=True)
 
 
 def _capacity(subject: Subject, variant: Variant) -> int:
@@ -124,7 +125,7 @@ class _Names(dict[str, str]):
         return f"work.{name}"
 
 
-class _Listing:
+class Listing:
     """A variant at one rank and index width. It prints only the `let`s that it uses."""
 
     def __init__(

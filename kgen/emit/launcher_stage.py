@@ -8,6 +8,7 @@ from kgen.emit import host_c
 from kgen.emit.launcher_api import first_word
 from kgen.emit.launcher_dispatch import Let, Subject, list_kernels
 from kgen.emit.launcher_names import Scope, braces, shape_of
+from kgen.emit.launcher_rows import list_row_kernels
 from kgen.manifest import GROUP, Form, Stage, View
 
 _PLAIN_VALUES = ("f64", "i64", "bool")
@@ -24,7 +25,8 @@ def describe(scope: Scope, stage: Stage) -> dict[str, Any]:
             "buffer": scope.ids[_view(stage, name).buffer],
             "loaded": name in stage.loaded,
             "written": name in stage.written,
-            "view": list(_view_calls(scope, stage, _view(stage, name))),
+            "view": [*_view_calls(scope, stage, _view(stage, name))]
+            + [("per_row", [])] * (name in stage.per_row),
         }
         for name in stage.tensors
     ]
@@ -42,6 +44,9 @@ def describe(scope: Scope, stage: Stage) -> dict[str, Any]:
             "lead": stage.tensors.index(stage.lead),
             "loops": stage.loops and scope.axis_list(stage.loops),
             "joined": stage.joined and scope.axis(stage.joined),
+            "row": stage.row and scope.axis_list(stage.row),
+            "count": stage.needed_axes != stage.axes
+            and f"stage.count_over({scope.axis_list(stage.needed_axes)})",
             "has_checks": stage.checks and "true",
         },
     }
@@ -69,6 +74,7 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
         f"work.list({place})" if name in lists else f"work.data<{elements[name]}>({place})"
         for place, name in enumerate(stage.tensors)
     ]
+    arguments += ["kg::Nowhere()"] * bool(stage.row)
     values = [_value(scope, text, type_name) for text, type_name in stage.values]
     if stage.checks:
         word = first_word(scope.error_words, stage.checks)
@@ -86,7 +92,9 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
     loops, extents = _loop_constants(scope, form, stage)
     constants = [*_dtype_constants(stage, elements), Let("lists", str(len(lists)), True), *loops]
     subject = Subject(stage, scope.types, constants, extents, lists, most_rank, most_group_rank)
+    lister = list_row_kernels if stage.row else list_kernels
     return {
+        "row": stage.row and [stage.tensors.index(stage.anchor), stage.settings["keeps_order"]],
         "function": scope.names.claim(f"launch_{stage.prefix}"),
         "lists": len(lists),
         "layout": layout,
@@ -94,7 +102,7 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
         "uses_call": any(
             " " in key for text, _ in stage.values for key in hostexpr.free_names(text)
         ),
-        "dispatch": list_kernels(subject, scope.manifest.tables[stage.table], scope.combinations),
+        "dispatch": lister(subject, scope.manifest.tables[stage.table], scope.combinations),
     }
 
 
@@ -119,7 +127,8 @@ def _dtype_constants(stage: Stage, elements: dict[str, str]) -> list[Let]:
         return f"host::largest({braces(dict.fromkeys(sizes[name] for name in names))})"
 
     constants = {name: str(value) for name, value in stage.settings.items()}
-    constants["widest"] = largest(stage.tensors)
+    in_rows = (stage.lead, *(name for name in stage.written if name not in stage.per_row))
+    constants["widest"] = largest(in_rows if stage.row else stage.tensors)
     constants["widest_written"] = largest(stage.written)
     constants["loaded_bytes"] = " + ".join(sizes[name] for name in stage.loaded) or "0"
     return [Let(name, value, True) for name, value in constants.items()]

@@ -154,8 +154,10 @@ class _RowFunctor(Functor):
         node = self.nodes[index]
         if node.op != "divide" or node.args[1] in self._in_elements or node.args[1] in self.fixed:
             return None
-        is_fast = index in self._in_elements and self.printer.may_be_fast(index)
-        return (node.args[1], self.printer.finest(index)) if is_fast else None
+        if index not in self._in_elements:
+            return None
+        is_fast = self.printer.may_be_fast(index)
+        return node.args[1], self.printer.finest(index) if is_fast else self._type(index)
 
     def _write_inverse(self, block: Block, key: tuple[int, str]) -> None:
         if key not in self._inverses:

@@ -18,7 +18,16 @@ from kgen.runtime.lists import Lists
 from kgen.runtime.relayout import Relayout
 from kgen.runtime.rows import partial_bytes
 from kgen.runtime.shapes import Space, check_new, check_rank, solve_space
-from kgen.runtime.steps import PARTIALS, Buffer, Step, as_tensor, hazards, plan_step, split_steps, view_of
+from kgen.runtime.steps import (
+    PARTIALS,
+    Buffer,
+    Step,
+    as_tensor,
+    hazards,
+    plan_step,
+    split_steps,
+    view_of,
+)
 from kgen.runtime.unit import Unit
 from kgen.runtime.variables import resolve, solve_dtypes
 

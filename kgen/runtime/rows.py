@@ -30,8 +30,9 @@ PARTIAL_BYTES = 40  # as `kg::partial_bytes`
 @dataclass(frozen=True)
 class TensorFacts:
     size: int
-    step: int  # its stride along the row's last axis; 0 if it is indexed
-    outer_step: int  # and along the last outer axis
+    moves: bool  # it has an element for each of the row's, and is not indexed
+    step: int  # if so, its stride along the row's last axis
+    outer_step: int  # its stride along the last outer axis
     # In elements, the greatest common divisor of 16, its address, and its other strides; and the
     # same for its differences from the anchor.
     grain: int
@@ -120,8 +121,8 @@ def _facts(
     stage: Stage, outer: Space, row: Space, operands: Sequence[Operand], known: Mapping[str, Any]
 ) -> dict[str, Any]:
     written = [stage.tensors.index(name) for name in stage.written if name not in stage.per_row]
-    lead = stage.tensors.index(stage.lead)
-    anchor = [*written, lead][0]  # whose alignment decides where a peeled row's slices start
+    lead, anchor = map(stage.tensors.index, (stage.lead, stage.anchor))
+    moving = [n for n in stage.tensors if n not in stage.per_row and not is_indexed(stage, n)]
 
     def starts(place: int) -> list[int]:
         own = operands[place]
@@ -130,7 +131,8 @@ def _facts(
     tensors = [
         TensorFacts(
             size=operands[place].size,
-            step=0 if is_indexed(stage, name) else row.strides[place][-1],
+            moves=name in moving,
+            step=row.strides[place][-1] if name in moving else 0,
             outer_step=outer.strides[place][-1],
             grain=gcd(16, *starts(place)),
             lag=gcd(16, *(a - b for a, b in zip(starts(place), starts(anchor), strict=True))),

@@ -70,6 +70,7 @@ bool same_walk(const Stage& stage, int read, int written, size_t number) {
   auto a = stage.operands[read], b = stage.operands[written];
   const auto &source = stage.buffer(read), &target = stage.buffer(written);
   if (a.is_indexed() || b.is_indexed() || source.is_list() != target.is_list()) return false;
+  if (a.is_per_row) return false;  // one thread writes it, while others may yet read it
   // A spare lane repeats a neighbour's work, and must not check an index that has been replaced.
   for (const auto& other : stage.operands) {
     if (stage.has_checks && any(other.depends, [&](int t) { return t == read; })) return false;

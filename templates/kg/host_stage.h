@@ -27,7 +27,7 @@ class Stage {
     AxisList indexed;                            // the kernel finds the position along these
     Bounded<int, MostOperands> depends;          // from these operands
     int slides = kNone;                          // and through a window that moves with this one
-    bool has_taps = false;
+    bool has_taps = false, is_per_row = false;
 
     bool is_indexed() const { return indexed.size() > 0; }
   };
@@ -36,7 +36,7 @@ class Stage {
   Bounded<int, Call::kSlots> slots;
   Bounded<Operand, MostOperands> operands;
   int tensors = 0, lead = 0, joined = kNone;
-  AxisList loops;
+  AxisList loops, row;
   bool has_checks = false;
   i64 count = 1, magnitude = 0;
   kgen_status status = KGEN_OK;  // why it cannot run, which matters only if it has work to do
@@ -94,6 +94,15 @@ class Stage {
 
   void slide(int position, bool has_taps) {
     operands.last().slides = position, operands.last().has_taps = has_taps;
+  }
+
+  void per_row() { operands.last().is_per_row = true; }
+
+  // For the count of a stage that has results to write even if its rows are empty.
+  KG_OUT_OF_LINE i64 count_over(const AxisList& axes) {
+    i64 product = 1;
+    for (const int slot : call.slots(axes)) product = capped_product(product, call.extent(slot));
+    return product;
   }
 
   const typename Call::Buffer& buffer(int operand) const {

@@ -21,8 +21,9 @@ struct Share {
 
   const Shape<Rank, Index>& shape;
   Index first, end;
+  bool is_full = false;  // if that is known as the kernel is compiled
 
-  KG_DEVICE bool has(int item) const { return item * Gap < end - first; }
+  KG_DEVICE bool has(int item) const { return is_full || item * Gap < end - first; }
 
   KG_DEVICE auto slice(int item) const {
     Slice<Vec, Rank, Index, Cut::rows> found;
@@ -33,6 +34,13 @@ struct Share {
     found.start = first + item * Gap;
     found.point = shape.locate(found.start);
     return found;
+  }
+
+  // In bytes from the first item, which makes each address one multiply-add.
+  template <typename T>
+  KG_DEVICE T* element(int item, T* row, Index step) const {
+    const auto bytes = reinterpret_cast<const char*>(row + i64(first) * step);
+    return (T*)(bytes + i64(step) * (item * Gap * int(sizeof(T))));
   }
 
   // Calls `visit` for each element in ascending position, and `finish` after each slice.
@@ -48,7 +56,7 @@ struct Share {
         at.point.column() += lane;
         visit(at);
       }
-      finish(whole);
+      finish(item);
     }
   }
 };
@@ -58,6 +66,15 @@ template <int OuterRank, int Rank, typename Index>
 struct RowStrides {
   Strides<OuterRank, Index> outer;
   Strides<Rank, Index> row;
+
+  // With the step as a constant where Mode fixes it, so that the items' offsets are too.
+  template <Access Mode>
+  KG_DEVICE Strides<Rank, Index> known() const {
+    auto steps = row;
+    if (Mode == Access::aligned || Mode == Access::shifted) steps.along[Rank - 1] = 1;
+    if (Mode == Access::broadcast) steps.along[Rank - 1] = 0;
+    return steps;
+  }
 };
 
 template <Access Mode, typename T, typename Plan, int Rank, typename Index>
@@ -67,7 +84,17 @@ struct RowInput {
   bool is_held = false;
   Pack<T, Plan::vec> packs[Plan::items + (Plan::lie == Lie::peeled)];
 
-  KG_DEVICE T operator[](const Element<Rank, Index>& at) const { return packs[at.item][at.lane]; }
+  KG_DEVICE T operator[](const Element<Rank, Index>& at) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (is_same<T, bf16> && Plan::vec > 1) {  // as halves, each widens in one step
+      u16 halves[2];
+      asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1])
+                                  : "r"(packs[at.item].words[at.lane / 2]));
+      return bitcast<T>(halves[at.lane % 2]);
+    }
+#endif
+    return packs[at.item][at.lane];
+  }
 
   template <typename Share>
   KG_DEVICE void fetch(const Share& share) {
@@ -76,25 +103,18 @@ struct RowInput {
     for (int item = 0; item < Share::items; ++item) {
       auto& pack = packs[Share::kept + item] = {};
       if (!share.has(item)) continue;
-      if constexpr (Share::vec == Plan::vec) {
-        pack = load<Mode>(start, steps(), share.slice(item));
+      if constexpr (Share::vec == 1 && Rank == 1) {
+        const T element = read(share.element(item, start, strides.step()));
+        pack.words[0] = bitcast<unsigned_of_size<sizeof(T)>>(element);
       } else {
-        pack.words[0] = bitcast<unsigned_of_size<sizeof(T)>>(read(start + share.first * strides.step()));
+        pack = load<Mode>(start, strides, share.slice(item));
       }
     }
   }
 
-  // With the step as a constant where Mode fixes it, so that the items' offsets are too.
-  KG_DEVICE Strides<Rank, Index> steps() const {
-    auto known = strides;
-    if (Mode == Access::aligned || Mode == Access::shifted) known.along[Rank - 1] = 1;
-    if (Mode == Access::broadcast) known.along[Rank - 1] = 0;
-    return known;
-  }
-
   KG_DEVICE void hold() { is_held = true; }
-  template <typename Slice>
-  KG_DEVICE void flush(const Slice&) const {}
+  template <typename Share>
+  KG_DEVICE void flush(const Share&, int) const {}
 };
 
 template <Access Mode, typename T, typename Plan, int Rank, typename Index>
@@ -105,14 +125,12 @@ struct RowOutput {
 
   KG_DEVICE T& operator[](const Element<Rank, Index>& at) { return lanes[at.lane]; }
 
-  template <int Vec>
-  KG_DEVICE void flush(const Slice<Vec, Rank, Index, Cut::rows>& slice) const {
-    auto known = strides;
-    if (Mode == Access::aligned || Mode == Access::shifted) known.along[Rank - 1] = 1;
-    if constexpr (Vec == Plan::vec) {
-      store<Mode>(start, known, slice, lanes);
+  template <typename Share>
+  KG_DEVICE void flush(const Share& share, int item) const {
+    if constexpr (Share::vec == 1 && Rank == 1) {
+      *share.element(item, start, strides.step()) = lanes[0];
     } else {
-      start[slice.point.offset(known)] = lanes[0];
+      store<Mode>(start, strides, share.slice(item), lanes);
     }
   }
 

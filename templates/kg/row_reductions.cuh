@@ -260,21 +260,32 @@ struct Moments {
 
 }  // namespace row
 
-// Divides many values by one. For a narrow Result that is two products, of which the first keeps
-// the reciprocal from overflowing or vanishing.
+// Divides many values by one, whose reciprocal it works out once.
 template <typename Result, typename R>
 struct Inverse {
+  static constexpr bool is_fast = detail::wants_fast<Result, R>;
   R divisor, scale = 1, reciprocal = 1;
 
+  KG_DEVICE static bool is_moderate(R value) { return abs(value) > 0x1p-50f && abs(value) < 0x1p50f; }
+
   KG_DEVICE explicit Inverse(R value) : divisor(value) {
-    if constexpr (detail::wants_fast<Result, R>) {
+    if constexpr (is_fast) {  // scaled so that the reciprocal neither overflows nor vanishes
       scale = abs(value) > 0x1p126f ? 0.25f : abs(value) < 0x1p-126f ? 0x1p24f : 1.0f;
       reciprocal = approx::reciprocal_ftz(value * scale);
+    } else {
+      reciprocal = is_moderate(value) ? 1 / value : nan<R>;
     }
   }
 
   KG_DEVICE R times(R value) const {
-    return detail::wants_fast<Result, R> ? value * scale * reciprocal : value / divisor;
+    if constexpr (is_fast) {
+      return value * scale * reciprocal;
+    } else {
+      // One correction by the remainder rounds as division does, far from the ends of the range.
+      const R near = value * reciprocal;
+      if (is_moderate(near)) return fma(fma(-near, divisor, value), reciprocal, near);
+      return value / divisor;
+    }
   }
 };
 

@@ -103,7 +103,7 @@ struct Row {
   template <typename Tensors, typename Visit>
   KG_DEVICE void each(Tensors tensors, Visit visit) {
     const auto write = [&](const auto& share) {
-      share.each(visit, [&](const auto& slice) { tensors([&](auto& t) { t.flush(slice); }); });
+      share.each(visit, [&](int item) { tensors([&](auto& tensor) { tensor.flush(share, item); }); });
     };
     if constexpr (!is_long) {
       hold(tensors);
@@ -141,9 +141,19 @@ struct Row {
     const Index rounds = (tail - head + (stride - 1)) / stride, step = is_split ? split.parts : 1;
     #pragma unroll 1
     for (Index round = part; round < rounds; round += step) {
-      const auto share = slices(backwards ? rounds - 1 - round : round);
-      tensors([&](auto& tensor) { tensor.fetch(share); });
-      action(share);
+      auto share = slices(backwards ? rounds - 1 - round : round);
+      const auto run = [&] {
+        tensors([&](auto& tensor) { tensor.fetch(share); });
+        action(share);
+      };
+      if constexpr (vec == 1) {  // where a test for each element would cost as much as the work
+        if (share.has(Plan::items - 1)) {
+          share.is_full = true;
+          run();
+          continue;
+        }
+      }
+      run();
     }
     if constexpr (is_peeled) action(ends());
   }
@@ -151,7 +161,7 @@ struct Row {
   template <typename Reduction, typename Share>
   KG_DEVICE static auto values(const Reduction& reduction, const Share& share) {
     return [&](auto use) {
-      share.each([&](const At& at) { use(reduction.term(at), at.position); }, [](const auto&) {});
+      share.each([&](const At& at) { use(reduction.term(at), at.position); }, [](int) {});
     };
   }
 
@@ -207,13 +217,15 @@ struct Row {
 template <Access Mode, typename T, typename Plan, int OuterRank, int Rank, typename Index>
 KG_DEVICE auto input(const Row<Plan, OuterRank, Rank, Index>& row, const T* tensor,
                      const RowStrides<OuterRank, Rank, Index>& strides) {
-  return RowInput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides), strides.row};
+  return RowInput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides),
+                                              strides.template known<Mode>()};
 }
 
 template <Access Mode, typename T, typename Plan, int OuterRank, int Rank, typename Index>
 KG_DEVICE auto output(const Row<Plan, OuterRank, Rank, Index>& row, T* tensor,
                       const RowStrides<OuterRank, Rank, Index>& strides) {
-  return RowOutput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides), strides.row};
+  return RowOutput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides),
+                                               strides.template known<Mode>()};
 }
 
 // An accumulator, and the function that gives it each element's term.
