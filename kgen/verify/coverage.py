@@ -15,6 +15,7 @@ _SMALL = (3, 5)
 _LONG = 300  # a loop this long has a kernel of its own
 _PIECE_COUNTS = (1, 2, 9, 130, 700)  # around each size of a launch's table of pieces
 _OTHER_CONSTANTS = 2
+_KERNELS = 10  # for each of: listed sizes, other constants, and extremes
 # Around a vector and a block of each element size. Only wide rows slide without taps.
 _WIDTHS = (64, 33, 4160, 2, 7, 16, 17, 34, 35, 36, 31, 1031, 256)
 _SWEPT_LAYOUTS = ("dense", "ragged", "spaced")
@@ -26,6 +27,11 @@ class Selection(Protocol):
     full: bool
     chosen: dict[Case, Trial]
 
+    @property
+    def has_room(self) -> bool: ...
+
+    def allow(self, kernels: int) -> None: ...
+
     def trial(self, case: Case) -> Trial | None: ...
 
     def add(self, case: Case, may_compile: bool = True) -> Trial | None: ...
@@ -34,20 +40,24 @@ class Selection(Protocol):
 def add_movement(selection: Selection, bases: Sequence[Case]) -> None:
     spec = selection.subject.spec
     by_form = {id(selection.chosen[base].call.form): base for base in bases}
+    selection.allow(_KERNELS)
     for turn, base in enumerate(bases):
         selection.add(replace(base, values="special", draw=turn % 2))
     for base in bases if selection.full else by_form.values():
-        for draw in range(1, max(map(len, spec.test.sizes.values()), default=2)):
-            selection.add(replace(base, draw=draw), may_compile=base is bases[-1] or selection.full)
+        for draw in range(1, 1 + max(map(len, spec.test.sizes.values()), default=1)):
+            selection.add(replace(base, draw=draw), selection.has_room)
         for draw in range(2):
             selection.add(replace(base, values="special", draw=draw), may_compile=False)
         for draw in range(WILD_KINDS * len(wild_sources(selection.chosen[base].call))):
             selection.add(replace(base, values="outside", draw=draw))
+    selection.allow(_KERNELS)
     if any(p.default is not None for p in spec.scalars + spec.constants if p.type != "word"):
         selection.add(replace(bases[0], values="defaults"))
     if any(constant.name in spec.test.ranges for constant in spec.constants):
         for draw in range(1, 1 + _OTHER_CONSTANTS * (len(bases) if selection.full else 1)):
-            selection.add(replace(bases[draw % len(bases)], values="other", draw=draw))
+            selection.add(
+                replace(bases[draw % len(bases)], values="other", draw=draw), selection.has_room
+            )
     if spec.layout is None:
         _add_extremes(selection, bases)
         _add_widths(selection, bases)
@@ -69,10 +79,11 @@ def _add_extremes(selection: Selection, bases: Sequence[Case]) -> None:
     trial = selection.chosen[bases[-1]]
     program, spec = trial.call.form.program, selection.subject.spec
     base = replace(trial.case, shape=_SMALL, draw=1)
+    selection.allow(_KERNELS)
     reduced = {a for n in traits.needed_nodes(program) if n.op == "reduce" for a in n.detail.axes}
     for axis in _free_axes(trial):
         for size in (0, _LONG) if axis in reduced else (0,):
-            selection.add(_pinned(base, {axis: size}))
+            selection.add(_pinned(base, {axis: size}), selection.has_room)
     counted = [*program.lists, *(p.name for p in spec.scalars if p.type == "list[int]")]
     for count in _PIECE_COUNTS if counted else ():
         selection.add(_pinned(replace(base, shape=(3, 4 * count)), dict.fromkeys(counted, count)))
@@ -89,6 +100,7 @@ def _features(trial: Trial) -> Iterator[tuple[str, ...]]:
 def _add_widths(selection: Selection, bases: Sequence[Case]) -> None:
     """Rows of many widths, whatever `test.sizes` says. A new kernel must reach something new."""
     reached = {feature for trial in selection.chosen.values() for feature in _features(trial)}
+    selection.allow(3 * _KERNELS)
     sweep = list(itertools.product(_SWEPT_LAYOUTS, _WIDTHS))
     order = bases if selection.full else [bases[turn % len(bases)] for turn in range(len(sweep))]
     pairs = itertools.product(order, sweep) if selection.full else zip(order, sweep, strict=True)
@@ -99,6 +111,6 @@ def _add_widths(selection: Selection, bases: Sequence[Case]) -> None:
         case = _pinned(replace(base, layout=layout, shape=(3, width), draw=turn % 5), fastest)
         if trial := selection.trial(case):
             features = set(_features(trial))
-            is_new = selection.full or not features <= reached
+            is_new = selection.full or (selection.has_room and not features <= reached)
             if (is_new or layout == "dense") and selection.add(case, may_compile=is_new):
                 reached |= features

@@ -118,6 +118,7 @@ class _Draw:
         declared = {*spec.named_axes, *(join.joined for join in self.joins)}
         self.stated |= {axis: text for axis, text in form.sizes.steps if axis not in declared}
         self.known: dict[str, Any] = {}
+        self.moves = traits.moves(form.program)
         self.group, self.wanted = extents.spread(self.tensors, self._shape(), self.stated)
         for name, join in form.program.lists.items():
             if name in self.pins and not join.own:
@@ -198,7 +199,8 @@ class _Draw:
         if axis in self.pins:
             return self.pins[axis]
         if listed := self.spec.test.sizes.get(axis):
-            if self.case.values in ("special", "outside", "other") and self.attempt < 4:
+            is_base = self.case.values == "ordinary" and self.case.draw == 0
+            if self.attempt < 4 and (is_base or self.case.values != "ordinary") and self.moves:
                 return max(size for size in listed if size <= max(_MOST_LISTED, min(listed)))
             return listed[self.case.draw % len(listed)] if self.attempt < 4 else self._pick(listed)
         if self.attempt < 4:
@@ -252,7 +254,7 @@ class _Draw:
             if not has_range or limits[0] <= wanted < limits[1]:
                 return wanted
         is_special = self.case.values == "special" and self.case.draw and not (sized or is_constant)
-        if is_special and not traits.moves(self.form.program):
+        if is_special and not self.moves:
             drawn = rng.choice(values.special_values(dtype), 1)
         elif limits[0] < limits[1] or default is None:
             drawn = values.ordinary(rng, dtype, (1,), limits)

@@ -17,6 +17,7 @@ from kgen.verify.bounds import Bounds, between, exactly, union
 from kgen.verify.call import Call
 from kgen.verify.movement import NEVER, Movement, Rivals
 from kgen.verify.numbers import Array
+from kgen.verify.traits import moves
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,13 @@ def is_opaque(spec: Spec, program: Program) -> bool:
 def reference_arguments(call: Call) -> dict[str, Any]:
     absent = dict.fromkeys(tensor.name for tensor in call.spec.with_role("input"))
     arrays = {name: numbers.widened(array) for name, array in call.arrays.items()}
+    if moves(call.form.program):  # NumPy's indexing does not broadcast as its arithmetic does
+        given = (tensor for tensor in call.tensors if tensor.name in arrays)
+        arrays = {t.name: call.from_space(t, call.to_space(t, arrays[t.name])) for t in given}
     for tensor in (tensor for tensor in call.tensors if tensor.is_list and tensor.name in arrays):
-        arrays[tensor.name] = [arrays[tensor.name][index] for index in call.pieces(tensor).values()]
+        arrays[tensor.name] = [
+            arrays[tensor.name][at].copy() for at in call.pieces(tensor).values()
+        ]
     listed = {name: list(v) for name, v in call.parameters.items() if isinstance(v, tuple)}
     return {**absent, **arrays, **call.parameters, **listed}
 
@@ -133,7 +139,10 @@ def _from_formula(call: Call, casts_may_not_round: bool) -> Prediction:
             rivals = replace(rivals, values=stored)
         whole = (_whole(call, tensor, value) for value in (wide, permitted))
         results[tensor.name] = Expected(next(whole), next(whole), rivals)
-        must_raise |= bool(call.from_space(tensor, evaluation.failed[index]).any())
+        failed = evaluation.failed[index]
+        if program.nodes[index].op != "put":  # which may have writers though the tensor is empty
+            failed = call.from_space(tensor, failed)
+        must_raise |= bool(failed.any())
     return Prediction(results, movement.errors, must_raise, movement.repeats)
 
 

@@ -177,8 +177,8 @@ class Movement:
         fail = np.broadcast_to(failed[0], shape).ravel() & stays & (not is_lost)
         fail[targets[spread(failed[1])[sources] & sure]] = True
         lost = [*failed[2:], always_outside & (detail.outside == "error")]
-        fail |= any(spread(flags).any() for flags in lost)
-        return anything(dtype) if is_lost else result, fail.reshape(shape)
+        fail = ~NEVER if any(spread(flags).any() for flags in lost) else fail.reshape(shape)
+        return anything(dtype) if is_lost else result, fail
 
     def _writers(self, put: Node) -> tuple[int, ...]:
         operands = (self.call.form.program.nodes[arg].axes for arg in put.args[1:])

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from math import prod
+from math import inf, prod
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _TRIVIAL_SHAPES: tuple[Shape, ...] = ((), (1,), (0, 5), (3, 0))
 _PINNED_FIRST_SIZES = (0, 1, 2, 7, 33, 300)
 _SPECIAL_SCALAR_DRAWS = 3
 _MOST_FORESEEN = 6
+_LAYOUT_KERNELS = 24
 _MOST_COMBINATIONS = 256  # of dtypes, for one form
 _MOST_BOUNDARY_ELEMENTS = 1 << 17
 
@@ -55,7 +56,7 @@ def choose_trials(
     if selection.moves:
         coverage.add_movement(selection, bases)
     for case in [case for case in subject.foreseen if case.values == "ordinary"][:_MOST_FORESEEN]:
-        selection.add(replace(case, values="foreseen"))
+        selection.add(replace(case, values="foreseen"), may_compile=False)
     for number, written in enumerate(subject.spec.test.cases, 1):
         if all(name in dtypes[v] for v, name in literal.dtypes_of(subject.spec, written).items()):
             selection.add(Case(LITERAL, draw=number))
@@ -94,6 +95,7 @@ class _Selection:
             traits.moves(form.program) and not has_own_c(subject.spec, form.program)
             for form in subject.forms
         )
+        self._most_kernels = inf
         self._seen: set[tuple[str, str]] = set()  # each type variable's dtypes, in any form
         self.refusal = "it has no form for these dtypes"
         self._kernels: set[tuple[object, str]] = set()
@@ -116,6 +118,15 @@ class _Selection:
             return None
         self._keep(trial)
         return trial
+
+    def allow(self, kernels: int) -> None:
+        """That many more. An op of several stages would otherwise compile each for every case."""
+        if self.moves and not self.full:
+            self._most_kernels = len(self._kernels) + kernels
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._kernels) < self._most_kernels
 
     def bases(self, form: Form, dtypes: Mapping[str, Sequence[str]]) -> list[Case]:
         """Dense cases in which each variable takes each of its dtypes; if full, in every way."""
@@ -162,11 +173,16 @@ class _Selection:
         ]
         wanted += [("dense", shape) for shape in _TRIVIAL_SHAPES]
         order = [bases[index] for index in self._rng.permutation(len(bases))]
+        self.allow(_LAYOUT_KERNELS)
+        if self.moves:  # so that each seed spends them on other layouts
+            wanted = [wanted[index] for index in self._rng.permutation(len(wanted))]
         for turn, (name, shape) in enumerate(wanted):
             rotated = order[turn % len(order) :] + order[: turn % len(order)]
             for base in rotated:
                 draw = turn if self.subject.spec.test.sizes else 0
                 trial = self.trial(replace(base, layout=name, shape=shape, draw=draw))
+                if trial and not (self.has_room or _kernels(trial) <= self._kernels):
+                    break
                 if trial and (trial.aliases or not LAYOUTS[name].in_place):
                     self._keep(trial)
                     if not self.full:
