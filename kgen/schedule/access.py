@@ -68,10 +68,13 @@ class Accesses:
         if position == self.position(axis):
             return Place(position, None, wanted)
         if outside in ("clamp", "wrap", "reflect"):
-            self._expect(axis, "0", "0", position)
-            if self.algebra.stays_inside(position, axis) and not wanted:
-                return Place(position)
             bound = build.add("bound", [position, size], I64, outside)
+            if wanted:  # an empty axis is an error only if something is wanted from it
+                has_any = self._tested(axis, build.literal(0), "error", wanted).inside
+                return Place(bound, has_any, wanted)
+            self._expect(axis, "0", "0", position)
+            if self.algebra.stays_inside(position, axis):
+                return Place(position)
             return Place(bound, None, wanted, position, outside)
         if outside == "error" and not wanted:
             stays = self.algebra.stays_inside(position, axis)
