@@ -8,6 +8,7 @@ from string import Formatter
 
 from kgen import hostexpr
 from kgen.emit import host_c
+from kgen.emit.launcher_access import usual_modes
 from kgen.manifest import GROUP, Stage, Variant
 
 # Nearly every layout merges to no more axes than these.
@@ -39,6 +40,7 @@ class Subject:
     constants: Sequence[Let]  # settings and facts, each after what it uses
     extents: Sequence[str]  # the names of some of those, for `Stage.extents`
     lists: Sequence[str]  # the operands that are lists
+    axes: Mapping[str, Sequence[str]]  # of each tensor and workspace
     most_rank: int
     most_group_rank: int
 
@@ -53,6 +55,8 @@ class Choice:
     tests: tuple[str, ...]  # of the layout
     instantiation: str
     tail: tuple[str, ...]
+    # By a function's name, each access and its test, if `tests` ask which an operand has.
+    accesses: Mapping[str, Sequence[tuple[str, str]]]
     rearranges: bool  # it needs the joined axis second last
 
 
@@ -91,6 +95,10 @@ def _listings(
         strideless = _is_strideless(variant)
         if not variant.is_listed or (few and not strideless and variant.name not in common):
             continue
+        if modes := usual_modes(subject.stage, variant, subject.axes):
+            yield _Listing(subject, variant, 32, modes=modes)
+            if few:
+                continue
         widths = (32, 64) if strideless and not few else (32,)
         if not hostexpr.free_names(variant.let["index_bits"]):
             widths = (hostexpr.evaluate(variant.let["index_bits"], {}),)
@@ -128,10 +136,15 @@ class _Listing:
     """A variant at one rank and index width. It prints only the `let`s that it uses."""
 
     def __init__(
-        self, subject: Subject, variant: Variant, bits: int, is_fallback: bool = False
+        self,
+        subject: Subject,
+        variant: Variant,
+        bits: int,
+        is_fallback: bool = False,
+        modes: Sequence[str] = (),
     ) -> None:
         self.subject, self.stage, self.variant = subject, subject.stage, variant
-        self.bits, self.is_fallback = bits, is_fallback
+        self.bits, self.is_fallback, self.modes = bits, is_fallback, modes
         self.rank, self.group_rank = subject.most_rank, subject.most_group_rank
         if not is_fallback:
             self.rank = _LISTED_JOINED_RANK if subject.lists else min(self.rank, _LISTED_RANK)
@@ -141,7 +154,7 @@ class _Listing:
 
         self.used = {"blocks", "threads", *subject.extents}
         self.fixed = {let.name for let in subject.constants}
-        self.names = _Names({name: name for name in (*self.fixed, *variant.let)})
+        self.names = _Names({name: name for name in ("t", *self.fixed, *variant.let)})
         self.fields = [name for _, name, _, _ in Formatter().parse(variant.arguments) if name]
         self.let = dict(variant.let)
         for name, text in variant.let.items():
@@ -168,10 +181,31 @@ class _Listing:
         checks = tuple(self.test(text) for text in tests if not self.is_fixed(text))
         if GROUP in self.stage.loops and self.group_rank < self.subject.most_group_rank:
             checks += (f"work.group.rank() <= {self.group_rank}",)
-        instantiation, tail = self.instantiation(), self.tail()
+        checks += tuple(self.mode_tests())
+        instantiation, tail, accesses = self.instantiation(), self.tail(), self.accesses()
         name = f"{self.variant.name}, {self.bits}-bit" + ": all other layouts" * self.is_fallback
+        name += ": the usual accesses" * bool(self.modes)
         rearranges = self.is_fallback and bool(self.subject.lists)
-        return Choice(name, self.lets(), needs, checks, instantiation, tail, rearranges)
+        return Choice(name, self.lets(), needs, checks, instantiation, tail, accesses, rearranges)
+
+    def mode_tests(self) -> Iterator[str]:
+        tensors = len(self.stage.tensors)
+        for place, mode in enumerate(self.modes[:tensors]):
+            yield f"access(work.tensors[{place}]) == kg::Access::{mode}"
+        for place, mode in enumerate(self.modes[tensors:]):
+            yield f"position_access(work.positions[{place}]) == kg::Access::{mode}"
+
+    def accesses(self) -> dict[str, list[tuple[str, str]]]:
+        tables = {"access": self.variant.access} if self.modes else {}
+        if self.modes and self.stage.positions:
+            tables["position_access"] = self.variant.position_access
+        return {
+            name: [
+                (mode, " && ".join(map(self.test, _conjuncts(guard))))
+                for mode, guard in table.items()
+            ]
+            for name, table in tables.items()
+        }
 
     def limits(self) -> Iterator[str]:
         if self.bits < 64:
@@ -191,11 +225,14 @@ class _Listing:
                 fields[name] = self.print(name)
             else:
                 fields[name] = hostexpr.evaluate(self.let[name], {"rank": self.rank})
+        modes = self.modes or [
+            *_any_mode(variant.access) * len(stage.tensors),
+            *_any_mode(variant.position_access) * len(stage.positions),
+        ]
         arguments = [
             stage.arguments.format_map(self.subject.types),
             variant.arguments.format_map(fields),
-            *_modes(variant.access) * len(stage.tensors),
-            *_modes(variant.position_access) * len(stage.positions),
+            *(f"kg::Access::{mode}" for mode in modes),
             *self.subject.extents,
             str(self.group_rank) * (GROUP in stage.loops),
         ]
@@ -247,9 +284,9 @@ class _Listing:
         return tuple(reversed(lets))
 
 
-def _modes(access: Mapping[str, str]) -> list[str]:
+def _any_mode(access: Mapping[str, str]) -> list[str]:
     """The one template argument that suits every operand, if the kernel takes any."""
-    return [f"kg::Access::{mode}" for mode in (["any"] if len(access) > 1 else access)]
+    return ["any"] if len(access) > 1 else list(access)
 
 
 def _conjuncts(text: str) -> list[str]:

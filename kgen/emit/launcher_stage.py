@@ -85,7 +85,11 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
 
     loops, extents = _loop_constants(scope, form, stage)
     constants = [*_dtype_constants(stage, elements), Let("lists", str(len(lists)), True), *loops]
-    subject = Subject(stage, scope.types, constants, extents, lists, most_rank, most_group_rank)
+    axes = {name: sum(tensor.dims, ()) for name, tensor in scope.tensors.items()}
+    axes |= {workspace.name: workspace.axes for workspace in form.workspaces}
+    subject = Subject(
+        stage, scope.types, constants, extents, lists, axes, most_rank, most_group_rank
+    )
     return {
         "function": scope.names.claim(f"launch_{stage.prefix}"),
         "lists": len(lists),

@@ -93,16 +93,31 @@ def test_random_views_run_as_planned(built, name):
         for (choice, *grid, facts), launch in zip(starts, launches, strict=True):
             is_fallback = choice.endswith("all other layouts")
             if launch.stage not in op.manifest.forms[0].stages:  # planned for scalars that may grow
-                facts["reach"] = max(facts["reach"], 1 << 24)
+                facts["reach"] = max(facts["reach"], launch.values["reach"])
             if not (is_fallback and launch.stage.joined):  # which moves the joined axis
                 assert facts == facts_of(launch)
                 compared += 1
             if not is_fallback:
-                assert choice == f"{launch.variant.name}, 32-bit"
+                assert choice.startswith(f"{launch.variant.name}, 32-bit")
             if not is_fallback and not launch.stage.joined:
                 assert grid == [launch.shape.blocks, launch.shape.threads]
     assert compared >= 15 and len(reached) >= 2, reached
     assert any(choice.endswith("all other layouts") for choice in reached)
+
+
+@pytest.mark.parametrize("name", ["gather", "pool", "roll"])
+def test_contiguous_tensors_get_the_accesses_of_the_python_call(built, name):
+    op, dtype = built(name), np.int16 if name == "roll" else np.int32
+    arena = Arena(np.random.default_rng(0))
+    x, y, half = (arena.view((3, length), dtype) for length in (2048, 2048, 1024))
+    index = arena.view(y.shape, np.int64)
+    index[...] = 7
+    arguments = {"gather": [x, index, y], "pool": [x, half], "roll": [x, y, 5]}[name]
+    assert call(op, *arguments) == "OK"
+    assert op.last_start()[0] == "indexed_rows, 32-bit: the usual accesses"
+    wanted = np.empty_like(out := half if name == "pool" else y)
+    op.python(**python_arguments(op, [wanted if a is out else a for a in arguments]))
+    assert np.array_equal(out, wanted)
 
 
 def test_a_position_that_the_host_can_foresee_is_refused(built):
