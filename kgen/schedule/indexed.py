@@ -39,7 +39,6 @@ _SLIDING = {"sliding": _SLIDES, "sliding_by_lane": "t.sliding"}
 _WHOLE_PACKS = "t.pitch % vec == 0 and t.row_length % vec == 0 and t.address % (vec * t.size) == 0"
 _BY_LANE = {"picked": "t.varies and t.step == 0", "any": "t.varies"}
 _STREAMS = f"any(t.indexed and ({_SLIDES} or t.step == 1 and not t.varies) for t in tensors)"
-_REPACKS = "t.written and not t.loaded and t.flat and lead.flat and threads * items <= 2048"
 _POSITIONS = {"shifted": "t.step == 1", "broadcast": "True"}
 
 
@@ -98,9 +97,7 @@ READS = (
         f"lead.step == 1 and inner >= 2 * vec and (not lead.flat or {_STREAMS}"
         " or inner >= 8 * vec and any(t.sliding for t in tensors))",
         # Sliding gives the lanes past a row's end values of their own, which no check may see.
-        {mode: f"{test} and not checks" for mode, test in _SLIDING.items()}
-        | _BY_LANE
-        | {"repacked": _REPACKS, **UNALIGNED},
+        {mode: f"{test} and not checks" for mode, test in _SLIDING.items()} | _BY_LANE | UNALIGNED,
         cut="peeled",
         items=f"2 if {_IS_LIGHT} and inner < 128 * vec else 1",
         slices="count // inner * per_row",

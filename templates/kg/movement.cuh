@@ -3,5 +3,4 @@
 
 #include "pointwise.cuh"
 #include "reductions.cuh"
-#include "repack.cuh"
 #include "window.cuh"

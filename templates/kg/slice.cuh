@@ -31,7 +31,6 @@ enum class Access {
   sliding_by_lane,  // in windows that move along a contiguous row; see window.cuh
   sliding,          // likewise, and worth loading as one span
   sliding_aligned,  // likewise, and the row is a whole number of aligned packs
-  repacked,         // contiguous, though the slices are peeled; see repack.cuh
   staged,           // contiguous across rows; see tile.cuh
   any,              // found from the strides as the kernel runs
 };
@@ -174,8 +173,8 @@ KG_DEVICE void store(T* tensor, const Strides<Rank, Index>& strides,
   T* first = tensor + (is_flat ? slice.start : slice.point.offset(strides));
   if constexpr (Mode == Access::flat || Mode == Access::aligned) {
     if (slice.is_full()) return store(first, lanes);
-  } else if constexpr (Mode == Access::shifted || Mode == Access::repacked || Mode == Access::any) {
-    const bool contiguous = Mode != Access::any || strides.step() == 1;
+  } else if constexpr (Mode == Access::shifted || Mode == Access::any) {
+    const bool contiguous = Mode == Access::shifted || strides.step() == 1;
     if (contiguous && slice.is_full() && slice.is_in_one_row() && skew<Vec>(first) == 0) {
       return store(first, lanes);
     }
