@@ -4,7 +4,21 @@ import random
 
 GROUP = "..."
 GIVEN = ("a", "b", "c")  # the axes whose sizes a case chooses
-DTYPES = ("f32", "f32", "f32", "f16", "bf16", "f64", "i32", "i32", "i64", "i16", "u8")
+DTYPES = (
+    "f32",
+    "f32",
+    "f32",
+    "f16",
+    "bf16",
+    "f64",
+    "i32",
+    "i32",
+    "i64",
+    "i16",
+    "u8",
+    "f8e5m2",
+    "u64",
+)
 INDEX_DTYPES = ("i32", "i32", "i64", "i64", "u32", "i8", "u64")
 
 
@@ -23,10 +37,12 @@ class Formula:
         self.declared["inputs"]["ids"] = f"I{self.dims(self.index_axes)}"
         if self.chance(0.45):
             self.tensor("updates", "u", self.some(GIVEN, 1, 3) | self.group)
-        if self.chance(0.12):
+        if self.chance(0.18):
             self.add_list()
-        for _ in range(rng.randint(1, 4)):
-            rng.choice([self.read] * 4 + [self.reduce, self.window, self.combine] * 2)()
+        for _ in range(rng.randint(1, 5)):
+            rng.choice(
+                [self.read] * 4 + [self.reduce, self.window, self.combine] * 2 + [self.call]
+            )()
             if "u" in self.values and self.chance(0.3):
                 self.change("u")
         self.finish()
@@ -150,7 +166,23 @@ class Formula:
         choices += [f"where({p} > 0, {q}, {p})", f"cast({p} + {q}, T)"]
         self.assign(self.rng.choice(choices), first | second)
 
+    def call(self):
+        name, axes = self.value(named=True)
+        callee = self.rng.choice(["flip({}, over={})", "roll({}, k, over={})"])
+        self.assign(
+            callee.format(f"cast({name}, T)", self.rng.choice(sorted(axes - {GROUP}))), axes
+        )
+
+    def swap_slices(self, target):
+        axis = self.rng.choice(sorted(self.values[target] - {GROUP}))
+        rest = self.values[target] - {axis}
+        first, second = (self.assign(f"{target}.at({axis}={at})", rest) for at in (0, 1))
+        self.lines.append(f"{target}.put({second} + {first}, {axis}=0)")
+        self.lines.append(f"{target}.put({first}, {axis}={self.rng.choice([0, 1, 1, 1])})")
+
     def change(self, target):
+        if self.chance(0.08):
+            return self.swap_slices(target)
         own, (name, axes) = self.values[target], self.value()
         if self.chance(0.35):
             for extra in sorted(axes - own):
@@ -170,7 +202,9 @@ class Formula:
 
     def add_list(self):
         shared = self.some(GIVEN, 0, 2) | self.group
-        self.declared["inputs"]["parts"] = f"list[T{self.dims(shared | {'n'})}]"
+        self.declared[self.rng.choice(["inputs", "inputs", "updates"])]["parts"] = (
+            f"list[T{self.dims(shared | {'n'})}]"
+        )
         piece = self.rng.choice(["parts", "parts + parts", "parts + k"])
         self.axes.append("m")
         self.assign(f"concat({piece}, over=n, into=m)", shared | {"m"})
@@ -189,8 +223,10 @@ class Formula:
             if self.values[output] == axes and axes - {GROUP} and self.chance(0.15):
                 self.change(output)
             del self.values[output]
-        if "u" in self.values:
+        for _ in range(self.rng.choice([1, 1, 2]) if "u" in self.values else 0):
             self.change("u")
+        if "parts" in self.declared["updates"]:
+            self.lines.append("parts = parts + 1")
 
     def text(self):
         rng = self.rng
@@ -204,7 +240,7 @@ class Formula:
                 "scalars: {k: int}",
                 f"constants: {{s: {rng.choice([1, 2, 2, 3, 0, -1])}}}",
                 f"axes: {{o: {width}, r: {rng.choice(['2', '3', '3', '5', 'k + 2', 's + 2'])}}}",
-                f"test: {{ranges: {{k: [{0 if self.dtype == 'u8' else -2}, 4], ids: [0, 3]}}}}",
+                f"test: {{ranges: {{k: [{0 if self.dtype[0] == 'u' else -2}, 4], ids: [0, 3]}}}}",
                 "compute: |",
                 *(f"  {line}" for line in self.lines),
                 "",

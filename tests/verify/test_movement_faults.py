@@ -121,17 +121,20 @@ def test_the_same_kernels_pass_without_it(subject, first_problem, text):
     assert first_problem(subject(text), "dense", "axis_first") is None
 
 
-@pytest.mark.parametrize(
-    "test",
-    ["ids[lane] >= 0", "ids[lane] < size_v", "kg::inside(int(ids[lane]), size_v)"],
-    ids=["too large", "negative", "huge"],
-)
-def test_half_a_bounds_check_fails(kgen, write, tmp_path, test):
-    path = write(PUT % "")
-    kgen("build", path)
+HALF_CHECKS = ["ids[lane] >= 0", "ids[lane] < size_v", "kg::inside(int(ids[lane]), size_v)"]
+
+
+@pytest.mark.parametrize("draw", range(3), ids=["too large", "negative", "huge"])
+def test_half_a_bounds_check_fails(kgen, subject, trials, tmp_path, draw):
+    """In a worker, since the kernel may crash."""
+    made = subject(PUT % "")
+    (case,) = (t.case for t in trials(made) if (t.case.values, t.case.draw) == ("outside", draw))
+    kgen("build", made.spec.path)
     source = tmp_path / "generated" / "op.cu"
-    source.write_text(editing(r"kg::inside\(ids\[lane\], size_v\)", test)(source.read_text()))
-    assert re.search("case .*(:outside|v=0)", kgen("test", path, status=1))
+    edit = editing(r"kg::inside\(ids\[lane\], size_v\)", HALF_CHECKS[draw])
+    source.write_text(edit(source.read_text()))
+    report = kgen("test", made.spec.path, "--case", case, status=1)
+    assert re.search("wrote outside 'table'|outside its tensors|raised no error", report)
 
 
 def test_windows_slide_and_every_variant_runs_though_the_listed_sizes_are_small(subject, trials):
