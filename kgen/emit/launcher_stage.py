@@ -91,7 +91,11 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
 
     loops, extents = _loop_constants(scope, form, stage)
     constants = [*_dtype_constants(stage, elements), Let("lists", str(len(lists)), True), *loops]
-    subject = Subject(stage, scope.types, constants, extents, lists, most_rank, most_group_rank)
+    axes = {name: sum(tensor.dims, ()) for name, tensor in scope.tensors.items()}
+    axes |= {workspace.name: workspace.axes for workspace in form.workspaces}
+    subject = Subject(
+        stage, scope.types, constants, extents, lists, axes, most_rank, most_group_rank
+    )
     lister = list_row_kernels if stage.row else list_kernels
     return {
         "row": stage.row and [stage.tensors.index(stage.anchor), stage.settings["keeps_order"]],
