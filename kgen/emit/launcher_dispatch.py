@@ -97,7 +97,7 @@ def _listings(subject: Subject, table: Sequence[Variant], combinations: int) -> 
         if not variant.is_listed or (few and not strideless and variant.name not in common):
             continue
         if modes := usual_modes(subject.stage, variant, subject.axes):
-            yield _Listing(subject, variant, 32, modes=modes)
+            yield Listing(subject, variant, 32, modes=modes)
             if few:
                 continue
         widths = (32, 64) if strideless and not few else (32,)
