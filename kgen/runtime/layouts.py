@@ -18,14 +18,14 @@ def pinned_shape(layout: Layout, views: Mapping[str, Abstract], asked: Shape | N
 def check_pinned(layout: Layout, shape: Shape, tensor: Tensor, view: Abstract) -> Abstract:
     """The view, broadcast to the pinned shape."""
     name, strides = tensor.name, layout.strides[tensor.name]
-    padded = padded(view, len(shape))
-    fits = len(padded.shape) == len(shape) and all(
+    whole = padded(view, len(shape))
+    fits = len(whole.shape) == len(shape) and all(
         found == size or (found == 1 and stride == 0)
-        for found, size, stride in zip(padded.shape, shape, strides, strict=True)
+        for found, size, stride in zip(whole.shape, shape, strides, strict=True)
     )
     if not fits or (tensor.role != "input" and view.shape != shape):
         raise ValueError(f"'{name}' has shape {view.shape}, but the spec's layout pins {shape}")
-    steps = zip(padded.shape, padded.strides, strides, strict=True)
+    steps = zip(whole.shape, whole.strides, strides, strict=True)
     if 0 not in shape and any(size != 1 and found != stride for size, found, stride in steps):
         raise ValueError(
             f"'{name}' has strides {view.strides} in elements, but the spec's layout pins {strides}"

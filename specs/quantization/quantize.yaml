@@ -10,8 +10,8 @@ inputs:
 outputs:
   codes: Q
 compute: |
-  # Storing to an integer type truncates, so the value is rounded first.
-  is_integer = cast(0.5, Q) == 0
+  # Only a float's range is symmetric. Storing to an integer truncates, so it is rounded first.
+  is_integer = lowest(Q) != -highest(Q)
   steps = rint(x / scale) if is_integer else x / scale
   codes = steps + zero_point if given(zero_point) else steps
 reference: |

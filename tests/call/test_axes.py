@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kgen import binding, ops
 from kgen.cli import main
+from kgen.errors import BackendError
 from kgen.runtime import relayout
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends import nvrtc
@@ -178,7 +179,10 @@ def test_a_repeated_call_copies_again(device):
 
 
 def test_the_copy_compiles_for_a_gpu():
-    pytest.importorskip("cuda.bindings")
+    try:
+        nvrtc.version()
+    except BackendError as error:
+        pytest.skip(str(error))
     assert nvrtc.compile_cubin(relayout.source(), ["relayout<kg::u16, 3>"], "sm_90")
 
 
