@@ -19,7 +19,8 @@ def check(workload: Workload, size: Size, device: str) -> int:
     declared = _tensors(workload.peer(*workload.inputs(Draw(size, device))))
     # In 16 bits the peer rounds after every step, so the values come from a run in f32.
     wide = [x.float() if x.is_floating_point() else x for x in workload.inputs(Draw(size, device))]
-    for ours, theirs, exact in zip(results, declared, _tensors(workload.peer(*wide)), strict=True):
+    values = _tensors((workload.exact or workload.peer)(*wide))
+    for ours, theirs, exact in zip(results, declared, values, strict=True):
         if (ours.dtype, ours.stride()) != (theirs.dtype, theirs.stride()):
             raise AssertionError(
                 f"kgen gives {ours.dtype} with strides {ours.stride()}, "
@@ -61,8 +62,8 @@ def _compare(ours: torch.Tensor, exact: torch.Tensor) -> None:
     elif ours.itemsize == 1:
         torch.testing.assert_close(ours.float(), exact.float(), rtol=0, atol=0)
     else:
-        floor = _CANCELLATION * exact.abs().max().item()
-        ulp = torch.finfo(ours.dtype).eps
+        ulp, least_normal = torch.finfo(ours.dtype).eps, torch.finfo(ours.dtype).smallest_normal
+        floor = max(_CANCELLATION * exact.abs().max().item(), ulp * least_normal)
         torch.testing.assert_close(ours.to(exact.dtype), exact, rtol=ulp, atol=floor)
 
 

@@ -53,6 +53,8 @@ class Workload:
     size: Size
     nearby: tuple[Size, ...]
     bytes_read: Callable[..., int] = lambda *inputs: sum(tensor.nbytes for tensor in inputs)
+    # Gives the values to check against, where a shortcut of the peer's changes them.
+    exact: Callable[..., Any] | None = None
 
 
 @cache

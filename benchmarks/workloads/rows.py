@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from benchmarks.workload import Draw, Size, Workload, own_op
+from benchmarks.workload import Draw, Size, Workload
 from kgen import ops
 
 f16, bf16, f32, fp8 = torch.float16, torch.bfloat16, torch.float32, torch.float8_e4m3fn
@@ -28,9 +28,14 @@ def peer_add_rms_norm(x: Tensor, residual: Tensor, weight: Tensor) -> tuple[Tens
     return functional.rms_norm(total, weight.shape, weight, 1e-6), total
 
 
-def peer_quantize(x: Tensor) -> tuple[Tensor, Tensor]:
-    scale = x.float().abs().amax(-1, keepdim=True).clamp_min(1e-12) / 448
+def peer_quantize(x: Tensor, top: int | Tensor = 448) -> tuple[Tensor, Tensor]:
+    scale = x.float().abs().amax(-1, keepdim=True).clamp_min(1e-12) / top
     return (x.float() / scale).to(fp8), scale
+
+
+def exact_quantize(x: Tensor) -> tuple[Tensor, Tensor]:
+    """On a GPU torch divides by a number through its reciprocal, which moves codes at ties."""
+    return peer_quantize(x, x.new_full([1], 448))
 
 
 def quantize(x: Tensor) -> tuple[Tensor, Tensor]:
@@ -54,8 +59,9 @@ WORKLOADS = (
     Workload(
         "sum_all",
         peer=torch.sum,
-        ours=lambda x: own_op("sum_all")(x),
-        inputs=one,
+        ours=lambda x: ops.sum(x, axis=None),
+        # Sixty-fourths add up exactly in any order, so even one that is left out shows.
+        inputs=lambda draw: (draw.normal().mul_(64).round_().div_(64),),
         target=103,
         size=Size((2**28,), f32),
         nearby=(Size((2**28 - 3,), f32), Size((400_000_000,), bf16)),
@@ -99,7 +105,7 @@ WORKLOADS = (
     Workload(
         "channel_moments",
         peer=lambda x: torch.var_mean(x, (0, 2, 3)),
-        ours=lambda x: own_op("channel_moments")(x),
+        ours=lambda x: ops.var_mean(x, axis=(0, 2, 3)),
         inputs=one,
         target=92,
         size=Size((256, 256, 56, 56), f16),
@@ -169,6 +175,7 @@ WORKLOADS = (
         peer=peer_quantize,
         ours=quantize,
         inputs=one,
+        exact=exact_quantize,
         target=100,
         size=Size((32768, 7168), bf16),
         nearby=(Size((32768, 7170), bf16), Size((50000, 5120), f16)),
@@ -178,6 +185,7 @@ WORKLOADS = (
         peer=peer_quantize,
         ours=quantize,
         inputs=one,
+        exact=exact_quantize,
         target=99,
         size=Size((32768, 56, 128), bf16),
         nearby=(Size((50000, 40, 128), f16), Size((32768, 224, 32), bf16)),
