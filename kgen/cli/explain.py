@@ -174,6 +174,7 @@ def _rows(step: "Step") -> str:
     values = step.launch.values
     team = values["threads"] * values["lanes"] // 32 if values["warps"] > 1 else values["lanes"]
     blocks = f" in each of {values['parts']:,} blocks" * values["is_split"]
+    blocks += f" in each of {values.get('cluster')} blocks" * ("cluster" in values)
     return (
         f"{values['rows']:,} of {values['length']:,} along {', '.join(step.stage.row)}, each with "
         f"{team} thread(s){blocks}; {values['passes']} pass(es) to reduce"

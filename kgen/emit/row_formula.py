@@ -28,6 +28,8 @@ class _RowFunctor(Functor):
     def __init__(self, spec: Spec, stage: Stage, names: Names, types: Mapping[str, str]) -> None:
         super().__init__(spec, stage, names, types)
         self._row, self._at = self.names.claim("row"), self.names.claim("at")
+        self._element = self.names.claim("Element")
+        self._head = f"[&]({self._element} {self._at})"
         self._passes = passes_of(stage)
         self._terms = {i: a.term for found in self._passes for a in found for i in a.results}
         self._sources: dict[str, str] = {}  # by operand: the parameter through which it is read
@@ -64,7 +66,7 @@ class _RowFunctor(Functor):
                 value = inner.values[stores[name]].text
                 inner.lines.append(f"{self._targets[name]}[{self._at}] = {value};")
             tensors = self._over(block, roots, [self._targets[name] for name in written])
-            block.lines += _lambda(f"{self._row}.each({tensors}, [&](auto {self._at})", inner.lines)
+            block.lines += _lambda(f"{self._row}.each({tensors}, {self._head}", inner.lines)
 
     def _write_parameters(self, block: Block) -> None:
         stage, loads, positions = self.stage, self._find("load"), self._find("position")
@@ -74,7 +76,9 @@ class _RowFunctor(Functor):
             block.template.append(f"typename {declared}")
             return declared
 
-        block.parameters.append(f"{generic('', 'Row')}& {self._row}")
+        row = generic("", "Row")
+        block.parameters.append(f"{row}& {self._row}")
+        block.lines.append(f"using {self._element} = typename {row}::At;")
         for tensor in stage.tensors:
             name, is_whole = tensor.name, tensor.name in stage.per_row
             if name in stage.loaded:
@@ -137,7 +141,7 @@ class _RowFunctor(Functor):
             inner.lines.append(f"return {inner.values[found.term].text};")
             noun = found.kind if found.kind in _COMBINED else f"running_{found.kind}"
             names.append(name := block.names.claim(noun))
-            term = f"[&](auto {self._at}) -> {self._type(found.term)}"
+            term = f"{self._head} -> {self._type(found.term)}"
             opening = f"auto {name} = kg::{found.kind}_of({self._row}, {term}"
             block.lines += _lambda(opening, inner.lines)
         tensors = self._over(block, (found.term for found in accumulators))

@@ -1,6 +1,7 @@
 """Renders the kernel of a stage whose threads reduce rows together."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from kgen.emit.kernels import Kernels
 from kgen.emit.names import wrap
@@ -39,9 +40,7 @@ class RowKernel(Kernels):
         operands = self._operands() + ["kg::u32* errors"] * bool(stage.checks)
         operands.insert(len(self._tensors), "kg::Partials<Plan> partials")
         anchors = [name for name in stage.written if name not in stage.per_row]
-        text = render(
-            "kernels/rows.cu.j2",
-            {"OPERANDS": ", ".join(operands)},
+        context: dict[str, Any] = dict(
             prefix=self._prefix,
             leading="".join(f"{parameter}, " for parameter in leading),
             accesses=", ".join(f"kg::Access {tensor.access}" for tensor in self._tensors),
@@ -52,4 +51,7 @@ class RowKernel(Kernels):
             arguments=arguments + ["checks"] * bool(stage.checks),
             checks=len(stage.checks),
         )
-        return ["\n".join(map(wrap, text.split("\n")))]
+        macros = {"OPERANDS": ", ".join(operands)}
+        kernels = self._schedule.kernels
+        texts = (render("kernels/rows.cu.j2", macros, kernel=name, **context) for name in kernels)
+        return ["\n".join(map(wrap, text.split("\n"))) for text in texts]

@@ -28,7 +28,17 @@ from kgen.schedule.template import with_every_argument
 from kgen.spec.library import Library
 from kgen.spec.model import GraphNode, Parameter, Spec, Value
 
-_KERNELS = ("dense", "strided", "tiled", "pinned", "indexed", "by_rows", "pieces", "kernel")
+_KERNELS = (
+    "dense",
+    "strided",
+    "tiled",
+    "pinned",
+    "indexed",
+    "by_rows",
+    "by_clusters",
+    "pieces",
+    "kernel",
+)
 _BANNER_LINES = 40
 
 

@@ -17,6 +17,8 @@ REASONS = {
     "columns_streamed": "neighbouring threads take neighbouring columns, too long for registers",
     "held_peeled": "a row fits in registers, and its ends are peeled off to align the rest",
     "held": "a row fits in registers, so it is read once",
+    "clustered_peeled": "a row fits in the registers of a cluster of blocks, its ends peeled off",
+    "clustered": "a row fits in the registers of a cluster of blocks; before sm_90, one streams it",
     "split_peeled": "there are too few rows to fill the GPU, so blocks share each one, ends apart",
     "split": "there are too few rows to fill the GPU, so blocks share each one",
     "streamed_peeled": "a row is too long for registers, and its ends are peeled off",
@@ -45,11 +47,12 @@ def _variant(name: str, keep: str, lie: str, guard: str, let: Mapping[str, str])
     bound["row_blocks"] = "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)"
     bound["is_split"] = str(keep == "split")
     bound["parts"] = bound.pop("parts", "1")
-    bound["blocks"] = "row_blocks * parts"
+    bound["blocks"] = "row_blocks * " + ("cluster" if "cluster" in let else "parts")
     plan = f"kg::Keep::{keep}, kg::Lie::{lie}, {{lanes}}, {{warps}}, {{vec}}, {{items}}"
+    plan += ", {cluster}" * ("cluster" in let)
     return Variant(
         name=name,
-        kernel="by_rows",
+        kernel="by_clusters" if "cluster" in let else "by_rows",
         guard=" and ".join(test for test in (_LIES[lie], guard) if test != "True") or "True",
         let=bound,
         arguments=f"kg::RowPlan<{plan}>, kg::i{{index_bits}}, {{outer_rank}}, {{rank}}",
@@ -73,6 +76,17 @@ def _held(name: str, lie: str) -> Variant:
     return _variant(name, "held", lie, "used_warps <= (16 if reads > 1 else 4)", let)
 
 
+def _clustered(name: str, lie: str) -> Variant:
+    let = {
+        "items": "fixed_items or minimum(4 if slices <= 16384 else 8, most_items)",
+        "lanes": "32",
+        "warps": "16",
+        "cluster": "maximum(power_of_two(ceil_divide(slices, 32 * warps * items)), 2)",
+        "threads": "32 * ceil_divide(slices, 32 * items * cluster)",
+    }
+    return _variant(name, "held", lie, "cluster <= 8", let)
+
+
 def _streamed(name: str, lie: str) -> Variant:
     # Rows that are read again are taken few at a time, so that they stay in the cache.
     warps = "32 if slices > 8192 and (reads > 1 or rows < 512) else 16 if reads > 1 else 8"
@@ -92,7 +106,7 @@ def _split(name: str, lie: str) -> Variant:
     return _variant(name, "split", lie, f"passes > 0 and {few}", let)
 
 
-_STREAMED_ITEMS = "fixed_items or minimum(4, most_items)"
+_STREAMED_ITEMS = "fixed_items or minimum(4 if vec * widest >= 8 else 8, most_items)"
 # Lanes that would find no neighbouring column go down the column instead.
 _DOWN_COLUMNS = {
     "items": "fixed_items or minimum(16, 2 * most_items)",
@@ -128,6 +142,8 @@ TABLE = (
     _variant("columns_streamed", "streamed", "across", "True", _DOWN_COLUMNS),
     _held("held_peeled", "peeled"),
     _held("held", "aligned"),
+    _clustered("clustered_peeled", "peeled"),
+    _clustered("clustered", "aligned"),
     _split("split_peeled", "peeled"),
     _split("split", "aligned"),
     _streamed("streamed_peeled", "peeled"),
@@ -152,4 +168,6 @@ def schedule_of(spec: Spec, stage: Stage) -> Schedule:
         "keeps_order": int(any(a.kind.startswith("arg") for found in passes for a in found)),
         "accumulators": sum(map(len, passes)),
     }
-    return Schedule("rows", TABLE, settings)
+    if settings["reads"] > 1 and passes:
+        return Schedule("rows", TABLE, settings)
+    return Schedule("rows_read_once", tuple(v for v in TABLE if v.kernel == "by_rows"), settings)

@@ -43,9 +43,9 @@ struct Share {
     return (T*)(bytes + i64(step) * (item * Gap * int(sizeof(T))));
   }
 
-  // Calls `visit` for each element in ascending position, and `finish` after each slice.
-  template <typename Visit, typename Finish>
-  KG_DEVICE void each(Visit visit, Finish finish) const {
+  // Calls `visit` for each element in ascending position, and stores each slice that it writes.
+  template <typename Visit, typename Tensors>
+  KG_DEVICE void each(Visit visit, const Tensors& tensors) const {
     #pragma unroll
     for (int item = 0; item < Items; ++item) {
       if (!has(item)) continue;
@@ -56,7 +56,7 @@ struct Share {
         at.point.column() += lane;
         visit(at);
       }
-      finish(item);
+      tensors.flush(*this, item);
     }
   }
 };
@@ -138,6 +138,41 @@ struct RowOutput {
   KG_DEVICE void fetch(const Share&) const {}
   KG_DEVICE void hold() const {}
 };
+
+// The tensors that a pass uses.
+template <typename... Tensors>
+struct Over {
+  template <typename Share>
+  KG_DEVICE void fetch(const Share&) const {}
+  template <typename Share>
+  KG_DEVICE void flush(const Share&, int) const {}
+  KG_DEVICE void hold() const {}
+};
+
+template <typename First, typename... Rest>
+struct Over<First, Rest...> {
+  First& first;
+  Over<Rest...> rest;
+
+  template <typename Share>
+  KG_DEVICE void fetch(const Share& share) const { first.fetch(share), rest.fetch(share); }
+  template <typename Share>
+  KG_DEVICE void flush(const Share& share, int item) const {
+    first.flush(share, item), rest.flush(share, item);
+  }
+  KG_DEVICE void hold() const { first.hold(), rest.hold(); }
+};
+
+KG_DEVICE Over<> over() { return {}; }
+
+template <typename First, typename... Rest>
+KG_DEVICE Over<First, Rest...> over(First& first, Rest&... rest) {
+  if constexpr (sizeof...(Rest) > 0) {
+    return {first, over<Rest...>(rest...)};
+  } else {
+    return {first, {}};
+  }
+}
 
 // The position along one of the row's axes.
 template <int Rank, typename Index>

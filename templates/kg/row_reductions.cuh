@@ -53,13 +53,13 @@ namespace row {
 
 // One of reductions.cuh's, whose state is its result.
 template <typename Accumulator>
-struct alignas(4) alignas(Accumulator) Fold {
+struct alignas(alignof(Accumulator) > 4 ? alignof(Accumulator) : 4) Fold {
   static constexpr bool commutes = true, sweeps_twice = false;
   Accumulator running;
 
   template <typename Values>
   KG_DEVICE void take(Values values) {
-    values([&](auto value, auto) { running.add(value); });
+    values([&](decltype(running.result()) value, i64) { running.add(value); });
   }
   KG_DEVICE void merge(const Fold& other) { running.add(other.running.result()); }
   KG_DEVICE auto result(i64 = 0) const { return running.result(); }
@@ -75,7 +75,7 @@ struct Sum {
   template <typename Values>
   KG_DEVICE void take(Values values) {
     kg::Sum<T> few;
-    values([&](T value, auto) { few.add(value); });
+    values([&](T value, i64) { few.add(value); });
     running.add(few.total);
   }
   KG_DEVICE void merge(const Sum& other) {
@@ -147,7 +147,7 @@ struct ExpSum {
   template <typename Values>
   KG_DEVICE Sum<R, false> terms(Values values) const {
     Sum<R, false> sum;
-    values([&](R value, auto) { sum.running.add(detail::exp_below(value, shift())); });
+    values([&](R value, i64) { sum.running.add(detail::exp_below(value, shift())); });
     return sum;
   }
 
@@ -205,7 +205,7 @@ struct Moments {
   template <typename Values>
   KG_DEVICE static Distances<R> distances(Values values, R origin) {
     Distances<R> found;
-    values([&](R value, auto) {
+    values([&](R value, i64) {
       const R distance = detail::rounded_difference(value, origin);
       found.merge({distance, distance * distance});
     });
@@ -216,7 +216,7 @@ struct Moments {
   KG_DEVICE void take(Values values) {
     R sum = 0;
     int number = 0;
-    values([&](R value, auto) { sum += value, ++number; });
+    values([&](R value, i64) { sum += value, ++number; });
     const R each = detail::inverse_count(R(number)), origin = sum * each;
     const Distances<R> found = distances(values, origin);
     values_sum.running.add(sum);

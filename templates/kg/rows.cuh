@@ -1,10 +1,11 @@
 // One row, as a thread of its team sees it. A formula makes passes over it:
 //
-//   auto total = kg::sum_of(row, [&](auto at) { return x[at]; });
+//   auto total = kg::sum_of(row, [&](Element at) { return x[at]; });
 //   row.reduce(kg::over(x), total);
-//   row.each(kg::over(x, y), [&](auto at) { y[at] = x[at] / total.result(); });
+//   row.each(kg::over(x, y), [&](Element at) { y[at] = x[at] / total.result(); });
 //
 // and the Plan decides whether those read registers or memory, and which threads take part.
+// No lambda has an `auto` parameter, since NVRTC 13.0 takes such a one for a host function.
 #pragma once
 
 #include "row_operands.cuh"
@@ -25,19 +26,12 @@ template <typename Plan>
 using Partials = conditional_t<Plan::keep == Keep::split, u8*, Nowhere>;
 inline constexpr int partial_bytes = 40;
 
-// The tensors that a pass uses.
-template <typename... Tensors>
-KG_DEVICE auto over(Tensors&... tensors) {
-  return [&](auto action) { (action(tensors), ...); };
-}
-
 template <typename Plan, int OuterRank, int Rank, typename RowIndex>
 struct Row {
   using Index = RowIndex;
   using At = Element<Rank, Index>;
   using Steps = RowStrides<OuterRank, Rank, Index>;
   static constexpr int vec = Plan::vec, gap = Plan::lanes * vec;
-  static constexpr int stride = Plan::warps * Plan::items * gap;  // what a team takes at one time
   static constexpr bool is_long = Plan::keep != Keep::held, is_split = Plan::keep == Keep::split;
   static constexpr bool is_peeled = Plan::lie == Lie::peeled;
   static_assert(!is_peeled || (Rank == 1 && Plan::lanes >= 2 * vec), "a lane for each end element");
@@ -56,7 +50,7 @@ struct Row {
   KG_DEVICE Row(const Shape<OuterRank, Index>& outer, const Shape<Rank, Index>& own,
                 const Split<Index>& launch, Partials<Plan> parts, const Lead* lead,
                 const Steps& lead_strides)
-      : shape(own), team{own.count}, split(launch), partials(parts), rows(outer.count) {
+      : shape(own), team(own.count), split(launch), partials(parts), rows(outer.count) {
     Index block = blockIdx.x;
     if (is_split) part = block / split.row_blocks;
     number = team.row_in(block - part * split.row_blocks);
@@ -68,7 +62,10 @@ struct Row {
     }
   }
 
-  KG_DEVICE bool exists() const { return Team<Plan>::size >= Plan::threads || number < rows; }
+  KG_DEVICE bool exists() const {
+    if (Plan::blocks < Plan::launched) return blockIdx.x % Plan::launched == 0;
+    return (Plan::warps > 1 && Plan::lanes == 32) || number < rows;
+  }
   // Whether the rest of the formula is for a later launch.
   KG_DEVICE bool is_paused() const { return is_split && pass > split.pass; }
   KG_DEVICE bool is_leader() const { return exists() && team.rank() == 0; }
@@ -86,13 +83,14 @@ struct Row {
 
   // One pass, after which every thread of the team has each reduction's result.
   template <typename Tensors, typename... Reductions>
-  KG_DEVICE void reduce(Tensors tensors, Reductions&... reductions) {
+  KG_DEVICE void reduce(const Tensors& tensors, Reductions&... reductions) {
     if constexpr (!is_long) {
       hold(tensors);
       (reduce_held(reductions), ...);
     } else if (!is_paused()) {
       if (!is_split || pass == split.pass) {
-        stream(tensors, false, [&](const auto& share) { (take(reductions, share), ...); });
+        stream(tensors, false, [&](const Slices& share) { (take(reductions, share), ...); });
+        if constexpr (is_peeled) (take(reductions, ends()), ...);
       }
       (finish(reductions.state), ...);
     }
@@ -101,83 +99,87 @@ struct Row {
 
   // The last pass, which writes. It runs backwards, since caches hold what was read last.
   template <typename Tensors, typename Visit>
-  KG_DEVICE void each(Tensors tensors, Visit visit) {
-    const auto write = [&](const auto& share) {
-      share.each(visit, [&](int item) { tensors([&](auto& tensor) { tensor.flush(share, item); }); });
-    };
-    if constexpr (!is_long) {
+  KG_DEVICE void each(const Tensors& tensors, Visit visit) {
+    if (is_paused()) return;
+    if constexpr (is_long) {
+      stream(tensors, true, [&](const Slices& share) { share.each(visit, tensors); });
+    } else {
       hold(tensors);
-      write(slices(0));
-      if constexpr (is_peeled) write(ends());
-    } else if (!is_paused()) {
-      stream(tensors, true, write);
+      slices(0).each(visit, tensors);
     }
+    if constexpr (is_peeled) ends().each(visit, tensors);
   }
 
  private:
-  KG_DEVICE auto slices(Index round) const {
+  using Slices = Share<vec, Plan::items, gap, 0, Rank, Index>;
+  using Ends = Share<1, 1, 1, Plan::items, Rank, Index>;
+
+  KG_DEVICE int stride() const { return team.warps() * Plan::items * gap; }
+
+  KG_DEVICE Slices slices(Index round) const {
     const int own = team.warp() * Plan::items * gap + team.member() * vec;
-    return Share<vec, Plan::items, gap, 0, Rank, Index>{shape, head + round * stride + own, tail};
+    return {shape, head + round * stride() + own, tail};
   }
 
   // The first threads of a team each take one element from before or after the whole slices.
-  KG_DEVICE auto ends() const {
+  KG_DEVICE Ends ends() const {
     const Index position = team.rank() < head ? team.rank() : tail + (team.rank() - head);
-    return Share<1, 1, 1, Plan::items, Rank, Index>{shape, position, part == 0 ? end : 0};
+    return {shape, position, is_peeled && part == 0 ? end : 0};
   }
 
   template <typename Tensors>
-  KG_DEVICE void hold(Tensors tensors) const {
-    tensors([&](auto& tensor) {
-      tensor.fetch(slices(0));
-      if constexpr (is_peeled) tensor.fetch(ends());
-      tensor.hold();
-    });
+  KG_DEVICE void hold(const Tensors& tensors) const {
+    tensors.fetch(slices(0));
+    if constexpr (is_peeled) tensors.fetch(ends());
+    tensors.hold();
   }
 
+  // Also fetches the ends, which the caller takes afterwards.
   template <typename Tensors, typename Action>
-  KG_DEVICE void stream(Tensors tensors, bool backwards, Action action) const {
-    if constexpr (is_peeled) tensors([&](auto& tensor) { tensor.fetch(ends()); });
-    const Index rounds = (tail - head + (stride - 1)) / stride, step = is_split ? split.parts : 1;
+  KG_DEVICE void stream(const Tensors& tensors, bool backwards, Action action) const {
+    if constexpr (is_peeled) tensors.fetch(ends());
+    const Index rounds = (tail - head + (stride() - 1)) / stride(), step = is_split ? split.parts : 1;
     #pragma unroll 1
     for (Index round = part; round < rounds; round += step) {
-      auto share = slices(backwards ? rounds - 1 - round : round);
-      const auto run = [&] {
-        tensors([&](auto& tensor) { tensor.fetch(share); });
-        action(share);
-      };
+      Slices share = slices(backwards ? rounds - 1 - round : round);
       if constexpr (vec == 1) {  // where a test for each element would cost as much as the work
         if (share.has(Plan::items - 1)) {
           share.is_full = true;
-          run();
+          tensors.fetch(share);
+          action(share);
           continue;
         }
       }
-      run();
+      tensors.fetch(share);
+      action(share);
     }
-    if constexpr (is_peeled) action(ends());
   }
 
-  template <typename Reduction, typename Share>
-  KG_DEVICE static auto values(const Reduction& reduction, const Share& share) {
-    return [&](auto use) {
-      share.each([&](const At& at) { use(reduction.term(at), at.position); }, [](int) {});
-    };
-  }
+  // What an accumulator takes: a reduction's terms in one share, and then perhaps in the ends.
+  template <typename Term, typename Share, bool WithEnds = false>
+  struct Terms {
+    const Term& term;
+    Share share;
+    Ends ends;
+
+    template <typename Use>
+    KG_DEVICE void operator()(Use use) const {
+      const auto visit = [&](const At& at) { use(term(at), at.position); };
+      share.each(visit, over());
+      if constexpr (WithEnds) ends.each(visit, over());
+    }
+  };
 
   template <typename Reduction, typename Share>
-  KG_DEVICE static void take(Reduction& reduction, const Share& share) {
-    reduction.state.take(values(reduction, share));
+  KG_DEVICE void take(Reduction& reduction, const Share& share) const {
+    reduction.state.take(Terms<decltype(reduction.term), Share>{reduction.term, share, ends()});
   }
 
   template <typename Reduction>
   KG_DEVICE void reduce_held(Reduction& reduction) {
     if constexpr (decltype(reduction.state)::sweeps_twice) {
-      const auto all = [&](auto use) {
-        values(reduction, slices(0))(use);
-        if constexpr (is_peeled) values(reduction, ends())(use);
-      };
-      reduction.state.whole(all, team);
+      using All = Terms<decltype(reduction.term), Slices, is_peeled>;
+      reduction.state.whole(All{reduction.term, slices(0), ends()}, team);
     } else {
       take(reduction, slices(0));
       if constexpr (is_peeled) take(reduction, ends());
@@ -193,7 +195,7 @@ struct Row {
       partials += i64(split.parts) * rows * partial_bytes;
       if (pass < split.pass) {
         #pragma unroll 4
-        for (Index other = team.rank(); other < split.parts; other += team.size) {
+        for (Index other = team.rank(); other < split.parts; other += team.warps() * Plan::lanes) {
           own.merge(parts[other * rows]);
         }
       }

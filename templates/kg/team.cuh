@@ -1,7 +1,7 @@
 // The threads that share a row, and how they merge what each has found.
 #pragma once
 
-#include "pack.cuh"
+#include "cluster.cuh"
 
 namespace kg {
 
@@ -20,10 +20,14 @@ enum class Lie {
 };
 
 // A row has Lanes threads in each of Warps warps, and each takes Items slices of Vec elements at a
-// time. If a held row needs fewer warps, the block has fewer.
-template <Keep Where, Lie How, int LaneCount, int WarpCount, int VecCount, int ItemCount>
+// time. If a held row needs fewer warps, the block has fewer. A longer one is held by a cluster of
+// Blocks; where there are no clusters, the first of those streams it, and the others idle.
+template <Keep Where, Lie How, int LaneCount, int WarpCount, int VecCount, int ItemCount,
+          int Blocks = 1>
 struct RowPlan {
-  static constexpr Keep keep = Where;
+  static constexpr int launched = Blocks, blocks = KG_HAS_CLUSTERS ? Blocks : 1;
+  static constexpr Keep keep = blocks < launched ? Keep::streamed : Where;
+  static constexpr bool has_all_warps = Where != Keep::held || WarpCount == 1;
   static constexpr Lie lie = How;
   static constexpr int lanes = LaneCount, warps = WarpCount, vec = VecCount, items = ItemCount;
   static constexpr int threads = warps > 1 ? 32 * warps : 128;
@@ -49,21 +53,30 @@ KG_DEVICE Words<Count>* shared_places(int turn) {
 template <typename Plan>
 struct Team {
   static constexpr int lanes = Plan::lanes, seats = Plan::rows_per_warp;
-  static constexpr int size = lanes * Plan::warps;
+  static constexpr int most_warps = Plan::warps * Plan::blocks;
   static constexpr int gap = Plan::lie == Lie::across ? seats : 1;  // between members' lanes
 
   i64 length;  // of its row
-  int turn = 0;
+  int merges = 0;
+
+  KG_DEVICE explicit Team(i64 row_length) : length(row_length) {
+    if (Plan::blocks > 1) cluster::start();
+  }
+
+  KG_DEVICE static int block_warps() { return Plan::has_all_warps ? Plan::warps : blockDim.x / 32; }
+  KG_DEVICE static int warps() { return block_warps() * Plan::blocks; }
 
   // Which of its warp's rows a thread has, and which of that row's lanes and warps it is.
   KG_DEVICE static int seat() { return threadIdx.x % 32 / (gap > 1 ? 1 : lanes) % seats; }
   KG_DEVICE static int member() { return threadIdx.x / gap % lanes; }
-  KG_DEVICE static int warp() { return Plan::warps > 1 ? threadIdx.x / 32 : 0; }
+  KG_DEVICE static int warp() {
+    return Plan::warps > 1 ? blockIdx.x % Plan::blocks * block_warps() + threadIdx.x / 32 : 0;
+  }
   KG_DEVICE static int rank() { return warp() * lanes + member(); }
 
   template <typename Index>
   KG_DEVICE static Index row_in(Index block) {
-    if (Plan::warps > 1) return block * seats + seat();
+    if (Plan::warps > 1) return block / Plan::launched * seats + seat();
     return (block * (Plan::threads / 32) + int(threadIdx.x / 32)) * seats + seat();
   }
 
@@ -72,22 +85,39 @@ struct Team {
   KG_DEVICE Accumulator merge(Accumulator own) {
     own = merge_lanes<lanes>(own);
     if constexpr (Plan::warps > 1) {
-      constexpr int count = sizeof(Accumulator) / 4, width = lanes < Plan::warps ? lanes : Plan::warps;
-      auto* places = detail::shared_places<count, Plan::warps * seats>(turn ^= 1) + seat();
-      if (member() == 0) places[warp() * seats] = bitcast<detail::Words<count>>(own);
-      __syncthreads();
-      const int warps = Plan::keep == Keep::held ? blockDim.x / 32 : Plan::warps;
+      constexpr int width = lanes < most_warps ? lanes : most_warps;
+      const auto* places = publish(bitcast<detail::Words<sizeof(Accumulator) / 4>>(own));
       const int first = member() % width;
-      own = first < warps ? bitcast<Accumulator>(places[first * seats]) : Accumulator();
+      own = first < warps() ? bitcast<Accumulator>(places[first * seats]) : Accumulator();
       #pragma unroll
-      for (int step = width; step < Plan::warps; step += width) {
-        if (first + step < warps) own.merge(bitcast<Accumulator>(places[(first + step) * seats]));
+      for (int step = width; step < most_warps; step += width) {
+        if (first + step < warps()) own.merge(bitcast<Accumulator>(places[(first + step) * seats]));
       }
       own = merge_lanes<width>(own);
     }
     if (Accumulator::commutes || lanes == 1) return own;
     const int leader = threadIdx.x % 32 - member() * gap;
     return moved(own, [&](u32 word) { return __shfl_sync(~0u, word, leader); });
+  }
+
+  // Shows each warp's words to the whole team, `seats` apart.
+  template <int Count>
+  KG_DEVICE const detail::Words<Count>* publish(const detail::Words<Count>& own) {
+    auto* places = detail::shared_places<Count, most_warps * seats>(merges % 2) + seat();
+    if constexpr (Plan::blocks > 1) {
+      if (merges == 0) cluster::join();
+      #pragma unroll
+      for (int word = 0; word < Count; ++word) {
+        u32* place = places[warp()].words + word;
+        if (member() < Plan::blocks) cluster::send(merges, member(), place, own.words[word]);
+      }
+      cluster::receive(merges, warps() * sizeof(own));
+    } else {
+      if (member() == 0) places[warp() * seats] = own;
+      __syncthreads();
+    }
+    ++merges;
+    return places;
   }
 
   template <int Width, typename Accumulator>

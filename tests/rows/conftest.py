@@ -1,23 +1,37 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 import yaml
 
-from kgen.api import op_for
+from kgen.emit.unit import render_unit
+from kgen.resources import device_headers
+from kgen.runtime.backends.base import Source
+from kgen.runtime.op import Op
 from kgen.spec.library import Library
 
 
 @pytest.fixture(scope="session")
 def op_of(tmp_path_factory):
-    """An op of `x: T[..., n]`, unless the keys say otherwise."""
+    """An op of `x: T[..., n]`, unless the keys say otherwise.
+
+    `first` names a variant that takes every call, even one too small to need it.
+    """
     folder, numbers = tmp_path_factory.mktemp("rows"), itertools.count()
 
-    def make(compute, backend=None, **keys):
+    def make(compute, backend=None, first=None, **keys):
         keys = {"inputs": {"x": "T[..., n]"}, "outputs": {"y": "T[..., n]"}} | keys
         spec = {"name": "op"} | {key: value for key, value in keys.items() if value}
         path = folder / f"{next(numbers)}.yaml"
         path.write_text(yaml.safe_dump(spec | {"compute": compute}, sort_keys=False, width=1e6))
-        return op_for(Library().read(path)[0], Library(), backend)
+        unit = render_unit(Library().read(path)[0], Library())
+        tables = {
+            name: (*(replace(v, guard="True") for v in table if v.name == first), *table)
+            for name, table in unit.manifest.tables.items()
+        }
+        source = Source("op.cu", unit.cuda, device_headers(), {})
+        manifest = replace(unit.manifest, tables=tables)
+        return Op(manifest, source, lambda _: (manifest, source), backend=backend)
 
     return make
 

@@ -28,7 +28,7 @@ def op(tmp_path_factory):
 
 def test_each_listed_kernel(op):
     reached = set()
-    for number in (n for n, call in enumerate(CALLS) if call[0][:8] != "streamed"):
+    for number in (n for n, call in enumerate(CALLS) if not call[0].startswith("split")):
         (x, w, y), out, wanted = draw(number)
         assert op(x.view, w.view, *out) == "OK"
         for found, right in zip(out, wanted, strict=True):

@@ -8,12 +8,17 @@ from kgen.runtime.backends import choose
 from kgen.schedule.rows import TABLE
 
 
+NEED_HUGE_CALLS = ("streamed", "streamed_peeled", "split", "split_peeled")
+
+
 @pytest.fixture(scope="module")
-def op(op_of, backend):
-    made = op_of(FORMULA, backend, **KEYS)
-    calls = map(draw, range(len(CALLS)))
-    made.precompile([made.plan(b[0].view, b[1].view, out=out) for b, out, _ in calls])
-    return made
+def ops(op_of, backend):
+    """The op for each call."""
+    usual = op_of(FORMULA, backend, **KEYS)
+    forced = {name: op_of(FORMULA, backend, name, **KEYS) for name in NEED_HUGE_CALLS}
+    calls = [draw(number) for number, call in enumerate(CALLS) if call[0] not in forced]
+    usual.precompile([usual.plan(b[0].view, b[1].view, out=out) for b, out, _ in calls])
+    return [forced.get(name, usual) for name, *_ in CALLS]
 
 
 def test_the_calls_cover_the_table():
@@ -21,7 +26,8 @@ def test_the_calls_cover_the_table():
 
 
 @pytest.mark.parametrize("number", range(len(CALLS)), ids=lambda n: f"{CALLS[n][0]}-{n}")
-def test_each_schedule(op, number):
+def test_each_schedule(ops, number):
+    op = ops[number]
     (x, w, y), out, wanted = draw(number)
     plan = op.plan(x.view, w.view, out=out)
     assert {launch.variant.name for launch in plan.launches} == {CALLS[number][0]}
@@ -32,8 +38,9 @@ def test_each_schedule(op, number):
     assert y.stray_write(is_written=True) is None
 
 
-def test_results_do_not_depend_on_the_order_of_threads(op, backend, monkeypatch):
-    for number in (2, 9, 13):
+def test_results_do_not_depend_on_the_order_of_threads(ops, backend, monkeypatch):
+    for number in (2, 7, 11, 15):
+        op = ops[number]
         (x, w, _), out, _ = draw(number)
         first = [result.copy() for result in op(x.view, w.view, out=out)]
         if backend.name == "cpu":
