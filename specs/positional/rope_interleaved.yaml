@@ -4,7 +4,7 @@ dtypes:
   T: floats
   I: [i32, i64]
 inputs:
-  x: T[..., t, h, (d, half)]
+  x: T[..., t, h, n]
   cos: f32[p, d]
   sin: f32[p, d]
   positions: I[..., t]?
@@ -12,11 +12,16 @@ inputs:
 scalars:
   offset: 0
 outputs:
-  y: T[..., t, h, (d, half)]
+  y: T[..., t, h, n]
 axes:
-  half: 2
+  n: 2 * size(d)
 compute: |
-  y = rope(x, cos, sin, positions, start, offset)
+  position = offset + (cast(positions, i64) if given(positions) else t)
+  position = position + start if given(start) else position
+  # One axis rather than (d, 2), whose rows would be shorter than a vector.
+  partner = x.at(n=n ^ 1, outside=clamp)
+  turned = where(n & 1, partner, -partner)
+  y = x * cos.at(p=position, d=n // 2) + turned * sin.at(p=position, d=n // 2)
 reference: |
   at = np.arange(x.shape[-3]) if positions is None else positions
   at = offset + at + (0 if start is None else start[..., None])
