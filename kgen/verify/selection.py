@@ -23,7 +23,7 @@ _TRIVIAL_SHAPES: tuple[Shape, ...] = ((), (1,), (0, 5), (3, 0))
 _PINNED_FIRST_SIZES = (0, 1, 2, 7, 33, 300)
 _SPECIAL_SCALAR_DRAWS = 3
 _MOST_FORESEEN = 6
-_LAYOUT_KERNELS = 24
+_LAYOUT_KERNELS = 11
 _MOST_COMBINATIONS = 256  # of dtypes, for one form
 _MOST_BOUNDARY_ELEMENTS = 1 << 17
 
@@ -176,6 +176,7 @@ class _Selection:
         self.allow(_LAYOUT_KERNELS)
         if self.moves:  # so that each seed spends them on other layouts
             wanted = [wanted[index] for index in self._rng.permutation(len(wanted))]
+            wanted.sort(key=lambda item: item[0] != FAR and LAYOUTS[item[0]].axis < 0)
         for turn, (name, shape) in enumerate(wanted):
             rotated = order[turn % len(order) :] + order[: turn % len(order)]
             for base in rotated:

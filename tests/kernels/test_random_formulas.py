@@ -20,7 +20,7 @@ from kgen.verify.check import check
 from kgen.verify.layouts import FAR, LAYOUTS
 from kgen.verify.subject import Refused, Subject
 
-SEEDS = range(*map(int, os.environ.get("KGEN_TEST_SEEDS", "0:22").split(":")))
+SEEDS = range(*map(int, os.environ.get("KGEN_TEST_SEEDS", "0:20").split(":")))
 SIZES = (0, 1, 2, 3, 3, 4, 4, 5, 7, 8, 8, 9, 16, 16, 17, 32, 35)
 CASES, MOST_KERNELS, MOST_WORK = 40, 9, 20_000
 

@@ -29,6 +29,12 @@ class HostGpu:
         self.blocks[block.ctypes.data] = block
         return block.ctypes.data
 
+    def allocate_mapped(self, size):
+        return self.allocate(size, 0)
+
+    def synchronize(self):
+        """Its kernels have finished when they are launched."""
+
     def free(self, address, stream):
         del self.blocks[address]
 

@@ -121,6 +121,17 @@ def test_the_same_kernels_pass_without_it(subject, first_problem, text):
     assert first_problem(subject(text), "dense", "axis_first") is None
 
 
+@pytest.mark.parametrize("text", [GATHER, CENTRED, JOIN], ids=["errors", "workspace", "lists"])
+def test_kernels_pass_in_device_memory(subject, first_problem, text):
+    made = subject(text, backend="host")
+    assert first_problem(made, "dense", "axis_first", backend="host") is None
+
+
+def test_an_error_that_a_gpu_never_reports_is_found(subject, first_problem):
+    text, edit, message = FAULTS["an error that is not reported"]
+    assert message in first_problem(subject(text, edit, "host"), "dense", backend="host")
+
+
 HALF_CHECKS = ["ids[lane] >= 0", "ids[lane] < size_v", "kg::inside(int(ids[lane]), size_v)"]
 
 

@@ -20,7 +20,9 @@ def test_every_variant_form_and_dtype_is_reached_with_few_kernels(subject, trial
     made = subject(name)
     chosen = trials(made)
     (table,) = made.op.manifest.tables.values()
-    assert {launch.variant.name for launch in launches(chosen)} == {v.name for v in table}
+    # Each of these writes a tensor of its widest type, which rules that variant out.
+    possible = {variant.name for variant in table} - {"wide_rows"}
+    assert {launch.variant.name for launch in launches(chosen)} == possible
     assert {launch.values["index_bits"] for launch in launches(chosen)} == {32, 64}
     special = {(id(t.call.form), t.call.dtypes["T"]) for t in chosen if t.case.values == "special"}
     assert special == {(id(f), d) for f in made.forms for d in f.program.domain.variables["T"]}
