@@ -44,11 +44,11 @@ class Movement:
     touched: dict[Node, Array] = field(default_factory=dict)  # the elements that a put may write
     rivals: dict[Node, Rivals] = field(default_factory=dict)
 
-    def _note(self, node: Node, where: Array, cause: str, kind: type[Exception]) -> None:
+    def _note(self, node: Node, where: Array, cause: str) -> None:
         # A put into an empty tensor still has writers, and they miss it.
         extents = self._writers(node) if node.op == "put" else self.call.extents(node.axes)
         if where.any() and 0 not in extents:
-            self.errors.setdefault(cause, kind)
+            self.errors[cause] = IndexError
 
     def _candidates(
         self, axes: Sequence[str], positions: Sequence[Bounds]
@@ -71,7 +71,7 @@ class Movement:
                 found = found | beyond
                 if policy not in ("value", "skip"):
                     cause = f"an index is outside the axis '{axis}'"
-                    self._note(node, np.asarray(beyond | unknown), cause, IndexError)
+                    self._note(node, np.asarray(beyond | unknown), cause)
         return found
 
     def _gather(self, array: Array, positions: Mapping[str, Array]) -> Array:
@@ -112,7 +112,10 @@ class Movement:
         call, places = self.call, self.call.places(detail.axes)
         count = prod(call.extents(detail.axes))
         if count == 0 and detail.kind in NEED_AN_ELEMENT:
-            self._note(node, ~NEVER, f"{detail.kind} is over an empty axis", ValueError)
+            puts = (other for other in call.form.program.nodes if other.op == "put")
+            written = (*map(call.shape, call.written), *map(self._writers, puts))
+            if any(0 not in shape for shape in written):
+                self.errors[f"{detail.kind} is over an empty axis"] = ValueError
             return anything(dtype), ~NEVER
         shape = np.broadcast_shapes(call.extents(detail.axes), *(a.shape for a in value.arrays))
         shape = np.broadcast_shapes(shape, failed.shape)
