@@ -113,7 +113,7 @@ def test_headers_are_plain_c_and_can_be_included_together(tmp_path, compiler):
 )
 def test_nvcc_has_no_warning(tmp_path, spec):
     Launcher(tmp_path, spec).write()
-    flags = ["-std=c++17", "-O2", "-arch=sm_80", "-Xcompiler", ",".join(STRICT)]
+    flags = ["-std=c++17", "-O2", "-arch=compute_80", "-Xcompiler", ",".join(STRICT)]
     run("nvcc", *flags, "-c", "double_launch.cu", cwd=tmp_path)
 
 
@@ -130,7 +130,7 @@ def build_example(folder, arch):
 
 @needs_nvcc
 def test_the_example_links(tmp_path):
-    assert b"kgen_elu_launch" in build_example(tmp_path, "sm_80").read_bytes()
+    assert b"kgen_elu_launch" in build_example(tmp_path, "compute_80").read_bytes()
 
 
 @needs_nvcc

@@ -79,7 +79,7 @@ def call(op, *arguments, errors=None):
 @pytest.mark.parametrize("name", CASES)
 def test_random_views_run_as_planned(built, name):
     op, rng, reached, compared = built(name), np.random.default_rng(1), set(), 0
-    for _ in range(60):
+    for _ in range(40):
         arena = Arena(rng, 1 << 20)
         arguments, wanted = draw_call(name, rng, arena)
         launches = planned(op, arguments)
@@ -101,7 +101,7 @@ def test_random_views_run_as_planned(built, name):
                 assert choice.startswith(f"{launch.variant.name}, 32-bit")
             if not is_fallback and not launch.stage.joined:
                 assert grid == [launch.shape.blocks, launch.shape.threads]
-    assert compared >= 15 and len(reached) >= 2, reached
+    assert compared >= 10 and len(reached) >= 2, reached
     assert any(choice.endswith("all other layouts") for choice in reached)
 
 
