@@ -1,6 +1,6 @@
 """Puts a launch's axes in the order that suits it, and states what dispatch may ask about it.
 
-The facts are part of the manifest's format. `kg/launch.h` works them out alike for C callers.
+The facts are part of the manifest's format. `kg/host_facts.h` works them out alike for C.
 """
 
 from collections.abc import Mapping, Sequence
