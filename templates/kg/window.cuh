@@ -74,29 +74,6 @@ struct RowTaps {
   }
 };
 
-// One tap, for a row so short that most warps meet an end of it. Threads near an end read lane by
-// lane and the rest read packs, and neither waits for memory until both have asked.
-template <Outside Policy, typename T, int Vec, typename Position, typename Index>
-struct ShortRow {
-  RowTaps<Policy, 1, 0, T, Vec, Position, Index> ends;
-
-  KG_DEVICE Pack<T, Vec> tap(Index = 0) const {
-    const T* row = ends.tensor + ends.row;
-    const int shift = (int(ends.first & (Vec - 1)) + skew<Vec>(row)) & (Vec - 1);
-    const Position start = sub<Position>(ends.first, shift);
-    const bool is_clear = ends.guard && start >= 0 && start <= ends.size - 2 * Vec;
-    Run<T, Vec, 2> run{};
-    if (is_clear) {
-      run.packs[0] = load<Vec>(row + Index(start));
-      run.packs[1] = load<Vec>(row + Index(start) + Vec);
-    }
-    Lanes<T, Vec> lanes{};
-    if (!is_clear) lanes = ends.tap();
-    run.advance(shift);
-    return is_clear ? run.packs[0] : make_pack<T, Vec>([&](int lane) { return lanes[lane]; });
-  }
-};
-
 // Holds all that a slice's windows cover in registers.
 template <int Stride, int Dilation, int Taps, typename T, int Vec>
 struct Span {
@@ -163,9 +140,6 @@ KG_DEVICE auto window(const Indexed<Mode, const T, T, Count, Vec, Rank, Index, H
     span.template load<Policy, Mode == Access::sliding_aligned>(
         reader.tensor + reader.offset(0, rows[0]), size, start, in_lane(guard, 0), fill);
     return span;
-  } else if constexpr (Reader::slides && Stride == 1 && Dilation == 0 && Taps == 1 && Vec > 4) {
-    return ShortRow<Policy, T, Vec, Position, Index>{
-        {reader.tensor, reader.offset(0, rows[0]), size, start, in_lane(guard, 0), fill}};
   } else if constexpr (Reader::slides) {
     return RowTaps<Policy, Stride, Dilation, T, Vec, Position, Index>{
         reader.tensor, reader.offset(0, rows[0]), size, start, in_lane(guard, 0), fill};
