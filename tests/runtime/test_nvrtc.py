@@ -31,6 +31,7 @@ def needs_nvrtc():
 def test_instantiations_get_their_symbols_in_order():
     cubin = nvrtc.compile_cubin(SOURCE, ["fill<2>", "fill<1>", "fill<1 + 1>"], "sm_90a")
     assert cubin.symbols == ("_Z4fillILi2EEvPi", "_Z4fillILi1EEvPi", "_Z4fillILi2EEvPi")
+    assert cubin.parameter_counts == (1, 1, 1)
     assert cubin.image.startswith(b"\x7fELF")
 
 

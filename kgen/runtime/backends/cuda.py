@@ -58,13 +58,15 @@ class CudaKernel:
     device: Device
     module: _Module
     symbol: str
+    parameter_count: int
 
     def launcher(self, shape: LaunchShape) -> Launcher:
         with driver.pushed(self.device.primary_context):
             function = self.module.function(self.symbol)
-            parameters = driver.parameters_of(function)
+            parameters = driver.parameters_of(function, self.parameter_count)
         size = parameter_bytes(self.source_name, self.name, parameters, shape)
-        start = driver.library().cuLaunchKernelEx
+        # A launch that is known to need another context is not left to fail first.
+        start = driver.library().cuLaunchKernelEx if self._is_at_home() else self._start_elsewhere
         # The driver reads a slot with the GIL released, so each launch borrows one of its own.
         idle: list[tuple[Any, ...]] = []
 
@@ -82,13 +84,18 @@ class CudaKernel:
 
         return launch
 
+    def _is_at_home(self) -> bool:
+        return driver.create("cuCtxGetCurrent").value == self.device.primary_context.value
+
+    def _start_elsewhere(self, config: object, _: object, *parameters: object) -> int:
+        with self.device.entered():
+            function = self.module.function(self.symbol)
+            return int(driver.library().cuLaunchKernelEx(config, function, *parameters))
+
     def _launch_again(self, status: int, arguments: Sequence[object]) -> None:
         """The driver refuses a launch from a thread whose context is not the function's."""
-        if driver.create("cuCtxGetCurrent").value != self.device.primary_context.value:
-            config, _, *parameters = arguments
-            with self.device.entered():
-                function = self.module.function(self.symbol)
-                status = driver.library().cuLaunchKernelEx(config, function, *parameters)
+        if not self._is_at_home():
+            status = self._start_elsewhere(*arguments)
         if status:
             raise driver.DriverError(f"launching {self.name}", status)
 
@@ -121,6 +128,8 @@ class CudaBackend(Device):
         cubin = nvrtc.compile_cubin(source, instantiations, self.arch)
         module = _Module(cubin.image)
         return [
-            CudaKernel(name, source.name, self, module, symbol)
-            for name, symbol in zip(instantiations, cubin.symbols, strict=True)
+            CudaKernel(name, source.name, self, module, symbol, count)
+            for name, symbol, count in zip(
+                instantiations, cubin.symbols, cubin.parameter_counts, strict=True
+            )
         ]

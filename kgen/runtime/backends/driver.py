@@ -97,8 +97,11 @@ def device_count() -> int:
 
 def current_device() -> int | None:
     """The device of this thread's context, if it has one."""
+    # Asked only with a context, since compute-sanitizer reports every call that fails.
+    if problem() or not create("cuCtxGetCurrent").value:
+        return None
     device = c_int()
-    return None if problem() or library().cuCtxGetDevice(byref(device)) else device.value
+    return None if library().cuCtxGetDevice(byref(device)) else device.value
 
 
 def device_of(address: int) -> int:
@@ -140,15 +143,13 @@ def outside_capture() -> Iterator[None]:
         library().cuThreadExchangeStreamCaptureMode(byref(mode))
 
 
-def parameters_of(function: c_void_p) -> list[tuple[int, int]]:
+def parameters_of(function: c_void_p, count: int) -> list[tuple[int, int]]:
     """The offset and the size of each of a kernel's parameters."""
     found: list[tuple[int, int]] = []
     offset, size = c_size_t(), c_size_t()
-    read = library().cuFuncGetParamInfo
-    while not (status := read(function, c_size_t(len(found)), byref(offset), byref(size))):
+    for index in range(count):
+        call("cuFuncGetParamInfo", function, c_size_t(index), byref(offset), byref(size))
         found.append((offset.value, size.value))
-    if status != INVALID_VALUE:
-        raise DriverError("cuFuncGetParamInfo", status)
     return found
 
 

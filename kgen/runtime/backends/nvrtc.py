@@ -85,7 +85,8 @@ def _compile(source: Source, instantiations: Sequence[str], flags: Sequence[str]
             log = _read(program, "nvrtcGetProgramLog").rstrip(b"\0").decode(errors="replace")
             raise refusal(source, log.replace(_SOURCE_FILE, source.name) or str(error)) from None
         symbols = tuple(_symbol(program, instantiation) for instantiation in instantiations)
-        return Cubin(_read(program, "nvrtcGetCUBIN"), symbols)
+        ptx = _read(program, "nvrtcGetPTX").decode(errors="replace")
+        return Cubin.from_compiler(_read(program, "nvrtcGetCUBIN"), symbols, ptx)
     finally:
         _call("nvrtcDestroyProgram", byref(program))
 

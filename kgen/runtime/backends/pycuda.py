@@ -162,13 +162,15 @@ class PycudaBackend(Device):
                     path.write_text(text, encoding="utf-8")
                 image = self._run_source_module(_render_unit(source, instantiations), scratch)
                 (ptx,) = Path(scratch).glob("*.ptx")
-                symbols = dict(_TABLE_ENTRY.findall(ptx.read_text("utf-8", errors="replace")))
+                assembly = ptx.read_text("utf-8", errors="replace")
         except self.api.CompileError as error:
             log = f"{error.stderr or ''}\n{error.stdout or ''}".replace(f"{scratch}/", "")
             raise refusal(source, log.replace(_SOURCE_FILE, source.name)) from None
         except (OSError, self.api.Error) as error:
             raise BackendError(f"PyCUDA could not build {source.name}: {error}") from error
-        return Cubin(image, tuple(symbols[str(index)] for index in range(len(instantiations))))
+        table = dict(_TABLE_ENTRY.findall(assembly))
+        symbols = [table[str(index)] for index in range(len(instantiations))]
+        return Cubin.from_compiler(image, symbols, assembly)
 
     def _run_source_module(self, unit: str, scratch: str) -> bytes:
         from pycuda import compiler
@@ -216,8 +218,10 @@ def _parameters_in(cubin: Cubin) -> list[list[tuple[int, int]]]:
     module = driver.create("cuModuleLoadData", cubin.image)
     try:
         return [
-            driver.parameters_of(driver.create("cuModuleGetFunction", module, symbol.encode()))
-            for symbol in cubin.symbols
+            driver.parameters_of(
+                driver.create("cuModuleGetFunction", module, symbol.encode()), count
+            )
+            for symbol, count in zip(cubin.symbols, cubin.parameter_counts, strict=True)
         ]
     finally:
         driver.call("cuModuleUnload", module)
