@@ -31,7 +31,7 @@ _HELD = _Plan(
 )
 _STREAMED = _Plan(
     "streamed_peeled",
-    "aligned",
+    "flat",
     {"warps": "16", "items": _ITEMS},
     "length > 512 and lead.step == 1",
 )
@@ -50,8 +50,8 @@ def list_row_kernels(subject: Subject, table: Sequence[Variant], combinations: i
 class _RowListing(Listing):
     def __init__(self, subject: Subject, variant: Variant, plan: _Plan) -> None:
         guard = plan.guard or variant.guard
-        if plan.mode == "aligned":
-            guard += f" and all(not t.moves or {variant.access['aligned']} for t in tensors)"
+        if plan.mode != "gathered":
+            guard += f" and all(not t.moves or {variant.access[plan.mode]} for t in tensors)"
         is_fallback = plan is _FALLBACK
         self._outer_rank = subject.most_rank if is_fallback else 2
         pinned = replace(

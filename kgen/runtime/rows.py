@@ -12,7 +12,7 @@ from math import gcd, prod
 from typing import Any
 
 from kgen import hostexpr
-from kgen.manifest import Manifest, Stage
+from kgen.manifest import Manifest, Stage, dense_strides
 from kgen.runtime.backends.base import LaunchShape
 from kgen.runtime.dispatch import (
     Launch,
@@ -31,7 +31,8 @@ PARTIAL_BYTES = 40  # as `kg::partial_bytes`
 class TensorFacts:
     size: int
     moves: bool  # it has an element for each of the row's, and is not indexed
-    step: int  # if so, its stride along the row's last axis
+    flat: bool  # and those lie one after another
+    step: int  # if it moves, its stride along the row's last axis
     outer_step: int  # its stride along the last outer axis
     # In elements, the greatest common divisor of 16, its address, and its other strides; and the
     # same for its differences from the anchor.
@@ -132,6 +133,7 @@ def _facts(
         TensorFacts(
             size=operands[place].size,
             moves=name in moving,
+            flat=name in moving and row.strides[place] == dense_strides(row.extents),
             step=row.strides[place][-1] if name in moving else 0,
             outer_step=outer.strides[place][-1],
             grain=gcd(16, *starts(place)),
@@ -154,6 +156,7 @@ def _facts(
         "rows": rows,
         "length": length,
         "count": rows * length,
+        "inner": row.extents[-1],
         "outer_inner": outer.extents[-1],
         "reach": max(rows * length, rows, *spans, *magnitudes),
         "widest": max(tensors[place].size for place in (lead, *written)),

@@ -28,12 +28,16 @@ SLOW = frozenset[str]()
 
 _WIDEST = "minimum(16 // widest, most_lanes)"
 _ACROSS = "0 < abs(lead.outer_step) < abs(lead.step)"
-_PEELS = "rank == 1 and lead.step == 1 and anchor.step == 1 and grain < vec and length >= 16 * vec"
+_PEELS = "lead.flat and anchor.flat and grain < vec and length >= 16 * vec and inner >= vec"
 _ALIGNS = "minimum(16, vec * t.size) == 0"
 _UNALIGNED = {"broadcast": "t.step == 0", "shifted": "t.step == 1", "gathered": "True"}
 _ACCESS = {
-    "aligned": {"aligned": f"t.step == 1 and t.grain * t.size % {_ALIGNS}", **_UNALIGNED},
-    "peeled": {"aligned": f"t.step == 1 and t.lag * t.size % {_ALIGNS}", **_UNALIGNED},
+    "aligned": {
+        "flat": f"t.flat and t.grain * t.size % {_ALIGNS}",
+        "aligned": f"t.step == 1 and t.grain * t.size % {_ALIGNS}",
+        **_UNALIGNED,
+    },
+    "peeled": {"flat": f"t.flat and t.lag * t.size % {_ALIGNS}", **_UNALIGNED},
     "across": {"broadcast": "t.step == 0", "gathered": "True"},
 }
 _VEC = {"aligned": f"minimum({_WIDEST}, grain)", "peeled": _WIDEST, "across": "1"}
@@ -73,14 +77,16 @@ def _held(name: str, lie: str) -> Variant:
         "threads": "32 * used_warps if warps > 1 else 128",
     }
     # With one pass there is nothing to keep, and a few threads do as well as many.
-    return _variant(name, "held", lie, "used_warps <= (16 if reads > 1 else 4)", let)
+    fits = "used_warps <= (16 if reads > 1 else 4) and (slices <= 2048 or rows >= 32)"
+    return _variant(name, "held", lie, fits, let)
 
 
 def _clustered(name: str, lie: str) -> Variant:
     let = {
-        "items": "fixed_items or minimum(4 if slices <= 16384 else 8, most_items)",
+        "wanted": "8 if slices > 16384 else 2 if slices <= 4096 and rows < 32 else 4",
+        "items": "fixed_items or minimum(wanted, most_items)",
         "lanes": "32",
-        "warps": "16",
+        "warps": "8 if slices <= 2048 * items else 16",
         "cluster": "maximum(power_of_two(ceil_divide(slices, 32 * warps * items)), 2)",
         "threads": "32 * ceil_divide(slices, 32 * items * cluster)",
     }
@@ -106,10 +112,10 @@ def _split(name: str, lie: str) -> Variant:
     return _variant(name, "split", lie, f"passes > 0 and {few}", let)
 
 
-_STREAMED_ITEMS = "fixed_items or minimum(4 if vec * widest >= 8 else 8, most_items)"
+_STREAMED_ITEMS = "fixed_items or minimum(clamp(32 // (vec * widest), 4, 16), 2 * most_items)"
 # Lanes that would find no neighbouring column go down the column instead.
 _DOWN_COLUMNS = {
-    "items": "fixed_items or minimum(16, 2 * most_items)",
+    "items": "fixed_items or minimum(32 if widest < 4 and reads == 1 else 16, 4 * most_items)",
     "lanes": "1 if outer_inner > 8 else 8",
     "warps": "1 if rows * lanes >= 2**17 else 8",
 }
@@ -132,11 +138,11 @@ TABLE = (
         "columns_split",
         "split",
         "across",
-        "passes > 0 and parts > 1",
+        "passes > 0 and parts > 1 and row_blocks < 1024",
         {
             **_DOWN_COLUMNS,
             "rounds": "length // (lanes * warps * items)",
-            "parts": "minimum(minimum(2048 // row_blocks, rounds // 8), 256 * lanes)",
+            "parts": "minimum(minimum(8192 // row_blocks, rounds // 4), 256 * lanes)",
         },
     ),
     _variant("columns_streamed", "streamed", "across", "True", _DOWN_COLUMNS),

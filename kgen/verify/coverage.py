@@ -63,12 +63,12 @@ def add_movement(selection: Selection, bases: Sequence[Case]) -> None:
         _add_widths(selection, bases)
 
 
-def _pinned(case: Case, sizes: dict[str, int]) -> Case:
+def pinned(case: Case, sizes: dict[str, int]) -> Case:
     pins = tuple((name, str(size)) for name, size in sizes.items())
     return replace(case, choices=case.choices + pins)
 
 
-def _free_axes(trial: Trial) -> list[str]:
+def free_axes(trial: Trial) -> list[str]:
     call = trial.call
     axes = dict.fromkeys(axis for tensor in call.tensors for axis in tensor.axes)
     return [axis for axis in axes if axis != GROUP and axis not in call.spec.axes]
@@ -81,12 +81,12 @@ def _add_extremes(selection: Selection, bases: Sequence[Case]) -> None:
     base = replace(trial.case, shape=_SMALL, draw=1)
     selection.allow(_KERNELS)
     reduced = {a for n in traits.needed_nodes(program) if n.op == "reduce" for a in n.detail.axes}
-    for axis in _free_axes(trial):
+    for axis in free_axes(trial):
         for size in (0, _LONG) if axis in reduced else (0,):
-            selection.add(_pinned(base, {axis: size}), selection.has_room)
+            selection.add(pinned(base, {axis: size}), selection.has_room)
     counted = [*program.lists, *(p.name for p in spec.scalars if p.type == "list[int]")]
     for count in _PIECE_COUNTS if counted else ():
-        selection.add(_pinned(replace(base, shape=(3, 4 * count)), dict.fromkeys(counted, count)))
+        selection.add(pinned(replace(base, shape=(3, 4 * count)), dict.fromkeys(counted, count)))
 
 
 def _features(trial: Trial) -> Iterator[tuple[str, ...]]:
@@ -107,8 +107,8 @@ def _add_widths(selection: Selection, bases: Sequence[Case]) -> None:
     for turn, (base, (layout, width)) in enumerate(pairs):
         first = selection.chosen[base]
         last_dims = (tensor.dims[-1] for tensor in first.call.tensors if tensor.dims)
-        fastest = {axis: width for dim in last_dims for axis in dim if axis in _free_axes(first)}
-        case = _pinned(replace(base, layout=layout, shape=(3, width), draw=turn % 5), fastest)
+        fastest = {axis: width for dim in last_dims for axis in dim if axis in free_axes(first)}
+        case = pinned(replace(base, layout=layout, shape=(3, width), draw=turn % 5), fastest)
         if trial := selection.trial(case):
             features = set(_features(trial))
             is_new = selection.full or (selection.has_room and not features <= reached)

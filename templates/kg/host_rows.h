@@ -10,7 +10,7 @@ namespace kg::host {
 
 struct RowTensorFacts {
   i64 size, step, outer_step, grain, lag;
-  bool moves;
+  bool moves, flat;
 };
 
 // These two become whatever a kernel takes.
@@ -33,7 +33,7 @@ class RowWork {
 
  public:
   i64 outer_rank = 0, rank = 0, rows = 0, length = 0, count = 0, outer_inner = 0, reach = 0;
-  i64 grain = 1;
+  i64 inner = 0, grain = 1;
   Bounded<RowTensorFacts, kOperands> tensors;
   RowTensorFacts lead = {}, anchor = {};
 
@@ -43,7 +43,7 @@ class RowWork {
     arrange(outer, false, true);
     arrange(row, true, !keeps_order);
     outer_rank = outer.rank(), rank = row.rank(), rows = outer.count(), length = row.count();
-    count = capped_product(rows, length), outer_inner = outer.inner();
+    count = capped_product(rows, length), inner = row.inner(), outer_inner = outer.inner();
     reach = maximum(maximum(count, rows), stage.magnitude);
     for (int i = 0; i < stage.operands.size(); ++i) {
       const bool is_tensor = i < stage.tensors;
@@ -107,6 +107,12 @@ class RowWork {
     facts.size = size(t);
     facts.moves = !operand.is_indexed() && !operand.is_per_row;
     facts.step = facts.moves ? row.step(t) : 0;
+    facts.flat = facts.moves;
+    i64 stride_if_flat = 1;
+    for (int axis = row.rank() - 1; axis >= 0; --axis) {
+      facts.flat &= row.lines[axis].steps[t] == stride_if_flat;
+      stride_if_flat = capped_product(stride_if_flat, row.lines[axis].extent);
+    }
     facts.outer_step = outer.step(t);
     facts.grain = gcd(16, start(t)), facts.lag = gcd(16, start(t) - start(other));
     const auto note = [&](const auto& line) {

@@ -15,18 +15,20 @@ struct Element {
 
 // The slices that a thread takes at one time: Items of them, Gap elements apart, or fewer at the
 // row's end. They are kept from item `Kept` on.
-template <int Vec, int Items, int Gap, int Kept, int Rank, typename Index>
+template <int Vec, int Items, int Gap, int Kept, int Rank, typename Index, Cut How = Cut::rows>
 struct Share {
   static constexpr int vec = Vec, items = Items, kept = Kept;
 
   const Shape<Rank, Index>& shape;
   Index first, end;
-  bool is_full = false;  // if that is known as the kernel is compiled
+  int least = 0, most = Items;  // how many it has, as far as the compiler can be told
 
-  KG_DEVICE bool has(int item) const { return is_full || item * Gap < end - first; }
+  KG_DEVICE bool has(int item) const {
+    return item < least || (item < most && item * Gap < end - first);
+  }
 
   KG_DEVICE auto slice(int item) const {
-    Slice<Vec, Rank, Index, Cut::rows> found;
+    Slice<Vec, Rank, Index, How> found;
     found.shape = &shape;
     found.exists = true;
     found.begin = 0;
@@ -38,7 +40,9 @@ struct Share {
 
   // In bytes from the first item, which makes each address one multiply-add.
   template <typename T>
-  KG_DEVICE T* element(int item, T* row, Index step) const {
+  KG_DEVICE T* element(int item, T* row, const Strides<Rank, Index>& strides) const {
+    if (Rank > 1) return row + shape.locate(has(item) ? first + item * Gap : 0).offset(strides);
+    const Index step = strides.step();
     const auto bytes = reinterpret_cast<const char*>(row + i64(first) * step);
     return (T*)(bytes + i64(step) * (item * Gap * int(sizeof(T))));
   }
@@ -54,6 +58,7 @@ struct Share {
       for (int lane = 0; lane < Vec; ++lane) {
         Element<Rank, Index> at{Kept + item, lane, whole.start + lane, whole.point};
         at.point.column() += lane;
+        if (How == Cut::flat) at.point = shape.locate(at.position);
         visit(at);
       }
       tensors.flush(*this, item);
@@ -71,7 +76,7 @@ struct RowStrides {
   template <Access Mode>
   KG_DEVICE Strides<Rank, Index> known() const {
     auto steps = row;
-    if (Mode == Access::aligned || Mode == Access::shifted) steps.along[Rank - 1] = 1;
+    if (Mode <= Access::shifted) steps.along[Rank - 1] = 1;
     if (Mode == Access::broadcast) steps.along[Rank - 1] = 0;
     return steps;
   }
@@ -79,12 +84,17 @@ struct RowStrides {
 
 template <Access Mode, typename T, typename Plan, int Rank, typename Index>
 struct RowInput {
+  // The lanes of a slice, unless it may run on into the next line of the row.
+  static constexpr bool is_one_for_all =
+      Mode == Access::broadcast && (Rank == 1 || Plan::lie != Lie::peeled);
+
   const T* start;
   Strides<Rank, Index> strides;
   bool is_held = false;
   Pack<T, Plan::vec> packs[Plan::items + (Plan::lie == Lie::peeled)];
 
   KG_DEVICE T operator[](const Element<Rank, Index>& at) const {
+    if (is_one_for_all) return packs[at.item][0];
 #ifdef __CUDA_ARCH__
     if constexpr (is_same<T, bf16> && Plan::vec > 1) {  // as halves, each widens in one step
       u16 halves[2];
@@ -102,9 +112,10 @@ struct RowInput {
     #pragma unroll
     for (int item = 0; item < Share::items; ++item) {
       auto& pack = packs[Share::kept + item] = {};
-      if (!share.has(item)) continue;
-      if constexpr (Share::vec == 1 && Rank == 1) {
-        const T element = read(share.element(item, start, strides.step()));
+      // A row of several axes is never empty, and with no branch its tensors share coordinates.
+      if (!share.has(item) && !(is_one_for_all && Rank > 1)) continue;
+      if constexpr (Share::vec == 1 || is_one_for_all) {
+        const T element = read(share.element(item, start, strides));
         pack.words[0] = bitcast<unsigned_of_size<sizeof(T)>>(element);
       } else {
         pack = load<Mode>(start, strides, share.slice(item));
@@ -127,8 +138,8 @@ struct RowOutput {
 
   template <typename Share>
   KG_DEVICE void flush(const Share& share, int item) const {
-    if constexpr (Share::vec == 1 && Rank == 1) {
-      *share.element(item, start, strides.step()) = lanes[0];
+    if constexpr (Share::vec == 1) {
+      *share.element(item, start, strides) = lanes[0];
     } else {
       store<Mode>(start, strides, share.slice(item), lanes);
     }

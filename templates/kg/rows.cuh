@@ -34,7 +34,7 @@ struct Row {
   static constexpr int vec = Plan::vec, gap = Plan::lanes * vec;
   static constexpr bool is_long = Plan::keep != Keep::held, is_split = Plan::keep == Keep::split;
   static constexpr bool is_peeled = Plan::lie == Lie::peeled;
-  static_assert(!is_peeled || (Rank == 1 && Plan::lanes >= 2 * vec), "a lane for each end element");
+  static_assert(!is_peeled || Plan::lanes >= 2 * vec, "a lane for each end element");
 
   const Shape<Rank, Index>& shape;
   Team<Plan> team;
@@ -111,7 +111,8 @@ struct Row {
   }
 
  private:
-  using Slices = Share<vec, Plan::items, gap, 0, Rank, Index>;
+  using Slices = Share<vec, Plan::items, gap, 0, Rank, Index,
+                       is_peeled ? Cut::flat : Cut::rows>;
   using Ends = Share<1, 1, 1, Plan::items, Rank, Index>;
 
   KG_DEVICE int stride() const { return team.warps() * Plan::items * gap; }
@@ -142,13 +143,18 @@ struct Row {
     #pragma unroll 1
     for (Index round = part; round < rounds; round += step) {
       Slices share = slices(backwards ? rounds - 1 - round : round);
-      if constexpr (vec == 1) {  // where a test for each element would cost as much as the work
-        if (share.has(Plan::items - 1)) {
-          share.is_full = true;
-          tensors.fetch(share);
-          action(share);
+      // With single elements, a test for each would cost as much as the work.
+      if constexpr (vec == 1 && Plan::items > 4) {
+        if (!share.has(Plan::items - 1)) {
+          share.most = 4;
+          #pragma unroll 1
+          for (; share.has(0); share.first += 4 * gap) {
+            tensors.fetch(share);
+            action(share);
+          }
           continue;
         }
+        share.least = Plan::items;
       }
       tensors.fetch(share);
       action(share);

@@ -15,7 +15,7 @@ enum class Keep {
 // How a row lies in memory.
 enum class Lie {
   aligned,  // it is a whole number of slices
-  peeled,   // whole slices lie between a few single elements at either end
+  peeled,   // it is contiguous: whole slices lie between a few single elements at its ends
   across,   // neighbouring rows are closer than a row's own elements, so neighbours take those
 };
 

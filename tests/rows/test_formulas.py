@@ -50,6 +50,18 @@ def test_several_axes_with_positions_and_weights(op_of, backend):
         np.testing.assert_array_equal(place, x.transpose(1, 0, 2).reshape(3, -1).argmin(1))
 
 
+def test_a_peeled_row_runs_on_across_the_ends_of_its_lines(op_of, backend):
+    inputs = {"x": CUBE, "w": "T[b]", "v": "T[c]"}
+    op = op_of(
+        "y = x * w + v * c - sum(x * w, over=(b, c))", backend, inputs=inputs, outputs={"y": CUBE}
+    )
+    x, w, v = numbers(3, 7, 23), numbers(7), numbers(23)
+    assert op.plan(x, w, v).launches[0].variant.name == "held_peeled"
+    scaled = x * w[:, None]
+    wanted = scaled + v * np.arange(23) - scaled.sum((1, 2), keepdims=True)
+    np.testing.assert_array_equal(op(x, w, v), wanted)
+
+
 def test_rows_and_then_columns(op_of, backend):
     compute = "z = x - max(x, over=c)\ny = z - min(z, over=b)"
     x = numbers(2, 5, 7)

@@ -8,7 +8,7 @@ import yaml
 from launcher.harness import Launcher
 from rows.calls import CALLS, FORMULA, KEYS, draw, expected
 
-FACTS = ("outer_rank", "rank", "rows", "length", "outer_inner", "reach", "grain")
+FACTS = ("outer_rank", "rank", "rows", "length", "inner", "outer_inner", "reach", "grain")
 
 
 def facts_of(launch):

@@ -96,3 +96,13 @@ def test_special_values_meet_in_every_pair():
 def test_a_bad_case_name_is_refused(text):
     with pytest.raises(KgenError):
         parse_case(text)
+
+
+@pytest.mark.parametrize("name", ["softmax", "sum", "cross_entropy", "layer_norm"])
+def test_every_schedule_of_a_row_is_reached(subject, trials, name):
+    made = subject(name)
+    ((table, variants),) = made.op.manifest.tables.items()
+    # These take tens of millions of elements, and the cpu back end streams a cluster's row.
+    too_large = {"streamed", "streamed_peeled"} if table == "rows" else set()
+    reached = {launch.variant.name for trial in trials(made) for launch in trial.launches}
+    assert reached == {variant.name for variant in variants} - too_large

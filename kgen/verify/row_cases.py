@@ -1,0 +1,57 @@
+"""Cases that take each row stage through the schedules that only long rows or columns get."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kgen.manifest import GROUP, Stage
+from kgen.verify.case import Case
+from kgen.verify.coverage import Selection, free_axes, pinned
+from kgen.verify.layouts import element_count
+from kgen.verify.subject import Trial
+
+# A layout, a number of rows and their length; the shortest that reaches a schedule comes first.
+_ROWS = (
+    ("dense", 5, 48),
+    ("dense", 3, 1031),
+    ("transposed", 11, 40),
+    ("transposed", 11, 300),
+    ("transposed", 9, 2100),
+    ("reversed", 2, 2100),
+    ("reversed", 2, 33000),
+    *(("dense", 1, length) for length in (9001, 17001, 35001, 70001, 140001, 270001)),
+)
+_MOST_ELEMENTS = 600_000
+_MOST_SPECIAL_ELEMENTS = 20_000
+
+
+def add_schedules(selection: Selection, bases: Sequence[Case]) -> None:
+    """Each in one dtype, which the seed chooses; if full, in all."""
+    reached = {key for trial in selection.chosen.values() for key in _schedules(selection, trial)}
+    for turn, (layout, rows, length) in enumerate(_ROWS, selection.subject.seed):
+        for base in bases if selection.full else [bases[turn % len(bases)]]:
+            first = selection.chosen[base]
+            for stage in (launch.stage for launch in first.launches if launch.stage.row):
+                case = _sized(replace(base, layout=layout), first, stage, rows, length)
+                trial = selection.trial(case)
+                if trial is None or element_count(trial.call) > _MOST_ELEMENTS:
+                    continue
+                if not reached.issuperset(_schedules(selection, trial)):
+                    reached.update(_schedules(selection, trial))
+                    selection.add(case)
+                    if element_count(trial.call) <= _MOST_SPECIAL_ELEMENTS:
+                        selection.add(replace(case, values="special"), may_compile=False)
+
+
+def _schedules(selection: Selection, trial: Trial) -> Iterator[tuple[str, ...]]:
+    for launch in (launch for launch in trial.launches if launch.stage.row):
+        kernel = launch.instantiation.partition("kg::RowPlan")[0]  # its formula and dtypes
+        yield launch.stage.table, launch.variant.name, kernel * selection.full
+
+
+def _sized(case: Case, trial: Trial, stage: Stage, rows: int, length: int) -> Case:
+    """One axis of the row is long, one other counts the rows, and the rest are single."""
+    axes = [axis for axis in stage.axes if axis == GROUP or axis in free_axes(trial)]
+    sizes = dict.fromkeys(axes, 1)
+    sizes |= dict.fromkeys([axis for axis in axes if axis not in stage.row][-1:], rows)
+    sizes |= dict.fromkeys([axis for axis in axes if axis in stage.row][-1:], length)
+    return pinned(replace(case, shape=(sizes.pop(GROUP, 1),)), sizes)
