@@ -15,7 +15,10 @@ from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
 # What the skeletons call their own parameters and locals.
-TEMPLATE_PARAMETERS = "Formula Threads Vec Items Edge Index Rank GroupRank How Slice Tile Axes Axis Capacity Column Plan OuterRank"
+TEMPLATE_PARAMETERS = (
+    "Formula Threads Vec Items Edge Index Rank GroupRank How Slice Tile Axes Axis Capacity Column"
+    " Plan OuterRank"
+)
 _LOCALS = "formula count shape dense strides packs pack first rest item lane slice slices tile"
 
 # The manifest's name for how a scalar of each plain type is passed.

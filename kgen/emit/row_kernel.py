@@ -39,18 +39,18 @@ class RowKernel(Kernels):
         given = f"({', '.join(self._values)})" if self._values else "{}"
         operands = self._operands() + ["kg::u32* errors"] * bool(stage.checks)
         operands.insert(len(self._tensors), "kg::Partials<Plan> partials")
-        anchors = [name for name in stage.written if name not in stage.per_row]
-        context: dict[str, Any] = dict(
-            prefix=self._prefix,
-            leading="".join(f"{parameter}, " for parameter in leading),
-            accesses=", ".join(f"kg::Access {tensor.access}" for tensor in self._tensors),
-            stride_parameters=", ".join(parameters),
-            anchor=by_name[[*anchors, stage.lead][0]],
-            construct=f"const {self._formula}<{', '.join([*types, 'Index'])}> formula{given};",
-            results=[by_name[name] for name in stage.written if name in stage.per_row],
-            arguments=arguments + ["checks"] * bool(stage.checks),
-            checks=len(stage.checks),
-        )
+        anchors = [name for name in stage.written if name not in stage.per_row]  # as the host's
+        context: dict[str, Any] = {
+            "prefix": self._prefix,
+            "leading": "".join(f"{parameter}, " for parameter in leading),
+            "accesses": ", ".join(f"kg::Access {tensor.access}" for tensor in self._tensors),
+            "stride_parameters": ", ".join(parameters),
+            "anchor": by_name[[*anchors, stage.lead][0]],
+            "construct": f"const {self._formula}<{', '.join([*types, 'Index'])}> formula{given};",
+            "results": [by_name[name] for name in stage.written if name in stage.per_row],
+            "arguments": arguments + ["checks"] * bool(stage.checks),
+            "checks": len(stage.checks),
+        }
         macros = {"OPERANDS": ", ".join(operands)}
         kernels = self._schedule.kernels
         texts = (render("kernels/rows.cu.j2", macros, kernel=name, **context) for name in kernels)

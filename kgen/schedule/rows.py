@@ -162,7 +162,8 @@ def schedule_of(spec: Spec, stage: Stage) -> Schedule:
     plain = [t.name for t in stage.tensors if not t.view.indexed and t.name not in stage.per_row]
     writes_rows = any(name in stage.written for name in plain)
     # Each element that a thread takes is a copy of the formula, and holds registers.
-    weight = max(len(stage.order) // 128, sum(name in stage.loaded for name in plain) // 4)
+    copies = len(stage.order) * max(len(passes), 2) // 2  # a pass repeats what came before it
+    weight = max(copies // 128, sum(name in stage.loaded for name in plain) // 4)
     threads = spec.schedule.threads_per_block or 0
     settings = {
         "block_warps": 1 << max(threads // 32, 1).bit_length() - 1 if threads else 0,

@@ -105,7 +105,7 @@ class _Cutter:
             else:
                 key = frozenset(self._buffer_of(tensor, False).axes), program.lists.get(tensor.name)
                 groups.setdefault(key, []).append(tensor)
-        waiting = [
+        waiting: list[Targets] = [
             [(self._buffer_of(t, False), program.stores[t.name]) for t in written]
             for _, written in sorted(groups.items(), key=lambda group: -len(group[0][0]))
         ]

@@ -132,7 +132,9 @@ class _Draw:
         return tuple(first if size is None else size for size in pinned.shape)
 
     def call(self) -> Call:
-        most = max(_LEAST_WORK, 3 * math.prod(self._shape()))
+        # A long axis that is pinned leaves room for several rows.
+        long = (9 * size for axis, size in self.pins.items() if axis in self.axes)
+        most = max(_LEAST_WORK, 3 * math.prod(self._shape()), *long)
         call = self._call()
         while self.spec.layout is None and extents.work(call) > most and self._shrink():
             call = self._call()

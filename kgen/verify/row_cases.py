@@ -18,7 +18,7 @@ _ROWS = (
     ("transposed", 9, 2100),
     ("reversed", 2, 2100),
     ("reversed", 2, 33000),
-    *(("dense", 1, length) for length in (9001, 17001, 35001, 70001, 140001, 270001)),
+    *(("dense", 1, length) for length in (5001, 9001, 17001, 35001, 70001, 140001, 270001)),
 )
 _MOST_ELEMENTS = 600_000
 _MOST_SPECIAL_ELEMENTS = 20_000
@@ -54,4 +54,10 @@ def _sized(case: Case, trial: Trial, stage: Stage, rows: int, length: int) -> Ca
     sizes = dict.fromkeys(axes, 1)
     sizes |= dict.fromkeys([axis for axis in axes if axis not in stage.row][-1:], rows)
     sizes |= dict.fromkeys([axis for axis in axes if axis in stage.row][-1:], length)
-    return pinned(replace(case, shape=(sizes.pop(GROUP, 1),)), sizes)
+    written = (tensor for tensor in trial.call.tensors if tensor.role != "input")
+    widest = max(written, key=lambda tensor: len(tensor.axes))  # whose shape a case's is
+    shape = tuple(sizes.get(dim[-1], 1) for dim in widest.dims)
+    if GROUP in sizes and GROUP not in widest.axes:
+        shape = (sizes[GROUP], *shape)
+    sizes.pop(GROUP, None)
+    return pinned(replace(case, shape=shape), sizes)

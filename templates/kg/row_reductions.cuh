@@ -266,7 +266,7 @@ struct Inverse {
   static constexpr bool is_fast = detail::wants_fast<Result, R>;
   R divisor, scale = 1, reciprocal = 1;
 
-  KG_DEVICE static bool is_moderate(R value) { return abs(value) > 0x1p-50f && abs(value) < 0x1p50f; }
+  KG_DEVICE static bool is_moderate(R x) { return abs(x) > 0x1p-50f && abs(x) < 0x1p50f; }
 
   KG_DEVICE explicit Inverse(R value) : divisor(value) {
     if constexpr (is_fast) {  // scaled so that the reciprocal neither overflows nor vanishes

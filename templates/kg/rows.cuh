@@ -13,8 +13,8 @@
 
 namespace kg {
 
-// A split row's launches. Each block takes one of `parts` parts of the same rows as `row_blocks`
-// apart. Launch `pass` merges the parts of earlier passes, makes its own, and goes no further.
+// A split row's launches. Blocks that are `row_blocks` apart take different parts of the same rows.
+// Launch `pass` merges the parts of earlier passes, makes its own, and goes no further.
 template <typename Index>
 struct Split {
   Index row_blocks, parts, pass;
@@ -139,7 +139,8 @@ struct Row {
   template <typename Tensors, typename Action>
   KG_DEVICE void stream(const Tensors& tensors, bool backwards, Action action) const {
     if constexpr (is_peeled) tensors.fetch(ends());
-    const Index rounds = (tail - head + (stride() - 1)) / stride(), step = is_split ? split.parts : 1;
+    const Index rounds = (tail - head + (stride() - 1)) / stride();
+    const Index step = is_split ? split.parts : 1;
     #pragma unroll 1
     for (Index round = part; round < rounds; round += step) {
       Slices share = slices(backwards ? rounds - 1 - round : round);

@@ -7,7 +7,6 @@ from rows.calls import CALLS, FORMULA, KEYS, draw
 from kgen.runtime.backends import choose
 from kgen.schedule.rows import TABLE
 
-
 NEED_HUGE_CALLS = ("streamed", "streamed_peeled", "split", "split_peeled")
 
 

@@ -62,8 +62,9 @@ def test_the_kernel_checks_the_rest(plan, position):
 
 
 def test_a_reduction_that_threads_would_repeat_gets_a_stage(plan):
-    repeated = plan("y = x - mean(x, over=n)")
-    own = plan("y = mean(square(x - mean(x, over=n)), over=n)", outputs={"y": "T[...]"})
+    keys = {"axes": {"r": 3}, "outputs": {"y": "T[..., n]"}}
+    repeated = plan("y = x - max(sum(x.at(n=n + r, outside=0), over=r), over=n)", **keys)
+    own = plan("y = x - sum(x.at(n=n + r, outside=0), over=r)", **keys)
     assert (len(repeated.stages), len(repeated.workspaces)) == (2, 1)
     assert (len(own.stages), len(own.workspaces)) == (1, 0)
 
@@ -85,7 +86,7 @@ def test_an_update_is_copied_only_if_it_must_be(plan, formula, copies):
 
 def test_what_reads_an_update_runs_before_what_changes_it(plan):
     keys = {"inputs": None, "updates": {"x": ROW}, "outputs": {"y": "T[...]"}}
-    made = plan("y = sum(x, over=n)\nx = x + 1", **keys)
+    made = plan("y = x.at(n=0)\nx = x + 1", **keys)
     assert [stage.written for stage in made.stages] == [("y",), ("x",)]
     assert not made.workspaces
 
@@ -106,6 +107,6 @@ def test_the_limit_on_steps_that_move_data(plan):
     def repeated(count):
         return plan(f"y = x\nfor _ in range({count}):\n  y = y - max(y, over=n)")
 
-    assert len(repeated(limits.MOVEMENT_DEPTH).workspaces) >= limits.MOVEMENT_DEPTH
+    assert len(repeated(limits.MOVEMENT_DEPTH).stages) == 1
     with pytest.raises(SpecError, match=f"more than {limits.MOVEMENT_DEPTH} "):
         repeated(limits.MOVEMENT_DEPTH + 1)
