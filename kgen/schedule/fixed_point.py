@@ -1,7 +1,7 @@
 """Sums floats as integers, whose sum does not depend on the order of its terms.
 
 The greatest `rank` among a sum's terms gives a power of two above them all. Scaled by that, each
-term becomes one integer limb (two for f64), as wide as the number of terms leaves room for.
+term becomes one or two integer limbs, each as wide as the number of terms leaves room for.
 """
 
 import math
@@ -27,6 +27,7 @@ class FixedPoint:
         self.names: dict[int, str] = {}
         self._has_two_limbs = "f64" in build.domain.options(result)
         if GROUP in axes:
+            self._has_two_limbs = True  # one this narrow would hold little more than an f32
             self._width = self._integer(63 - math.frexp(_MOST_TERMS)[1])
             return
         count = self._real(1)

@@ -74,6 +74,19 @@ def test_the_greatest_terms_do_not_overflow(make_op, count):
     np.testing.assert_array_equal(found, rows[:1] * (count + 1))
 
 
+@pytest.mark.parametrize("axes", ["n", "..."])
+def test_small_terms_outlast_large_ones_that_cancel(make_op, axes):
+    op = make_op(
+        "bins = 0\nbins.put(x, v=0, combine=add, deterministic=True)",
+        inputs={"x": f"T[{axes}]"},
+        updates=None,
+        outputs={"bins": "T[v]"},
+        axes={"v": 1},
+    )
+    x = np.array([1024, -1024] + [2.0**-30] * 512, np.float32)
+    assert op(x) == [2.0**-21]
+
+
 def test_a_histogram_of_any_shape_with_computed_terms(make_op):
     op = make_op(
         "bins = 0\nbins.put(x * x + 1, v=cast(x * 0.5 + 1, i32), combine=add, deterministic=True)",
