@@ -12,6 +12,7 @@ from types import CodeType, EllipsisType
 from typing import Any
 
 Number = int | float
+_MOST_SHOWN = 8  # of a list[int], in an error
 
 
 def _floor_divide(a: Number, b: Number) -> Number:
@@ -157,5 +158,17 @@ def describe(text: str, values: Mapping[str, Any]) -> str:
     for key in free_names(text):
         called, _, arguments = key.partition(" ")
         label = f"{called}({arguments.replace(' ', ', ')})" if arguments else key
-        shown.append(f"{label} = {values.get(key)}")
+        value = values.get(key)
+        if isinstance(value, tuple) and len(value) > _MOST_SHOWN:
+            value = f"({', '.join(map(str, value[:_MOST_SHOWN]))}, ...)"
+        shown.append(f"{label} = {value}")
     return ", ".join(shown) or "any call"
+
+
+def outcome(text: str, values: Mapping[str, Any]) -> str:
+    """What `text` comes to, as in `size(n) - pad is -3 for size(n) = 4, pad = 7`."""
+    value = evaluate(text, values)
+    if not free_names(text):
+        return f"it is {value}"
+    is_plain = lookup_key(parse(text)) is not None
+    return f"{text} is {value}" + ("" if is_plain else f" for {describe(text, values)}")

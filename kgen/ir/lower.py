@@ -39,7 +39,8 @@ _OPERATORS: dict[type[ast.AST], str] = {
 }
 _FIXES: dict[type[ast.AST], str] = {
     ast.If: "write where(condition, a, b), or a if condition else b",
-    ast.Subscript: "values line up by their axes' names, so leave the index out",
+    ast.Subscript: "leave the index out, since axes line up by name; or write x.at(n=position)",
+    ast.List: "a list must be an argument: declare a list[T[..., n]] or a list[int]",
     ast.Attribute: "call functions by their bare names, as in exp(x)",
     ast.Return: "assign to an output instead",
     ast.Import: "the maths functions need no import",

@@ -83,11 +83,7 @@ def _word(
         return choices[0]
     formula, node = given
     while isinstance(node, ast.IfExp):
-        decided = lowering.known_value(lowering.number(scope, formula, node.test))
-        if decided is None:
-            cause = f"{key} must be known when compiling"
-            raise SpecError(formula.place(node.test), cause, "test a constant that has a default")
-        node = node.body if decided else node.orelse
+        node = _branch(lowering, scope, key, formula, node)
     if isinstance(node, ast.Constant) and node.value is None:
         return choices[0]
     word = scope.values.get(node.id) if isinstance(node, ast.Name) else None
@@ -96,6 +92,25 @@ def _word(
         fix = suggest(text, choices, f"write {' or '.join(filter(None, choices))}")
         raise SpecError(_place(given), f"'{text}' is not a choice for {key}", fix)
     return text
+
+
+def _branch(
+    lowering: Lowering, scope: Scope, key: str, formula: Formula, node: ast.IfExp
+) -> ast.expr:
+    decided = lowering.known_value(lowering.number(scope, formula, node.test))
+    if decided is None:
+        cause = f"{key} must be known when compiling"
+        raise SpecError(formula.place(node.test), cause, "test a constant that has a default")
+    return node.body if decided else node.orelse
+
+
+def _policy_or_fill(
+    lowering: Lowering, scope: Scope, given: Expression | None
+) -> Expression | None:
+    """Settles any choice that involves a policy. One between values may wait for the kernel."""
+    while given and isinstance(node := given[1], ast.IfExp) and _is_policy(scope, node):
+        given = given[0], _branch(lowering, scope, "outside", given[0], node)
+    return given
 
 
 def read_at(
@@ -110,7 +125,7 @@ def read_at(
     if args:
         raise SpecError(_place(args[0]), ".at takes each axis by name", "write n=position")
     value = _single(lowering, scope, subject)
-    outside = options.pop("outside", None)
+    outside = _policy_or_fill(lowering, scope, options.pop("outside", None))
     axes = build.nodes[value].axes
     positions = _positions(lowering, scope, axes, _label(subject), options, where)
     if outside is None or _is_policy(scope, outside[1]):
@@ -125,11 +140,13 @@ def read_at(
 
 
 def _is_policy(scope: Scope, node: ast.expr) -> bool:
+    if isinstance(node, ast.IfExp):
+        return _is_policy(scope, node.body) or _is_policy(scope, node.orelse)
     if isinstance(node, ast.Name):
         meaning = scope.values.get(node.id)
         is_number = node.id in ("inf", "nan", "pi", "true", "false", *scope.spec.named_axes)
         return isinstance(meaning, Word) or (meaning is None and not is_number)
-    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+    return isinstance(node, ast.Constant) and isinstance(node.value, str | None)
 
 
 def at(

@@ -1,12 +1,13 @@
-"""Positions outside a tensor: those that the host can foresee, and those that a kernel finds."""
+"""Unmet conditions, and positions outside a tensor, whether the host or a kernel finds them."""
 
 import ctypes
 from collections.abc import Iterable, Mapping, Sequence
 from threading import Lock
 
 from kgen import hostexpr
-from kgen.manifest import Range, Value
+from kgen.manifest import Form, Range, Value
 from kgen.runtime.backends.base import GpuBackend
+from kgen.runtime.shapes import carrier
 
 WORD = 4  # the bytes of an error word
 
@@ -27,6 +28,17 @@ def check_ranges(op: str, ranges: Iterable[Range], known: Mapping[str, Value]) -
             f"{op}: position {hostexpr.evaluate(text, known)} is outside the axis '{used.axis}', "
             f"whose size is {known[hostexpr.size_key(used.axis)]}{cause}"
         )
+
+
+def refusal(form: Form, condition: str, known: Mapping[str, Value]) -> ValueError:
+    """For a condition that does not hold: its values, and the arguments that they come from."""
+    names = hostexpr.free_names(condition)
+    if not names:
+        return ValueError("the spec has a condition under require that this call cannot meet")
+    axes = (name.split()[1] for name in names if name.startswith("size "))
+    origins = [f"{axis} is an axis of '{name}'" for axis in axes if (name := carrier(form, axis))]
+    cause = f"the spec requires {condition}, but {hostexpr.describe(condition, known)}"
+    return ValueError(f"{cause}; {', '.join(origins)}" if origins else cause)
 
 
 class ErrorWords:

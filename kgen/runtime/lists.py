@@ -220,7 +220,7 @@ def _stated_widths(join: Join, total: int, known: Mapping[str, Value]) -> tuple[
     if join.own and total == 0 <= sizes:
         return [0], source
     if not isinstance(sizes, int) or sizes < 1:
-        cause = f"{join.sizes} is {sizes} for {hostexpr.describe(join.sizes, known)}"
+        cause = hostexpr.outcome(join.sizes, known)
         raise ValueError(f"the size of a piece must be an integer of at least 1, but {cause}")
     whole, rest = divmod(total, sizes)
     if whole + bool(rest) > limits.PIECES:

@@ -233,7 +233,7 @@ def _typed(
 def _check_values(form: Form, dtypes: Mapping[str, str], known: Mapping[str, Value]) -> None:
     for text in form.conditions:
         if not hostexpr.evaluate(text, known):
-            raise ValueError(f"the spec requires {text}, but {hostexpr.describe(text, known)}")
+            raise faults.refusal(form, text, known)
     for text, rule in form.fits:
         if DTYPES[dtype := resolve(rule, dtypes)].kind == "int":
             check_range(f"'{text}'", hostexpr.evaluate(text, known), dtype)

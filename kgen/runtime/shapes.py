@@ -71,10 +71,10 @@ def solve_space(
     sizes = {}
     for axis, text in form.sizes:
         size = hostexpr.evaluate(text, {**values, **known})
-        if not isinstance(size, int) or size < 0:
+        if not isinstance(size, int) or not 0 <= size < 1 << 63:
             raise ValueError(
-                f"the size of '{axis}' must be an integer of at least 0, but {text} is {size} for "
-                + hostexpr.describe(text, {**values, **known})
+                f"the size of '{axis}' must be an integer from 0 to 2**63 - 1, but "
+                + hostexpr.outcome(text, {**values, **known})
             )
         sizes[axis] = known[hostexpr.size_key(axis)] = int(size)
     space = Space(group, sizes, known)
@@ -151,17 +151,24 @@ def _group(manifest: Manifest, views: Mapping[str, Abstract], shape: Shape | Non
     return tuple(sizes)
 
 
+def carrier(form: Form, axis: str) -> str | None:
+    """The argument whose shape gives the axis its size, if any does."""
+    names = hostexpr.free_names(dict(form.sizes).get(axis, "0"))
+    return names[0].split()[1] if names and names[0].startswith("dim ") else None
+
+
 def _check_named_dims(tensor: Tensor, view: Abstract, form: Form, sizes: Mapping[str, int]) -> None:
     for index, dim in _named_dims(tensor):
         found = view.shape[index]
         if found == prod(sizes[axis] for axis in dim):
             continue
         if len(dim) > 1:
-            parts = " and ".join(f"{axis} = {sizes[axis]}" for axis in dim)
+            own = hostexpr.dim_key(tensor.name, index)
+            fixed = (a for a in dim if own not in hostexpr.free_names(dict(form.sizes)[a]))
+            parts = " and ".join(f"{axis} = {sizes[axis]}" for axis in fixed)
             cause = f"{found} does not split into ({', '.join(dim)}) with {parts}"
         else:
-            source = hostexpr.free_names(dict(form.sizes)[dim[0]])[:1]
-            origin = f" in '{source[0].split()[1]}'" if source and source[0][:4] == "dim " else ""
+            origin = f" in '{source}'" if (source := carrier(form, dim[0])) else ""
             cause = f"'{dim[0]}' is {found} there and {sizes[dim[0]]}{origin}"
         raise ValueError(
             f"'{tensor.name}' has shape {view.shape} as {declaration(tensor)}: {cause}"

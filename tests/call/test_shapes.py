@@ -110,9 +110,9 @@ def test_sizes_come_from_scalars(make):
     assert ops.arange(1, 8, 3, dtype="i32").tolist() == [1, 4, 7]
     assert ops.arange(1, 11, 3, dtype="i32").tolist() == [1, 4, 7, 10]
     op = make("{scalars: {k: float}, outputs: {y: 'T[n]'}, axes: {n: k}, compute: y = n}")
-    with pytest.raises(ValueError, match=r"size of 'n' must be an integer .* k = 2\.5"):
+    with pytest.raises(ValueError, match=r"size of 'n' must be an integer .* k is 2\.5"):
         op(2.5)
-    with pytest.raises(ValueError, match="n = -1"):
+    with pytest.raises(ValueError, match="n is -1"):
         ops.eye(-1)
 
 
