@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kgen.emit.unit import render_unit
-from kgen.errors import suggest
+from kgen.errors import ConstantError, SpecError, suggest
 from kgen.manifest import Manifest, Value
 from kgen.resources import device_headers
 from kgen.runtime import faults
@@ -34,7 +34,12 @@ def op_for(spec: Spec, library: Library, backend: Backend | None = None) -> Op:
     """`backend` runs calls on NumPy arrays, in place of the default."""
 
     def render(constants: Mapping[str, Value] | None) -> tuple[Manifest, Source]:
-        unit = render_unit(spec, library, constants)
+        try:
+            unit = render_unit(spec, library, constants)
+        except SpecError as error:
+            if constants is None:
+                raise
+            raise ConstantError(error.where, error.cause, error.fix) from None
         return unit.manifest, Source(f"{spec.name}.cu", unit.cuda, device_headers(), {})
 
     return Op(*render(None), render, backend=backend, doc=spec.doc)

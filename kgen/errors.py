@@ -57,6 +57,10 @@ class NotSupportedError(SpecError):
         self.args = (where, construct)
 
 
+class ConstantError(SpecError, ValueError):
+    """A call gave constants with which the spec's formula means nothing."""
+
+
 class BackendError(KgenError, RuntimeError):
     """A back end is missing, or could not compile or run a kernel."""
 

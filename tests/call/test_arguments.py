@@ -154,7 +154,7 @@ def test_a_form_that_no_build_emits_is_rendered_on_demand():
     assert_array_equal(ops.gated(X, X, activation="square"), X**3)
     with pytest.raises(ValueError, match="single word"):
         ops.gated(X, X, activation="a + b")
-    with pytest.raises(kgen.SpecError, match="no_such_op"):
+    with pytest.raises(ValueError, match="no_such_op"):
         ops.gated(X, X, activation="no_such_op")
 
 

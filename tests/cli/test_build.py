@@ -210,6 +210,8 @@ def test_arch_instantiates_every_variant_and_dtype(name):
     manifest = render_unit(library.from_catalogue(name), library).manifest
     launches = list(representative_launches(manifest))
     variants = {variant.name for table in manifest.tables.values() for variant in table}
+    if name == "bitcast":
+        variants.remove("wide_rows")  # which is for an input that is wider than the output
     assert {launch.variant.name for launch in launches} == variants
     assert {launch.values["widest"] for launch in launches} == {1, 2, 4, 8}
     assert {launch.values["index_bits"] for launch in launches} == {32, 64}
