@@ -146,13 +146,14 @@ TABLE = (
         },
     ),
     _variant("columns_streamed", "streamed", "across", "True", _DOWN_COLUMNS),
+    # Whatever can be peeled is, since it would otherwise take narrower slices.
     _held("held_peeled", "peeled"),
-    _held("held", "aligned"),
     _clustered("clustered_peeled", "peeled"),
-    _clustered("clustered", "aligned"),
     _split("split_peeled", "peeled"),
-    _split("split", "aligned"),
     _streamed("streamed_peeled", "peeled"),
+    _held("held", "aligned"),
+    _clustered("clustered", "aligned"),
+    _split("split", "aligned"),
     _streamed("streamed", "aligned"),
 )
 

@@ -1,10 +1,13 @@
 """What fuses into a row stage, what does not, and that either is right."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from kgen.cli import main
+from kgen.runtime.arrays import Abstract
 
 CUBE = "T[a, b, c]"
 
@@ -105,11 +108,15 @@ def test_names_that_the_skeleton_uses(op_of):
 
 
 def test_a_new_shape_seldom_needs_a_new_kernel(op_of):
-    from kgen.runtime.arrays import Abstract
-
     op = op_of("y = x - max(x, over=n)")
     plans = (op.plan(Abstract((4096, width), "f16")) for width in range(8, 65536, 88))
     assert len({plan.launches[0].instantiation for plan in plans}) <= 14
+
+
+def test_odd_rows_keep_whole_vectors(op_of):
+    ops = op_of("y = x - max(x, over=n)"), op_of("y = sum(x, over=n)", outputs={"y": "T[...]"})
+    for op, rows, width in product(ops, (1, 100, 4096), (129, 5001, 50257, 1000001)):
+        assert op.plan(Abstract((rows, width), "f16")).launches[0].values["vec"] == 8
 
 
 def test_explain_names_the_schedule_and_what_did_not_fuse(tmp_path):

@@ -27,6 +27,7 @@ WINDOW = (
 SUM = ROWS + "    outputs: {y: T}\n    compute: y = sum(x, over=n)"
 ARGMAX = ROWS + "    outputs: {y: i64}\n    compute: y = argmax(x, over=n)"
 CENTRED = ROWS + '    outputs: {y: "T[..., n]"}\n    compute: y = x - max(x, over=n)'
+TWO_STAGES = ROWS + '    outputs: {y: "T[...]"}\n    compute: y = x.at(n=0) - max(x, over=(..., n))'
 GATHER = """
     dtypes: {T: [f32]}
     inputs: {x: "T[v, d]", ids: "i64[k]"}
@@ -67,25 +68,39 @@ def editing(*pairs):
 
 
 ADD = r"(\w+\[lane\])\.add\(([^;]*)\);"
+TERM = r"return (\S*x\[at\]\)?);"
 DIFFERS = "differs from the formula"
 FAULTS = {
     "a wrong boundary": (WINDOW, editing("Outside::reflect", "Outside::clamp"), DIFFERS),
     "a dropped tap": (WINDOW, editing("r < size_r", "r < size_r - 1"), DIFFERS),
-    "a term dropped from a long sum": (SUM, editing(ADD, r"if (n != 290) \g<0>"), DIFFERS),
-    "a narrow accumulator": (
+    "a term dropped from a long sum": (
         SUM,
+        editing(TERM, r"return at.position == 290 ? 0 : \1;"),
+        DIFFERS,
+    ),
+    "a narrow accumulator": (
+        WINDOW,
         editing(ADD, r"{\g<0> \1.total = kg::cast<float>(kg::cast<kg::f16>(float(\1.total)));}"),
         DIFFERS,
     ),
     "the last of a tie": (
         ARGMAX,
-        editing(ADD, r"{if (\2 == \1.best) \1.position = \1.count; \g<0>}"),
+        editing(
+            TERM,
+            r"return double(\1) + at.position * 1e-13 * kg::abs(double(\1));",
+            "-> float",
+            "-> double",
+        ),
         DIFFERS,
     ),
-    "a maximum that skips NaN": (CENTRED, editing(ADD, r"if (\2 == \2) \g<0>"), DIFFERS),
-    "a workspace left unwritten": (
+    "a maximum that skips NaN": (
         CENTRED,
-        editing(r"kg::store<max_values_access>", r"if (false) \g<0>"),
+        editing(TERM, r"return \1 == \1 ? \1 : -kg::inf<float>;"),
+        DIFFERS,
+    ),
+    "a workspace left unwritten": (
+        TWO_STAGES,
+        editing(r"if \(row.writes_results\(\)\)", "if (false)"),
         "got     nan",
     ),
     "an error that is not reported": (
@@ -121,7 +136,7 @@ def test_the_same_kernels_pass_without_it(subject, first_problem, text):
     assert first_problem(subject(text), "dense", "axis_first") is None
 
 
-@pytest.mark.parametrize("text", [GATHER, CENTRED, JOIN], ids=["errors", "workspace", "lists"])
+@pytest.mark.parametrize("text", [GATHER, TWO_STAGES, JOIN], ids=["errors", "workspace", "lists"])
 def test_kernels_pass_in_device_memory(subject, first_problem, text):
     made = subject(text, backend="host")
     assert first_problem(made, "dense", "axis_first", backend="host") is None
