@@ -69,7 +69,7 @@ def _held(name: str, lie: str) -> Variant:
     least_lanes = "2 * vec" if lie == "peeled" else "1"
     let = {
         # Short rows take fewer, so that a row's lanes still cover whole sectors of memory.
-        "wanted": "8 if slices > 2048 else 2 if slices <= 64 and vec * widest >= 16 else 4",
+        "wanted": "8 if slices > 2048 and kept < 2 else 2 if slices <= 64 and vec * widest >= 16 else 4",
         "items": "fixed_items or minimum(wanted, most_items)",
         "lanes": f"clamp(power_of_two(ceil_divide(slices, items)), {least_lanes}, 32)",
         "used_warps": "ceil_divide(slices, 32 * items)",
@@ -106,7 +106,7 @@ def _split(name: str, lie: str) -> Variant:
         "lanes": "32",
         "warps": "block_warps or 8",
         "rounds": "ceil_divide(slices, 32 * warps * items)",
-        "parts": "clamp(ceil_divide(4096, rows), 1, minimum(rounds, 4096 // reads // reads))",
+        "parts": "clamp(ceil_divide(4096, rows), 1, minimum(rounds, 4096 if reads == 1 else 1024))",
     }
     few = "(slices > 4096 and rows < 64 or slices > 32768 and rows < 1024)"
     return _variant(name, "split", lie, f"passes > 0 and {few}", let)
@@ -165,12 +165,15 @@ def schedule_of(spec: Spec, stage: Stage) -> Schedule:
     # Each element that a thread takes is a copy of the formula, and holds registers.
     copies = len(stage.order) * max(len(passes), 2) // 2  # a pass repeats what came before it
     weight = max(copies // 128, sum(name in stage.loaded for name in plain) // 4)
+    terms = [accumulator.term for found in passes for accumulator in found]
+    reduced = [stage.program.nodes[i] for i in stage.program.needed_by(terms)] if terms else []
     threads = spec.schedule.threads_per_block or 0
     settings = {
         "block_warps": 1 << max(threads // 32, 1).bit_length() - 1 if threads else 0,
         "fixed_items": spec.schedule.items_per_thread or 0,
         "most_items": max(8 >> weight.bit_length(), 1),
         "most_lanes": max(16 >> (weight // 4).bit_length(), 1),
+        "kept": sum(node.op == "load" and node.detail in plain for node in reduced),
         "passes": len(passes),
         "reads": max(len(passes) + writes_rows, 1),
         "keeps_order": int(any(a.kind.startswith("arg") for found in passes for a in found)),

@@ -21,10 +21,12 @@ struct Share {
 
   const Shape<Rank, Index>& shape;
   Index first, end;
-  int least = 0, most = Items;  // how many it has, as far as the compiler can be told
+  // As far as the compiler can be told: it has the items up to `least`, and none from `most` on.
+  int least = 0, most = Items;
+  int skipped = 0;  // items that have been dealt with
 
   KG_DEVICE bool has(int item) const {
-    return item < least || (item < most && item * Gap < end - first);
+    return item < least || (item >= skipped && item < most && item * Gap < end - first);
   }
 
   KG_DEVICE auto slice(int item) const {
@@ -111,6 +113,7 @@ struct RowInput {
     if (is_held) return;
     #pragma unroll
     for (int item = 0; item < Share::items; ++item) {
+      if (item < share.skipped || item >= share.most) continue;
       auto& pack = packs[Share::kept + item] = {};
       // A row of several axes is never empty, and with no branch its tensors share coordinates.
       if (!share.has(item) && !(is_one_for_all && Rank > 1)) continue;

@@ -104,8 +104,17 @@ struct Row {
     if constexpr (is_long) {
       stream(tensors, true, [&](const Slices& share) { share.each(visit, tensors); });
     } else {
-      hold(tensors);
-      slices(0).each(visit, tensors);
+      // Weights are loaded a few slices at a time, if all at once would take too many registers.
+      constexpr int batch = vec > 1 && Plan::items > 4 ? 2 : Plan::items;
+      if constexpr (is_peeled) tensors.fetch(ends());
+      Slices share = slices(0);
+      #pragma unroll
+      for (int item = 0; item < Plan::items; item += batch) {
+        share.skipped = item;
+        share.most = item + batch;
+        tensors.fetch(share);
+        share.each(visit, tensors);
+      }
     }
     if constexpr (is_peeled) ends().each(visit, tensors);
   }

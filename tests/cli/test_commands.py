@@ -99,8 +99,8 @@ def test_a_reduction_is_explained_and_is_not_elementwise(kgen):
     path = Path("centre.yaml")
     path.write_text("inputs: {x: T}\noutputs: {y: T}\ncompute: y = x - mean(x, over=...)")
     report = kgen("explain", path).stdout
-    assert re.search(r"workspace +f32\[\] +4 B: holds a reduction over \.\.\.", report)
-    assert "Kernel 2 of 2" in report
+    assert re.search(r"workspace .* holds each block's part of a row", report)
+    assert "Kernel 2 of 2: split" in report
     assert json.loads(kgen("list", "--json", path).stdout)[0]["elementwise"] is False
 
 

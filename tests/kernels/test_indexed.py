@@ -168,7 +168,8 @@ def test_loops_over_unnamed_axes_keep_their_order(op_of, calls):
     op = op_of(
         inputs={"x": "i32[b, ...]", "weight": "i32[...]"},
         outputs={"y": "i64[b]"},
-        compute="y = argmax(x * weight, over=...)",
+        axes={"r": 1},  # a window, so that one thread does it all
+        compute="y = argmax(x.at(b=b + r) * weight, over=(r, ...))",
     )
 
     def draw(c):

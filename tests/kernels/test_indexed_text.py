@@ -48,7 +48,8 @@ def test_maths_inside_a_loop_is_as_fast_as_its_result_allows(spec_of):
 
 
 def test_a_value_stays_outside_the_loops_that_do_not_move_it(spec_of):
-    keys = {"inputs": {"x": "T[b, n]", "gain": "T[b]"}, "compute": "y = sum(x * exp(gain), over=n)"}
+    compute = "y = sum(x.at(n=n + b, outside=0) * exp(gain), over=n)"
+    keys = {"inputs": {"x": "T[b, n]", "gain": "T[b]"}, "compute": compute}
     body = body_of(spec_of(**ROW_SUM | keys))
     assert body.index("kg::exp") < body.index("for (Index n")
 
@@ -91,7 +92,8 @@ def test_unrolling_is_bounded(op_of, window, extents):
     ],
 )
 def test_a_long_walk_is_called_slow(op_of, x, is_slow):
-    (launch,) = op_of(**ROW_SUM).plan(x).launches
+    window = {"axes": {"r": 1}, "compute": "y = sum(x * x.at(b=b + r, n=0), over=(r, n))"}
+    (launch,) = op_of(**ROW_SUM | window).plan(x).launches
     assert (launch.variant.name in indexed.SLOW) == is_slow
 
 

@@ -104,7 +104,7 @@ class Launcher:
         """`facts` names the members of `work` to report, by the prefix of each stage's kernels."""
 
         def spying(match):
-            prefix = re.search(r"kernel =\s+(\w+)_[a-z]+\b", match[1])[1]
+            prefix = re.search(r"kernel =\s+(\w+?)(?:_by)?_[a-z]+\b", match[1])[1]
             said = "".join(f"FACT({name}); " for name in (facts or {}).get(prefix, ()))
             return f'{match[1]}SPY("{match[2]}"); {said}'
 

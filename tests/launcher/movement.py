@@ -101,14 +101,14 @@ inputs: {x: "i32[..., n]"}
 outputs: {y: "i32[..., n]", top: "i32[n]"}
 compute: |
   y = x - min(x, over=n)
-  top = max(x, over=...)
+  top = max(x - min(x, over=n), over=...)
 """)
 def reductions(d):
     shape = (*d.group, d.length())
     x, top = d.view(shape), d.view(shape[-1:])
     y = d.pick(x, d.view(shape), d.view(shape))
-    rows = x.reshape(-1, shape[-1])
-    return [x, y, top], [(y, x - x.min(-1, keepdims=True)), (top, rows.max(0))]
+    above = x - x.min(-1, keepdims=True)
+    return [x, y, top], [(y, above), (top, above.reshape(-1, shape[-1]).max(0))]
 
 
 @case("""

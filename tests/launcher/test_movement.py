@@ -97,6 +97,8 @@ def test_random_views_run_as_planned(built, name):
             if not (is_fallback and launch.stage.joined):  # which moves the joined axis
                 assert facts == facts_of(launch)
                 compared += 1
+            if launch.stage.row:  # for which a launcher has a few plans of its own
+                continue
             if not is_fallback:
                 assert choice.startswith(f"{launch.variant.name}, 32-bit")
             if not is_fallback and not launch.stage.joined:

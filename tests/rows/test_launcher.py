@@ -23,7 +23,7 @@ def op(tmp_path_factory):
     keys = {"dtypes": {"T": ["f32"]}, **KEYS, "compute": FORMULA}
     made = Launcher(tmp_path_factory.mktemp("launcher"), yaml.safe_dump(keys, sort_keys=False))
     (launch,) = made.python.plan(np.zeros(4, "f4"), np.zeros(4, "f4")).launches
-    return made.on_cpu({"op_by": facts_of(launch)})
+    return made.on_cpu({"op": facts_of(launch)})
 
 
 def test_each_listed_kernel(op):

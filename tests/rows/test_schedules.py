@@ -38,7 +38,7 @@ def test_each_schedule(ops, number):
 
 
 def test_results_do_not_depend_on_the_order_of_threads(ops, backend, monkeypatch):
-    for number in (2, 7, 11, 15):
+    for number in (2, 8, 12, 16):
         op = ops[number]
         (x, w, _), out, _ = draw(number)
         first = [result.copy() for result in op(x.view, w.view, out=out)]
