@@ -158,7 +158,7 @@ def test_raw_c_says_where_it_came_from(printed):
 def test_the_catalogue_compiles_in_every_dtype_without_a_warning(spec, tmp_path):
     library = Library()
     specs = [library.from_catalogue(name) for name in library.catalogue_names()]
-    parts = ['#include "kg/math.cuh"']
+    parts = ['#include "kg/math.cuh"', *(render_constants(s, Names()).text for s in specs)]
     for number, (made, stage) in enumerate((s, stage) for s in specs for stage in stages(s)):
         if stage.is_indexed:
             continue
