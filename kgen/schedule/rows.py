@@ -115,7 +115,7 @@ def _split(name: str, lie: str) -> Variant:
 _STREAMED_ITEMS = "fixed_items or minimum(clamp(32 // (vec * widest), 4, 16), 2 * most_items)"
 # Lanes that would find no neighbouring column go down the column instead.
 _DOWN_COLUMNS = {
-    "items": "fixed_items or minimum(32 if widest < 4 and reads == 1 else 16, 4 * most_items)",
+    "items": "fixed_items or minimum(32 if widest < 4 and reads + kept == 2 else 16, 4 * most_items)",
     "lanes": "1 if outer_inner > 8 else 8",
     "warps": "1 if rows * lanes >= 2**17 else 8",
 }

@@ -43,6 +43,7 @@ struct Row {
   Index rows, number, part = 0;
   Point<OuterRank, Index> point;
   Index head = 0, tail, end;  // whole slices run from `head` to `tail`
+  Index first;                // where this thread's first one starts
   int pass = 0;
 
   // Slices start where `lead` is aligned. A team past the last row gets an empty copy of that.
@@ -60,6 +61,13 @@ struct Row {
       head = lesser<Index>(-skew<vec>(lead + offset(lead_strides)) & (vec - 1), end);
       tail = end - ((end - head) & (vec - 1));
     }
+    first = head + team.warp() * Plan::items * gap + team.member() * vec;
+#ifdef __CUDA_ARCH__
+    // Or the compiler works it out again for each slice, and waits for each load in turn.
+    if constexpr (Plan::blocks > 1 && Plan::items >= 8 && sizeof(Index) == 4) {
+      asm volatile("" : "+r"(first), "+r"(tail));
+    }
+#endif
   }
 
   KG_DEVICE bool exists() const {
@@ -127,8 +135,7 @@ struct Row {
   KG_DEVICE int stride() const { return team.warps() * Plan::items * gap; }
 
   KG_DEVICE Slices slices(Index round) const {
-    const int own = team.warp() * Plan::items * gap + team.member() * vec;
-    return {shape, head + round * stride() + own, tail};
+    return {shape, first + round * stride(), tail};
   }
 
   // The first threads of a team each take one element from before or after the whole slices.
