@@ -69,7 +69,8 @@ def _held(name: str, lie: str) -> Variant:
     least_lanes = "2 * vec" if lie == "peeled" else "1"
     let = {
         # Short rows take fewer, so that a row's lanes still cover whole sectors of memory.
-        "wanted": "8 if slices > 2048 and kept < 2 else 2 if slices <= 64 and vec * widest >= 16 else 4",
+        "usual": "2 if slices <= 64 and vec * widest >= 16 else 4",
+        "wanted": "8 if slices > 2048 and kept < 2 else usual",
         "items": "fixed_items or minimum(wanted, most_items)",
         "lanes": f"clamp(power_of_two(ceil_divide(slices, items)), {least_lanes}, 32)",
         "used_warps": "ceil_divide(slices, 32 * items)",
@@ -115,7 +116,8 @@ def _split(name: str, lie: str) -> Variant:
 _STREAMED_ITEMS = "fixed_items or minimum(clamp(32 // (vec * widest), 4, 16), 2 * most_items)"
 # Lanes that would find no neighbouring column go down the column instead.
 _DOWN_COLUMNS = {
-    "items": "fixed_items or minimum(32 if widest < 4 and reads + kept == 2 else 16, 4 * most_items)",
+    "wanted": "32 if widest < 4 and reads == 1 and kept == 1 else 16",
+    "items": "fixed_items or minimum(wanted, 4 * most_items)",
     "lanes": "1 if outer_inner > 8 else 8",
     "warps": "1 if rows * lanes >= 2**17 else 8",
 }
@@ -173,6 +175,7 @@ def schedule_of(spec: Spec, stage: Stage) -> Schedule:
         "fixed_items": spec.schedule.items_per_thread or 0,
         "most_items": max(8 >> weight.bit_length(), 1),
         "most_lanes": max(16 >> (weight // 4).bit_length(), 1),
+        # The tensors that its reductions read, and a held row keeps in registers.
         "kept": sum(node.op == "load" and node.detail in plain for node in reduced),
         "passes": len(passes),
         "reads": max(len(passes) + writes_rows, 1),

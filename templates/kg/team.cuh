@@ -34,7 +34,8 @@ struct RowPlan {
   static constexpr int rows_per_warp = 32 / lanes;
   // Blocks for each multiprocessor, or 0 to leave that open. With many loads to a thread, the
   // compiler otherwise saves registers by putting each load off until it is needed.
-  static constexpr int resident = keep != Keep::held && vec == 1 && items == 32 ? 1024 / threads : 0;
+  static constexpr int resident =
+      keep != Keep::held && vec == 1 && items == 32 ? 1024 / threads : 0;
 };
 
 namespace detail {
