@@ -20,6 +20,7 @@ _ROWS = (
     ("reversed", 2, 33000),
     *(("dense", 1, length) for length in (5001, 9001, 17001, 35001, 70001, 140001, 270001)),
 )
+_MOST_STAGES = 8  # each of which every case would compile anew
 _MOST_ELEMENTS = 600_000
 _MOST_SPECIAL_ELEMENTS = 20_000
 
@@ -30,6 +31,8 @@ def add_schedules(selection: Selection, bases: Sequence[Case]) -> None:
     for turn, (layout, rows, length) in enumerate(_ROWS, selection.subject.seed):
         for base in bases if selection.full else [bases[turn % len(bases)]]:
             first = selection.chosen[base]
+            if len(first.launches) > _MOST_STAGES and not selection.full:
+                continue
             for stage in (launch.stage for launch in first.launches if launch.stage.row):
                 case = _sized(replace(base, layout=layout), first, stage, rows, length)
                 trial = selection.trial(case)
