@@ -71,8 +71,9 @@ def _variant(
 
 # Most vectors of narrow elements would straddle two pieces, or sit astride an alignment.
 _IS_RAGGED = (
-    "widest < 4 and axis > 0 and axis == rank - 1 and inner < 32 * pieces * (16 // widest) and any("
-    "t.is_list and (t.pitch * t.size | t.address) % 16 != 0 for t in tensors)"
+    "widest < 4 and axis > 0 and axis == rank - 1 and inner < 32 * pieces * (16 // widest)"
+    " and (pieces > 8 or inner * widest % 16 != 0)"
+    " and any(t.is_list and (t.pitch * t.size | t.address) % 16 != 0 for t in tensors)"
 )
 
 TABLE: tuple[Variant, ...] = (

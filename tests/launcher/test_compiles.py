@@ -109,7 +109,9 @@ def test_headers_are_plain_c_and_can_be_included_together(tmp_path, compiler):
 
 @needs_nvcc
 @pytest.mark.parametrize(
-    "spec", [AWKWARD, TOO_WIDE_FOR_TILES, MOVING], ids=["awkward", "wide", "moving"]
+    "spec",
+    [AWKWARD, TOO_WIDE_FOR_TILES, MOVING, CASES["reductions"].spec.replace("reductions", "double")],
+    ids=["awkward", "wide", "moving", "several row stages"],
 )
 def test_nvcc_has_no_warning(tmp_path, spec):
     Launcher(tmp_path, spec).write()
