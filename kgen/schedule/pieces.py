@@ -41,7 +41,8 @@ def _variant(
     is_whole = "False" if is_peeled else f"all({ROWS_ALIGNED} for t in tensors if t.is_list)"
     # Wide pieces that are stored off their alignment need no more than one look-up for each pack.
     is_shifted = "writes_list and inner >= 32 * pieces * vec"
-    rows = rows or f"4 if {is_whole} else 1 if {is_shifted} else clamp(16 // vec, 2, 8)"
+    by_lane = f"clamp({16 if is_peeled else 8} // vec, 2, 8)"
+    rows = rows or f"4 if {is_whole} else 1 if {is_shifted} else {by_lane}"
     let = {
         "threads": "block_size",
         **_ROOM,

@@ -92,6 +92,8 @@ KG_FUNCTION R rounded_product(R a, R b) {
 // By squaring, with each product's rounding error carried beside it. As accurate as pow, and for
 // the step counts of an optimiser a fraction of the work.
 KG_FUNCTION f64 whole_power(f64 base, i64 exponent) {
+  // The power is at most e^-((1 - base) * exponent), and e^-746 rounds to zero.
+  if (base > 0 && exponent > 0 && (1 - base) * f64(exponent) > 746) return 0;
   if (exponent <= 0 || exponent >= 1 << 20) return libm::pow(base, f64(exponent));
   f64 power = base, error = 0;
   const u32 count = u32(exponent);

@@ -229,3 +229,12 @@ def test_the_sign_of_a_nan_is_read_as_it_is_stored(tmp_path, dtype):
     negative, y = kgen.load(path)(np.array([np.nan, -np.nan, -0.0, 3]).astype(dtype))
     assert negative.tolist() == [False, True, True, False]
     assert y.tolist() == [2, -2, -2, 2]
+
+
+@pytest.mark.parametrize(
+    ("base", "exponent"), [(0.9, 7000), (0.9, 7461), (0.5, 1074), (0.999, 700_000), (1.5, -2000)]
+)
+def test_a_scalar_power_underflows_only_where_it_should(op, base, exponent):
+    power = op(scalars={"base": "float", "step": "int"}, compute="y = x * base ** step")
+    (found,) = power(np.ones(1), base, exponent)
+    assert found == pytest.approx(base**exponent, rel=1e-15, abs=2e-322)
