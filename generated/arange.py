@@ -1,0 +1,228 @@
+# kgen:dbd462099004282d (a checksum: kgen build will not overwrite edits without --force)
+"""Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
+
+from __future__ import annotations
+
+from kgen import binding
+
+# What a call checks, and how it chooses a kernel.
+_MANIFEST = {
+    "format": 1,
+    "name": "arange",
+    "dtypes": {"T": ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "f16", "bf16", "f32", "f64"]},
+    "tensors": [{"name": "y", "role": "output", "dtype": "T", "dims": [["n"]]}],
+    "forms": [
+        {
+            "dtypes": {"T": ["i8", "i16", "i32", "i64", "u8", "u16", "u32"]},
+            "stages": [
+                {
+                    "prefix": "arange",
+                    "arguments": "arange_int_formula<{T}>, {T}",
+                    "axes": ["n"],
+                    "tensors": ["y"],
+                    "loaded": [],
+                    "written": ["y"],
+                    "table": "pointwise_with_positions_untiled",
+                    "settings": {
+                        "block_size": 256,
+                        "tile_block_size": 512,
+                        "fixed_items": 0,
+                        "least_items": 1,
+                        "most_lanes": 16,
+                    },
+                    "values": [["start", "T"], ["step", "T"]],
+                    "positions": ["n"],
+                },
+            ],
+            "sizes": [["n", "ceil((end - start) / step)"]],
+            "conditions": ["step > 0 and start <= end or (step < 0 and start >= end)"],
+        },
+        {
+            "dtypes": {"T": ["f16", "bf16", "f32", "f64"]},
+            "stages": [
+                {
+                    "prefix": "arange",
+                    "arguments": "arange_float_formula<{T}>, {T}",
+                    "axes": ["n"],
+                    "tensors": ["y"],
+                    "loaded": [],
+                    "written": ["y"],
+                    "table": "pointwise_with_positions_untiled",
+                    "settings": {
+                        "block_size": 256,
+                        "tile_block_size": 512,
+                        "fixed_items": 0,
+                        "least_items": 1,
+                        "most_lanes": 16,
+                    },
+                    "values": [["start", "T"], ["step", "T"]],
+                    "positions": ["n"],
+                },
+            ],
+            "sizes": [["n", "ceil((end - start) / step)"]],
+            "conditions": ["step > 0 and start <= end or (step < 0 and start >= end)"],
+        },
+    ],
+    "tables": {
+        "pointwise_with_positions_untiled": [
+            {
+                "name": "rows",
+                "kernel": "strided",
+                "guard": (
+                    "rank > 1 and inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0 and"
+                    " lead.address % (vec * lead.size) == 0"
+                ),
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "blocks": "ceil_divide(count // vec, threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::rows",
+                "access": {
+                    "flat": "t.flat and t.address % (vec * t.size) == 0",
+                    "aligned": (
+                        "t.step == 1 and t.pitch % vec == 0 and t.address % (vec * t.size) == 0"
+                    ),
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+            },
+            {
+                "name": "flat",
+                "kernel": "strided",
+                "guard": "lead.flat and (rank == 1 or inner >= vec)",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "skew": "lead.address // lead.size % vec",
+                    "blocks": "ceil_divide(ceil_divide(count + skew, vec), threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::flat",
+                "access": {
+                    "flat": "t.flat and t.address // t.size % vec == skew",
+                    "flat_shifted": "t.flat",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+            },
+            {
+                "name": "short_rows",
+                "kernel": "strided",
+                "guard": "lead.flat and (rank <= 4 or all(t.flat for t in tensors))",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "skew": "lead.address // lead.size % vec",
+                    "blocks": "ceil_divide(ceil_divide(count + skew, vec), threads * items)",
+                },
+                "arguments": (
+                    "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::short_rows"
+                ),
+                "access": {
+                    "flat": "t.flat and t.address // t.size % vec == skew",
+                    "flat_shifted": "t.flat",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+            },
+            {
+                "name": "peeled",
+                "kernel": "strided",
+                "guard": "lead.step == 1 and inner >= 2 * vec",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "per_row": "ceil_divide(inner + vec - 1, vec)",
+                    "blocks": "ceil_divide(count // inner * per_row, threads * items)",
+                },
+                "arguments": (
+                    "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::peeled"
+                ),
+                "access": {
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+                "radices": ["per_row"],
+            },
+            {
+                "name": "scalar",
+                "kernel": "strided",
+                "guard": "True",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "1",
+                    "items": "fixed_items or minimum(4, most_lanes)",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "blocks": "ceil_divide(count, threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::rows",
+                "access": {"gathered": "True"},
+                "parameters": ["shape", "strides"],
+            },
+        ],
+    },
+    "scalars": [
+        {"name": "start", "type": "T"},
+        {"name": "end", "type": "T"},
+        {"name": "step", "type": "T"},
+    ],
+}
+_op = binding.load(__file__, _MANIFEST)
+
+
+def arange(
+    start: float,
+    end: float,
+    step: float,
+    *,
+    out: binding.Array | None = None,
+    dtype: binding.DType | None = None,
+) -> binding.Array:
+    """The values from start up to but not including end, step apart.
+
+    Args:
+        start: T
+        end: T
+        step: T
+
+    Returns:
+        y: T[n]
+
+    Types:
+        T: i8, i16, i32, i64, u8, u16, u32, f16, bf16, f32, f64
+    """
+    return _op(start, end, step, out=out, dtype=dtype)

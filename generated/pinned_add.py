@@ -1,0 +1,172 @@
+# kgen:4541d778c3f141f4 (a checksum: kgen build will not overwrite edits without --force)
+"""Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
+
+from __future__ import annotations
+
+from kgen import binding
+
+# What a call checks, and how it chooses a kernel.
+_MANIFEST = {
+    "format": 1,
+    "name": "pinned_add",
+    "dtypes": {"T": ["f32"]},
+    "tensors": [
+        {"name": "x1", "role": "input", "dtype": "T", "dims": [["..."]]},
+        {"name": "x2", "role": "input", "dtype": "T", "dims": [["..."]]},
+        {"name": "x0", "role": "output", "dtype": "T", "dims": [["..."]]},
+    ],
+    "forms": [
+        {
+            "dtypes": {"T": ["f32"]},
+            "stages": [
+                {
+                    "prefix": "pinned_add",
+                    "arguments": "{T}",
+                    "axes": ["..."],
+                    "tensors": ["x1", "x2", "x0"],
+                    "loaded": ["x1", "x2"],
+                    "written": ["x0"],
+                    "table": "pointwise_untiled_pinned",
+                    "settings": {
+                        "block_size": 256,
+                        "tile_block_size": 512,
+                        "fixed_items": 0,
+                        "least_items": 1,
+                        "most_lanes": 16,
+                    },
+                    "layout": {
+                        "shape": [None, 3, 4],
+                        "strides": {"x1": [12, 1, 3], "x2": [0, 0, 1], "x0": [12, 4, 1]},
+                    },
+                },
+            ],
+        },
+    ],
+    "tables": {
+        "pointwise_untiled_pinned": [
+            {
+                "name": "rows",
+                "kernel": "pinned",
+                "guard": (
+                    "rank > 1 and inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0 and"
+                    " lead.address % (vec * lead.size) == 0"
+                ),
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "blocks": "ceil_divide(count // vec, threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, kg::Cut::rows",
+                "access": {
+                    "flat": "t.flat and t.address % (vec * t.size) == 0",
+                    "aligned": (
+                        "t.step == 1 and t.pitch % vec == 0 and t.address % (vec * t.size) == 0"
+                    ),
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["count"],
+            },
+            {
+                "name": "flat",
+                "kernel": "pinned",
+                "guard": "lead.flat and (rank == 1 or inner >= vec)",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "skew": "lead.address // lead.size % vec",
+                    "blocks": "ceil_divide(ceil_divide(count + skew, vec), threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, kg::Cut::flat",
+                "access": {
+                    "flat": "t.flat and t.address // t.size % vec == skew",
+                    "flat_shifted": "t.flat",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["count"],
+            },
+            {
+                "name": "short_rows",
+                "kernel": "pinned",
+                "guard": "lead.flat and (rank <= 4 or all(t.flat for t in tensors))",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "skew": "lead.address // lead.size % vec",
+                    "blocks": "ceil_divide(ceil_divide(count + skew, vec), threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, kg::Cut::short_rows",
+                "access": {
+                    "flat": "t.flat and t.address // t.size % vec == skew",
+                    "flat_shifted": "t.flat",
+                    "gathered": "True",
+                },
+                "parameters": ["count"],
+            },
+            {
+                "name": "scalar",
+                "kernel": "pinned",
+                "guard": "True",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "1",
+                    "items": "fixed_items or minimum(4, most_lanes)",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "blocks": "ceil_divide(count, threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, kg::Cut::rows",
+                "access": {"gathered": "True"},
+                "parameters": ["count"],
+            },
+        ],
+    },
+    "layout": {
+        "shape": [None, 3, 4],
+        "strides": {"x1": [12, 1, 3], "x2": [0, 0, 1], "x0": [12, 4, 1]},
+    },
+}
+_op = binding.load(__file__, _MANIFEST)
+
+
+def pinned_add(
+    x1: binding.Array,
+    x2: binding.Array,
+    *,
+    out: binding.Array | None = None,
+) -> binding.Array:
+    """Raw C over a layout that is compiled in. x1 is transposed, and x2 is broadcast.
+
+    Args:
+        x1: T[...]
+        x2: T[...]
+
+    Returns:
+        x0: T[...]
+
+    Types:
+        T: f32
+    """
+    return _op(x1, x2, out=out)
