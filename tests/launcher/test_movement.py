@@ -163,7 +163,7 @@ compute: |
 
 def test_a_window_from_constants_is_compiled_in(built):
     source = built("pool").files["pool_launch.cu"]
-    assert "constexpr i64 r_size = host::maximum(i64(KG_pool_window), 0);" in source
+    assert "constexpr int r_size = host::maximum(i64(KG_pool_window), 0);" in source
     assert source.count(" r_extent>;") == source.count("const auto kernel")
 
 
