@@ -87,6 +87,7 @@ class HostCompiler:
         if self.is_zig:
             # Its first run would build both libraries, and it tunes for this very CPU by default.
             flags += ["-nostdlib++", "-rtlib=none", "-mcpu=baseline", "-g0"]
+            flags += ["-idirafter", "kg_host"]  # for the one C++ header that goes with them
         elif sys.platform != "darwin":
             # Linking the C library is slow, and the loader finds it in this process anyway.
             flags += ["-nostdlib", "-lgcc"]
