@@ -54,3 +54,14 @@ GROUPS = {
 def cpp_type(name: str) -> str:
     """A dtype as generated C++ spells it."""
     return {"bool": "bool", "f32": "float", "f64": "double"}.get(name, f"kg::{name}")
+
+
+def promote(first: str, second: str) -> str:
+    """NumPy's common type of two integers or bools, other than u64 with a signed one."""
+    a, b = DTYPES[first], DTYPES[second]
+    if a.kind == "bool" or b.kind == "bool":
+        return second if a.kind == "bool" else first
+    if a.signed == b.signed:
+        return first if a.size >= b.size else second
+    signed, unsigned = (a, b) if a.signed else (b, a)
+    return f"i{8 * max(signed.size, 2 * unsigned.size)}"

@@ -97,7 +97,7 @@ class Printer:
         if node.op != "convert":
             return False
         source = self._nodes[node.args[0]].type
-        return self._is_float(source) and node.type == self._domain.real([source])
+        return self._domain.widens(source, node.type)
 
     def may_be_fast(self, index: int) -> bool:
         """Whether this is a maths function whose result may need no more than 16 bits."""

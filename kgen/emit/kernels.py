@@ -1,11 +1,11 @@
 """Renders a stage's kernels, from kgen's skeletons or from the spec's own template."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from kgen.dtypes import cpp_type
-from kgen.emit.names import Names, wrap
+from kgen.emit.names import Names, braces, wrap
 from kgen.emit.spelling import spelled
 from kgen.emit.templating import render
 from kgen.ir.types import Domain
@@ -161,14 +161,14 @@ class Kernels:
             operands += [f"kg::Strides<{rank}, kg::i64> {s}" for s in (dense, *strides)]
             macros = {
                 "RANK": rank,
-                "STRIDES_DENSE": _braces([f"{dense}.along[Axes]..."]),
-                "STRIDES": _braces(_braces([f"{name}.along[Axes]..."]) for name in strides),
+                "STRIDES_DENSE": braces([f"{dense}.along[Axes]..."]),
+                "STRIDES": braces(braces([f"{name}.along[Axes]..."]) for name in strides),
             }
         macros["OPERANDS"] = wrap(", ".join(operands), 8)
         if spec.compute or spec.graph or spec.cuda:
             elements = ", ".join(f"*{tensor.name}" for tensor in self._tensors)
             # With parentheses, C++ would read this as the declaration of a variable.
-            macros["OPERATION"] = f"{self._formula}{_braces(self._values)}({elements});"
+            macros["OPERATION"] = f"{self._formula}{braces(self._values)}({elements});"
         context: dict[str, Any] = {
             "name": spec.name,
             "tensors": [{"name": t.name, "role": t.role, "type": t.type} for t in self._tensors],
@@ -181,14 +181,10 @@ class Kernels:
         return render_custom(spec, macros, context, header, f"{self._prefix}_kernel")
 
 
-def _braces(items: Iterable[object]) -> str:
-    return "{" + ", ".join(map(str, items)) + "}"
-
-
 def _literals(layout: Layout) -> dict[str, str]:
     extents: Sequence[int] = [size or 1 for size in layout.shape]
     return {
         "RANK": str(len(extents)),
-        "STRIDES_DENSE": _braces(dense_strides(extents)),
-        "STRIDES": _braces(map(_braces, layout.strides.values())),
+        "STRIDES_DENSE": braces(dense_strides(extents)),
+        "STRIDES": braces(map(braces, layout.strides.values())),
     }

@@ -6,9 +6,9 @@ from typing import Any
 from kgen.dtypes import cpp_type
 from kgen.emit import host_c
 from kgen.emit.launcher_api import notes_of
-from kgen.emit.launcher_names import Scope, braces, shape_of
+from kgen.emit.launcher_names import Scope, shape_of
 from kgen.emit.launcher_stage import describe, launch
-from kgen.emit.names import wrap
+from kgen.emit.names import braces, wrap
 from kgen.emit.templating import render
 from kgen.manifest import Form, Manifest, Stage, Tensor
 

@@ -7,7 +7,7 @@ from kgen import hostexpr
 from kgen.dtypes import cpp_type
 from kgen.emit import host_c
 from kgen.emit.launcher_api import arguments_of, error_words
-from kgen.emit.names import Names
+from kgen.emit.names import Names, braces
 from kgen.manifest import GROUP, Layout, Manifest, TypeRule
 
 # What the templates call their own types and locals.
@@ -17,10 +17,6 @@ kernel tail run t widest widest_written loaded_bytes unrolled lists kDeclaration
 access position_access
 """
 _TYPE_RULES = {"real": "kg::real_t", "promoted": "kg::promote_t"}
-
-
-def braces(items: Iterable[object]) -> str:
-    return "{" + ", ".join(map(str, items)) + "}"
 
 
 def shape_of(layout: Layout) -> str:

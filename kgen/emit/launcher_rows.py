@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 from kgen.emit.launcher_dispatch import Dispatch, Listing, Subject, dispatch_of
 from kgen.manifest import Variant
+from kgen.schedule.pointwise import VEC
 
 _MOST_FOR_ALL_PLANS = 16  # combinations of a stage and its dtypes, for each of which nvcc works
 _MOST_FOR_COMMON_PLANS = 64
-_VEC = "minimum(16 // widest, most_lanes)"
 _ITEMS = "minimum(4, most_items)"
 
 
@@ -26,7 +26,7 @@ _COLUMNS = _Plan("columns_streamed", "gathered", {"lanes": "1", "warps": "4", "i
 _HELD = _Plan(
     "held",
     "aligned",
-    {"vec": _VEC, "lanes": "32", "warps": "16", "items": _ITEMS},
+    {"vec": VEC, "lanes": "32", "warps": "16", "items": _ITEMS},
     "length > 0 and grain >= vec and used_warps <= 16",
 )
 _STREAMED = _Plan(

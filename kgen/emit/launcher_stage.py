@@ -7,8 +7,9 @@ from kgen import hostexpr, limits
 from kgen.emit import host_c
 from kgen.emit.launcher_api import first_word
 from kgen.emit.launcher_dispatch import Let, Subject, list_kernels
-from kgen.emit.launcher_names import Scope, braces, shape_of
+from kgen.emit.launcher_names import Scope, shape_of
 from kgen.emit.launcher_rows import list_row_kernels
+from kgen.emit.names import braces
 from kgen.manifest import GROUP, Form, Stage, View
 
 _PLAIN_VALUES = ("f64", "i64", "bool")

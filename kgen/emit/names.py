@@ -130,3 +130,7 @@ def _break_point(text: str, start: int, room: int, depth: int) -> int | None:
             if best is None or cost <= best[0]:
                 best = cost, position
     return None if best is None else best[1]
+
+
+def braces(items: Iterable[object]) -> str:
+    return "{" + ", ".join(map(str, items)) + "}"

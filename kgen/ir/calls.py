@@ -12,7 +12,7 @@ from kgen.ir.builder import Builder
 from kgen.ir.bundles import size_of
 from kgen.ir.inline import Arguments, inline
 from kgen.ir.lists import Lists
-from kgen.ir.lower import Lowering, as_number
+from kgen.ir.lower import Expression, Lowering, as_number
 from kgen.ir.primitives import CALLABLE, PRIMITIVES
 from kgen.ir.scope import Absent, Meaning, Scope, Word
 from kgen.ir.types import Type
@@ -32,8 +32,6 @@ _NOT_YET = {
     **{name: f"the scan {name}()" for name in ("cumsum", "cumprod", "cummax", "cummin")},
     **{name: f"{name}()" for name in (*_ALGORITHMS.split(), "complex", "real", "imag", "conj")},
 }
-
-Expression = tuple[Formula, ast.expr]
 
 
 class Calls(Lowering):

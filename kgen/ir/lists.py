@@ -1,19 +1,16 @@
 """Lowers `concat` and `split`, and settles how each list's pieces lie end to end."""
 
-import ast
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kgen.errors import Location, SpecError
-from kgen.ir.lower import Lowering
+from kgen.ir.lower import Expression, Lowering, place_of
 from kgen.ir.program import PIECE, Join, Node
 from kgen.ir.scope import Integers, Scope
 from kgen.ir.uniform import host_text
-from kgen.spec.model import GROUP, Formula, Spec, Tensor
+from kgen.spec.model import GROUP, Spec, Tensor
 from kgen.spec.names import check_identifier
-
-Expression = tuple[Formula, ast.expr]
 
 _USAGE = {
     "concat": "concat(parts, over=n, into=m), or leave over out to stack",
@@ -27,12 +24,8 @@ def as_joined(tensor: Tensor, join: Join) -> Tensor:
     return replace(tensor, dims=dims + ((join.joined,),) * (join.own is None))
 
 
-def _place(expression: Expression) -> Location:
-    return expression[0].place(expression[1])
-
-
 def _axis(scope: Scope, given: Expression) -> str:
-    where = _place(given)
+    where = place_of(given)
     name = check_identifier(scope.axis_named(given[1], where), "an axis", where)
     axis, *others = scope.bundle(name, where)
     if others or axis == GROUP:
@@ -62,7 +55,7 @@ class Lists:
         usage = f"write {_USAGE[name]}"
         for key in options:
             if key not in ("over", "into") and (name, key) != ("split", "sizes"):
-                raise SpecError(_place(options[key]), f"{name}() takes no '{key}'", usage)
+                raise SpecError(place_of(options[key]), f"{name}() takes no '{key}'", usage)
         needed = "into" if name == "concat" else "over"
         if len(args) != 1 or needed not in options:
             raise SpecError(where, f"{name}() takes one value and {needed}=", usage)
@@ -70,17 +63,17 @@ class Lists:
         if (PIECE in self._nodes[value].axes) != (name == "concat"):
             cause = f"this value is {'not' if name == 'concat' else 'already'} a list"
             fix = "declare it as list[T[..., n]]" if name == "concat" else "concat it first"
-            raise SpecError(_place(args[0]), cause, fix)
+            raise SpecError(place_of(args[0]), cause, fix)
 
         over, into = (_axis(scope, options[k]) if k in options else None for k in ("over", "into"))
         axes = self._nodes[value].axes
         if over is not None and over not in axes:
             listed = ", ".join(sorted(axes - {PIECE})) or "none"
             cause = f"this value has no axis '{over}'; its axes are {listed}"
-            raise SpecError(_place(options["over"]), cause, "name one of them")
+            raise SpecError(place_of(options["over"]), cause, "name one of them")
         if into in axes:
             cause = f"this value already has the axis '{into}'"
-            raise SpecError(_place(options["into"]), cause, "give the new axis another name")
+            raise SpecError(place_of(options["into"]), cause, "give the new axis another name")
 
         join = Join(over, str(into)) if name == "concat" else Join(into, str(over))
         self._remember(join, where)
@@ -101,7 +94,7 @@ class Lists:
         self._places.setdefault(join, where)
 
     def _read_sizes(self, scope: Scope, join: Join, given: Expression) -> None:
-        where = _place(given)
+        where = place_of(given)
         if join.own is None:
             raise SpecError(where, "without into=, each piece is one position", "add into=n")
         text: str | None

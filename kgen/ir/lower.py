@@ -47,6 +47,7 @@ _FIXES: dict[type[ast.AST], str] = {
     ast.Import: "the maths functions need no import",
     ast.FunctionDef: "write another spec, which can be called by its name",
 }
+Expression = tuple[Formula, ast.expr]
 _TRUTH = {"true": True, "false": False}
 
 
@@ -283,6 +284,10 @@ class Lowering:
         if "complex" in self.builder.domain.kinds(found):
             raise NotSupportedError(where, "a complex type")
         return found
+
+
+def place_of(expression: Expression) -> Location:
+    return expression[0].place(expression[1])
 
 
 def as_number(meaning: Meaning, where: Location) -> int:

@@ -9,22 +9,16 @@ from kgen.dtypes import DTYPES
 from kgen.errors import Location, SpecError, suggest
 from kgen.ir.builder import Builder
 from kgen.ir.bundles import unravel
-from kgen.ir.lower import Lowering
+from kgen.ir.lower import Expression, Lowering, place_of
 from kgen.ir.program import PIECE, At, Put, Reduce
 from kgen.ir.scope import Scope, Word
 from kgen.ir.types import BOOL, I64, U64, Type, stored
 from kgen.spec.model import GROUP, Formula
 
-Expression = tuple[Formula, ast.expr]
-
 _FLOATING = ("mean", "var", "logsumexp")
 REDUCTIONS = ("sum", "prod", "max", "min", "any", "all", "argmax", "argmin", *_FLOATING)
 NEED_AN_ELEMENT = ("max", "min", "argmax", "argmin")
 _READ_POLICIES = ("error", "clamp", "wrap", "reflect")
-
-
-def _place(expression: Expression) -> Location:
-    return expression[0].place(expression[1])
 
 
 def _label(expression: Expression) -> str:
@@ -56,7 +50,7 @@ def _single(lowering: Lowering, scope: Scope, expression: Expression) -> int:
     value = lowering.number(scope, *expression)
     if PIECE in lowering.builder.nodes[value].axes:
         cause = f"{_label(expression)} is a list, whose pieces can only be worked on pointwise"
-        raise SpecError(_place(expression), cause, "concat it first")
+        raise SpecError(place_of(expression), cause, "concat it first")
     return value
 
 
@@ -73,14 +67,14 @@ def _positions(
         raise SpecError(where, "no axis is given a position", "write one, as in n=n + 1")
     positions: dict[str, int] = {}
     for name, expression in options.items():
-        _own_axes(scope, axes, label, name, _place(expression))
+        _own_axes(scope, axes, label, name, place_of(expression))
         position = _single(lowering, scope, expression)
         kind = lowering.builder.kind(position)
         if kind == "float":
             cause = f"the position along '{name}' is a float"
-            raise SpecError(_place(expression), cause, "divide with //, or use cast(..., i64)")
+            raise SpecError(place_of(expression), cause, "divide with //, or use cast(..., i64)")
         position = lowering.builder.convert(position, I64) if kind == "bool" else position
-        positions |= unravel(lowering.builder, scope, name, position, outside, _place(expression))
+        positions |= unravel(lowering.builder, scope, name, position, outside, place_of(expression))
     return positions
 
 
@@ -99,7 +93,7 @@ def _word(
     text = word.text if isinstance(word, Word) else ast.unparse(node).strip("'")[:40]
     if text not in choices:
         fix = suggest(text, choices, f"write {' or '.join(filter(None, choices))}")
-        raise SpecError(_place(given), f"'{text}' is not a choice for {key}", fix)
+        raise SpecError(place_of(given), f"'{text}' is not a choice for {key}", fix)
     return text
 
 
@@ -132,7 +126,7 @@ def read_at(
 ) -> int:
     build = lowering.builder
     if args:
-        raise SpecError(_place(args[0]), ".at takes each axis by name", "write n=position")
+        raise SpecError(place_of(args[0]), ".at takes each axis by name", "write n=position")
     value = _single(lowering, scope, subject)
     outside = _policy_or_fill(lowering, scope, options.pop("outside", None))
     axes = build.nodes[value].axes
@@ -230,7 +224,7 @@ def _flag(lowering: Lowering, scope: Scope, given: Expression | None) -> bool:
     value = False if given is None else lowering.known_value(lowering.number(scope, *given))
     if given is not None and not isinstance(value, bool):
         cause = "deterministic must be True or False when compiling"
-        raise SpecError(_place(given), cause, "write one, or name a constant that has a default")
+        raise SpecError(place_of(given), cause, "write one, or name a constant that has a default")
     return bool(value)
 
 
@@ -275,7 +269,7 @@ def listed_axes(
         axes += found
     if not axes:  # a callee's `...` may stand for nothing
         cause = f"{label} has no axis for {ast.unparse(node)!r} to stand for"
-        raise SpecError(_place(over), cause, "name an axis, of a value that has one")
+        raise SpecError(place_of(over), cause, "name an axis, of a value that has one")
     return tuple(axes)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Literal
 
-from kgen.dtypes import DTYPES, Kind
+from kgen.dtypes import DTYPES, Kind, promote
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Type:
         names = [chosen.get(member, member) for member in self.members]
         if self.rule == "real":
             return "f64" if "f64" in names else "f32"
-        return reduce(_promote, names)
+        return reduce(promote, names)
 
 
 def stored(name: str) -> Type:
@@ -39,16 +39,6 @@ def stored(name: str) -> Type:
 BOOL, I8, I64, U64, F32, F64 = map(stored, ("bool", "i8", "i64", "u64", "f32", "f64"))
 WEAK_INT = Type(("i64",), weak=True)
 WEAK_FLOAT = Type(("f64",), weak=True)
-
-
-def _promote(first: str, second: str) -> str:
-    a, b = DTYPES[first], DTYPES[second]
-    if a.kind == "bool" or b.kind == "bool":
-        return second if a.kind == "bool" else first
-    if a.signed == b.signed:
-        return first if a.size >= b.size else second
-    signed, unsigned = (a, b) if a.signed else (b, a)
-    return f"i{8 * max(signed.size, 2 * unsigned.size)}"
 
 
 class Split(Exception):
@@ -81,7 +71,7 @@ class Domain:
             return {"f32", "f64"}
         first, *others = (set(self._choices(member)) for member in type_.members)
         for choices in others:
-            first = {_promote(a, b) for a in first for b in choices}
+            first = {promote(a, b) for a in first for b in choices}
         return first
 
     def kinds(self, type_: Type) -> set[Kind]:
@@ -112,6 +102,10 @@ class Domain:
         if len(members) == 1 and set(self._choices(members[0])) == {"f32", "f64"}:
             return stored(members[0])
         return Type(tuple(members), "real")
+
+    def widens(self, source: Type, target: Type) -> bool:
+        """Whether `target` is the type of the arithmetic on a stored float `source`."""
+        return self.kinds(source) == {"float"} and target == self.real([source])
 
     def promoted(self, types: Iterable[Type]) -> Type:
         """NumPy's common type of integers, which is f64 for u64 with a signed one."""

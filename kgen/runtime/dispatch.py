@@ -10,7 +10,15 @@ from kgen import hostexpr
 from kgen.dtypes import DTYPES, cpp_type
 from kgen.manifest import GROUP, Manifest, Stage, Variant, dense_strides
 from kgen.runtime.backends.base import LaunchShape
-from kgen.runtime.facts import Operand, Space, arrange, arrange_group, facts_of, is_indexed
+from kgen.runtime.facts import (
+    Operand,
+    Space,
+    arrange,
+    arrange_group,
+    facts_of,
+    is_indexed,
+    position_strides,
+)
 
 _MOST_BLOCKS = 2**31 - 1
 _INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
@@ -100,7 +108,7 @@ def _space(
         left_to_call = prod(extents) // prod(size or 1 for size in layout.shape)
         shape = tuple(size or left_to_call for size in layout.shape)
         return Space(shape, tuple(layout.strides[name] for name in stage.tensors))
-    positions = [tuple(int(axis == dim) for axis in range(len(extents))) for dim in position_dims]
+    positions = position_strides(len(extents), position_dims)
     strides = (*(operand.strides for operand in operands), *positions)
     return arrange(stage, Space(tuple(extents), strides))
 

@@ -58,6 +58,11 @@ class PositionFacts:
     step: int  # 1 if it is the position along the last axis, and otherwise 0
 
 
+def position_strides(rank: int, dims: Sequence[int]) -> list[tuple[int, ...]]:
+    """For each of `dims`, the strides of an operand whose offset is the position along it."""
+    return [tuple(int(axis == dim) for axis in range(rank)) for dim in dims]
+
+
 def is_indexed(stage: Stage, name: str) -> bool:
     return name in stage.views and bool(stage.views[name].indexed)
 

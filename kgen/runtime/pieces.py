@@ -40,7 +40,7 @@ from kgen.manifest import Manifest, Stage, Variant
 from kgen.runtime import dispatch
 from kgen.runtime.backends.base import LaunchShape
 from kgen.runtime.dispatch import Launch, divisor
-from kgen.runtime.facts import Operand, Space
+from kgen.runtime.facts import Operand, Space, position_strides
 
 Strides = tuple[int, ...]
 
@@ -86,7 +86,7 @@ def plan_stretches(
     """`joined` is a place in `extents`, none of which is zero. A list has an operand per piece."""
     table = manifest.tables[stage.table]
     is_list = [not isinstance(operands[name], Operand) for name in stage.tensors]
-    positions = [[tuple(int(axis == dim) for axis in range(len(extents)))] for dim in position_dims]
+    positions = [[own] for own in position_strides(len(extents), position_dims)]
 
     def choose(numbers: Sequence[int], start: int) -> tuple[_Walk, Variant, dict[str, Any]]:
         seen = [_in_range(operands[name], numbers, joined, start) for name in stage.tensors]

@@ -22,7 +22,7 @@ from kgen.runtime.dispatch import (
     shape_words,
     value_code,
 )
-from kgen.runtime.facts import Operand, Space, is_indexed, merge_axes
+from kgen.runtime.facts import Operand, Space, is_indexed, merge_axes, position_strides
 
 PARTIAL_BYTES = 40  # as `kg::partial_bytes`
 
@@ -53,7 +53,7 @@ def plan_rows(
     """The stage's last launch. `outer_rank` counts the extents that come before the row's."""
     ordered = [operands[name] for name in stage.tensors]
     strides = [operand.strides for operand in ordered]
-    strides += (tuple(int(axis == dim) for axis in range(len(extents))) for dim in position_dims)
+    strides += position_strides(len(extents), position_dims)
     lead = stage.tensors.index(stage.lead)
     outer = _arrange(extents, strides, range(outer_rank), lead)
     along = range(outer_rank, len(extents))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import reduce
 
-from kgen.dtypes import DTYPES
+from kgen.dtypes import promote
 from kgen.manifest import Manifest, TypeRule
 from kgen.runtime.arguments import Options
 from kgen.runtime.arrays import Abstract
@@ -73,17 +73,7 @@ def resolve(rule: TypeRule, dtypes: Mapping[str, str]) -> str:
     names = [dtypes.get(member, member) for member in members]
     if kind == "real":
         return "f64" if "f64" in names else "f32"
-    return reduce(_promote, names)
-
-
-def _promote(first: str, second: str) -> str:
-    a, b = DTYPES[first], DTYPES[second]
-    if "bool" in (first, second):
-        return second if first == "bool" else first
-    if a.signed == b.signed:
-        return first if a.size >= b.size else second
-    signed, unsigned = (a, b) if a.signed else (b, a)
-    return f"i{8 * max(signed.size, 2 * unsigned.size)}"
+    return reduce(promote, names)
 
 
 def _either(names: tuple[str, ...]) -> str:

@@ -138,8 +138,7 @@ class Indexer:
         return build.add("where", [inside, result, fill], node.type)
 
     def _is_widened(self, node: Node) -> bool:
-        domain, source = self._program.domain, self._program.nodes[node.args[0]].type
-        return domain.kinds(source) == {"float"} and node.type == domain.real([source])
+        return self._program.domain.widens(self._program.nodes[node.args[0]].type, node.type)
 
     def _survives(self, fill: int, type_: Type) -> bool:
         """Whether a load can supply this value itself, in the type that it loads."""

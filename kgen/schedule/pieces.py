@@ -4,7 +4,7 @@
 """
 
 from kgen.manifest import Variant
-from kgen.schedule.pointwise import ROWS_ALIGNED, UNALIGNED, Schedule
+from kgen.schedule.pointwise import ROWS_ALIGNED, UNALIGNED, VEC, Schedule
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
@@ -16,7 +16,6 @@ REASONS = {
 }
 SLOW = frozenset({"pieces_narrow"})
 
-_VEC = "minimum(16 // widest, most_lanes)"
 _UNALIGNED = {"any": "t.is_list", **UNALIGNED}
 _ALIGNED = {"aligned": ROWS_ALIGNED, **_UNALIGNED}
 
@@ -82,14 +81,14 @@ TABLE: tuple[Variant, ...] = (
     _variant(
         "pieces",
         f"inner % vec == 0 and (lead.is_list or {ROWS_ALIGNED.replace('t.', 'lead.')})",
-        {"vec": _VEC},
+        {"vec": VEC},
         "rows",
         _ALIGNED,
     ),
     _variant(
         "pieces_peeled",
         "lead.step == 1 and inner >= 4 * vec",
-        {"vec": _VEC},
+        {"vec": VEC},
         "peeled",
         _UNALIGNED,
     ),
@@ -97,7 +96,7 @@ TABLE: tuple[Variant, ...] = (
         "pieces_narrow",
         "True",
         {
-            "multiples": f"inner | lead.pitch | lead.address // lead.size | {_VEC}",
+            "multiples": f"inner | lead.pitch | lead.address // lead.size | {VEC}",
             "vec": "multiples & -multiples if lead.step == 1 else 1",
         },
         "rows",

@@ -20,7 +20,7 @@ REASONS = {
 }
 SLOW = frozenset({"scalar"})
 
-_VEC = "minimum(16 // widest, most_lanes)"
+VEC = "minimum(16 // widest, most_lanes)"
 # What is only read may take several loads.
 WRITTEN_VEC = "minimum(16 // widest_written, most_lanes)"
 # Indices run up to a block's worth past the last element.
@@ -53,7 +53,7 @@ LEAD_IN_ROWS = (
 )
 
 
-def _let(slices: str, vec: str = _VEC, items: str = _ITEMS, **more: str) -> dict[str, str]:
+def _let(slices: str, vec: str = VEC, items: str = _ITEMS, **more: str) -> dict[str, str]:
     blocks = f"ceil_divide({slices}, threads * items)"
     common = {"threads": "block_size", "vec": vec, "items": items, "index_bits": INDEX_BITS}
     return {**common, **more, "blocks": blocks}
@@ -105,7 +105,7 @@ TABLE: tuple[Variant, ...] = (
     ),
     _tiled(
         "tiled",
-        _VEC,
+        VEC,
         "128 if vec == 16 and loaded_bytes <= 2 else 64 if vec > 2 and loaded_bytes <= 12 else 32",
         " and inner % vec == 0 and cross % vec == 0"
         f" and all(not ({_CROSSED}) or {_COLUMNS_ALIGNED} for t in tensors)"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from kgen.manifest import Variant
 from kgen.schedule.passes import passes_of
-from kgen.schedule.pointwise import INDEX_BITS, Schedule
+from kgen.schedule.pointwise import INDEX_BITS, VEC, Schedule
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
@@ -26,7 +26,6 @@ REASONS = {
 }
 SLOW = frozenset[str]()
 
-_WIDEST = "minimum(16 // widest, most_lanes)"
 _ACROSS = "0 < abs(lead.outer_step) < abs(lead.step)"
 _PEELS = "lead.flat and anchor.flat and grain < vec and length >= 16 * vec and inner >= vec"
 _ALIGNS = "minimum(16, vec * t.size) == 0"
@@ -40,7 +39,7 @@ _ACCESS = {
     "peeled": {"flat": f"t.flat and t.lag * t.size % {_ALIGNS}", **_UNALIGNED},
     "across": {"broadcast": "t.step == 0", "gathered": "True"},
 }
-_VEC = {"aligned": f"minimum({_WIDEST}, grain)", "peeled": _WIDEST, "across": "1"}
+_VEC = {"aligned": f"minimum({VEC}, grain)", "peeled": VEC, "across": "1"}
 _LIES = {"aligned": "True", "peeled": _PEELS, "across": _ACROSS}
 
 
