@@ -37,6 +37,7 @@ struct Launch {
   unsigned* grid_size;
   char* shared;  // all of the unit's __shared__ variables
   Size shared_bytes;
+  long long dynamic_bytes;  // of shared memory
 };
 
 struct Place {
@@ -45,7 +46,10 @@ struct Place {
   int serial;  // tells apart the barriers on one line
 };
 
-enum class WarpOp { sync, shuffle, shuffle_up, shuffle_down, shuffle_xor, vote };
+enum class WarpOp { sync, shuffle, shuffle_up, shuffle_down, shuffle_xor, vote, together };
+
+// Runs once for a whole warp, given what each of its lanes brought.
+using WarpWork = void (*)(void* const* lanes);
 
 struct Exchanged {
   Word value;       // what the source lane gave
@@ -65,6 +69,14 @@ struct Runtime {
   Exchanged (*exchange)(Place place, WarpOp op, unsigned mask, Word value, unsigned source_lane);
   // The thread-local block that holds `anchor`; empty where the system does not tell.
   SharedExtent (*find_shared)(const char* anchor);
+  char* dynamic_shared;
+  // Returns when every lane of the warp has come, and `work` has run.
+  void (*together)(Place place, void* brought, WarpWork work);
+  // Lets other threads run until the word's masked bits differ from `seen`.
+  void (*watch)(Place place, const unsigned* word, unsigned mask, unsigned seen);
+  void (*named_barrier)(Place place, unsigned name, unsigned threads, bool waits);
+  // Ends the launch with this message, from a thread or from a warp's work.
+  void (*fault)(const char* problem);
 };
 
 }  // namespace kg_host

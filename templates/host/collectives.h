@@ -24,6 +24,18 @@ T shuffle(Place place, WarpOp op, unsigned mask, T value, unsigned source_lane) 
   return value;
 }
 
+// The twin of an instruction that a whole warp executes: `Work` sees what all 32 lanes brought, and
+// runs once, before any of them goes on.
+template <typename T, void (*Work)(T* const* lanes)>
+void together(T& brought, Place place = caller()) {
+  runtime->together(place, &brought,
+                    [](void* const* lanes) { Work(reinterpret_cast<T* const*>(lanes)); });
+}
+
+inline void require(bool condition, const char* problem) {
+  if (!condition) runtime->fault(problem);
+}
+
 }  // namespace kg_host
 
 #define KG_HOST_BARRIER(predicate) \

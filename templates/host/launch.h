@@ -17,10 +17,11 @@ static __shared__ char shared_anchor;
 static SharedExtent shared_extent;
 
 static int start(Body body, AnyKernel kernel, const void* arguments, Size argument_bytes,
-                 long long blocks, long long threads, char* message) {
+                 long long blocks, long long threads, long long dynamic_bytes, char* message) {
   return runtime->launch({body, kernel, arguments, argument_bytes, blocks, threads, *reverse,
                           &threadIdx.x, &blockIdx.x, &blockDim.x, &gridDim.x,
-                          &shared_anchor - shared_extent.before_anchor, shared_extent.bytes},
+                          &shared_anchor - shared_extent.before_anchor, shared_extent.bytes,
+                          dynamic_bytes},
                          message);
 }
 
@@ -69,17 +70,30 @@ KG_HOST_EXPORT void kg_host_attach(const kg_host::Runtime* (*runtime)(), const b
 
 KG_HOST_EXPORT int kg_host_run(const kg_host::Entry* entry, long long blocks, long long threads,
                                const void* arguments, size_t argument_bytes, char* message) {
-  return kg_host::start(entry->body, entry->kernel, arguments, argument_bytes, blocks, threads,
+  return kg_host::start(entry->body, entry->kernel, arguments, argument_bytes, blocks, threads, 0,
                         message);
 }
 
-// Stands in for kernel<<<blocks, threads>>>(args...), and waits for it. Returns 0 on success.
+KG_HOST_EXPORT int kg_host_start(const kg_host::Entry* entry, long long blocks, long long threads,
+                                 long long dynamic_bytes, const void* arguments,
+                                 size_t argument_bytes, char* message) {
+  return kg_host::start(entry->body, entry->kernel, arguments, argument_bytes, blocks, threads,
+                        dynamic_bytes, message);
+}
+
+// Stands in for kernel<<<blocks, threads, bytes>>>(args...), and waits for it. Returns 0 on success.
 template <typename... P, typename... A>
-int kg_host_launch(void (*kernel)(P...), unsigned blocks, unsigned threads, A... args) {
+int kg_host_launch_shared(void (*kernel)(P...), unsigned blocks, unsigned threads, unsigned bytes,
+                          A... args) {
   const auto call = [&] { kernel(args...); };
   using Call = decltype(call);
   const kg_host::Body body = [](kg_host::AnyKernel, const void* closure) {
     (*static_cast<Call*>(closure))();
   };
-  return kg_host::start(body, nullptr, &call, sizeof call, blocks, threads, nullptr);
+  return kg_host::start(body, nullptr, &call, sizeof call, blocks, threads, bytes, nullptr);
+}
+
+template <typename... P, typename... A>
+int kg_host_launch(void (*kernel)(P...), unsigned blocks, unsigned threads, A... args) {
+  return kg_host_launch_shared(kernel, blocks, threads, 0, args...);
 }

@@ -27,8 +27,12 @@ constexpr long long kMaxBlocks = 0x7fffffff;
 constexpr Size kMaxArgumentBytes = 32764;
 constexpr Size kStackBytes = 576 << 10;  // CUDA allows 512 KB of locals; unused pages cost nothing
 constexpr Size kGuardBytes = 64 << 10;
+constexpr Size kMaxDynamicBytes = 227 << 10;
+constexpr Size kDynamicMargin = 1024;  // watched for writes past the end
+constexpr unsigned kNamedBarriers = 16;
 
-enum class State { absent, ready, at_barrier, in_warp_op };  // absent: not started, or returned
+// absent: not started, or returned
+enum class State { absent, ready, at_barrier, in_warp_op, watching };
 
 struct Fiber {
   Context context;
@@ -45,6 +49,12 @@ struct Thread {
   unsigned source_lane;
   Word given;
   Exchanged received;
+  WarpWork work;
+  const unsigned* watched;
+};
+
+struct NamedBarrier {
+  unsigned expected, arrived, round;
 };
 
 pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;  // guards all that follows
@@ -59,6 +69,11 @@ Fiber* running;
 Thread threads[kMaxThreads];
 unsigned started;    // how many of the block's threads have begun
 unsigned suspended;  // how many are part-way through
+unsigned watchers;
+bool has_moved;  // whether a thread has run since the scheduler last went round
+bool has_faulted;
+NamedBarrier named_barriers[kNamedBarriers];
+alignas(1024) char dynamic_shared[kMaxDynamicBytes + kDynamicMargin];
 
 __attribute__((format(printf, 1, 2))) bool fail(const char* format, ...) {
   va_list values;
@@ -104,7 +119,9 @@ bool start_fiber() {
   const Size stagger = started % 64 * 320;  // or every stack's top falls in the same cache sets
   prepare(fiber.context, fiber.stack, kStackBytes - stagger, run_new_threads);
   running = &fiber;
+  has_moved = true;
   switch_context(scheduler, fiber.context);
+  running = nullptr;
   return true;
 }
 
@@ -112,7 +129,9 @@ void resume(unsigned index) {
   --suspended;
   *grid.thread_index = index;
   running = threads[index].fiber;
+  has_moved = true;
   switch_context(scheduler, running->context);
+  running = nullptr;
 }
 
 Exchanged wait(State state, Place place, Word given) {
@@ -136,6 +155,55 @@ Exchanged exchange(Place place, WarpOp op, unsigned mask, Word value, unsigned s
   return wait(State::in_warp_op, place, value);
 }
 
+void together(Place place, void* brought, WarpWork work) {
+  threads[*grid.thread_index].work = work;
+  exchange(place, WarpOp::together, ~0u, Word(brought), 0);
+}
+
+void watch(Place place, const unsigned* word, unsigned mask, unsigned seen) {
+  if ((*word & mask) != seen) return;
+  Thread& self = threads[*grid.thread_index];
+  self.watched = word;
+  self.mask = mask;
+  ++watchers;
+  wait(State::watching, place, seen);
+  --watchers;
+}
+
+bool can_resume(const Thread& thread) {
+  return thread.state == State::ready ||
+         (thread.state == State::watching && (*thread.watched & thread.mask) != thread.given);
+}
+
+void fault(const char* problem) {
+  if (!has_faulted) {
+    fail("thread %u of block %u: %s", *grid.thread_index, *grid.block_index, problem);
+  }
+  has_faulted = true;
+  if (running) switch_context(running->context, scheduler);
+}
+
+void named_barrier(Place place, unsigned name, unsigned count, bool waits) {
+  if (name >= kNamedBarriers || count % kWarpSize) fault("no such named barrier");
+  exchange(place, WarpOp::sync, ~0u, 0, 0);  // warps arrive whole
+  NamedBarrier& named = named_barriers[name];
+  if (named.arrived && named.expected != count) fault("threads disagree on a barrier's count");
+  named.expected = count;
+  const unsigned round = named.round;
+  if (++named.arrived == count) named = {0, 0, round + 1};
+  if (waits) watch(place, &named.round, ~0u, round);
+}
+
+void run_warp_work(const Thread* lanes, unsigned present) {
+  if (present != ~0u) return fault("part of a warp executes an instruction that needs all of it");
+  void* brought[kWarpSize];
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    if (lanes[lane].work != lanes[0].work) return fault("a warp's lanes execute different code");
+    brought[lane] = reinterpret_cast<void*>(lanes[lane].given);
+  }
+  lanes[0].work(brought);
+}
+
 // Completes the operation that `leader` waits in, if every live lane in its mask is there too.
 bool complete_warp_op(Thread* lanes, const Thread& leader) {
   unsigned present = 0, ballot = 0;
@@ -147,6 +215,7 @@ bool complete_warp_op(Thread* lanes, const Thread& leader) {
     present |= 1u << lane;
     ballot |= unsigned(thread.given != 0) << lane;
   }
+  if (leader.op == WarpOp::together) run_warp_work(lanes, present);
   const Word undefined = poison * 0x0101010101010101;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     if (!(present >> lane & 1)) continue;
@@ -163,11 +232,12 @@ bool run_warp(unsigned warp) {
   for (bool progress = true; progress;) {
     for (unsigned position = 0; position < count; ++position) {
       const unsigned index = first + in_order(position, count);
-      if (threads[index].state == State::ready) {
+      if (can_resume(threads[index])) {
         resume(index);
       } else if (in_order(index, grid.threads) == started && !start_fiber()) {
         return false;
       }
+      if (has_faulted) return false;
       if (started == grid.threads && !suspended) return true;
     }
     progress = false;
@@ -180,6 +250,7 @@ bool run_warp(unsigned warp) {
                     thread.place.line);
       }
       progress |= complete_warp_op(threads + first, thread);
+      if (has_faulted) return false;
     }
   }
   return true;
@@ -217,16 +288,37 @@ bool release_barrier() {
   return true;
 }
 
+bool fail_deadlocked() {
+  const Thread* first = threads;
+  while (first->state != State::watching) ++first;
+  const Thread* last = threads + grid.threads - 1;
+  while (last->state == State::absent) --last;
+  return fail("block %u is deadlocked: thread %d waits at %s:%d, and thread %d at %s:%d",
+              *grid.block_index, int(first - threads), first->place.file, first->place.line,
+              int(last - threads), last->place.file, last->place.line);
+}
+
 bool run_block() {
   const unsigned warps = (grid.threads + kWarpSize - 1) / kWarpSize;
-  started = suspended = 0;
+  started = suspended = watchers = 0;
+  memset(named_barriers, 0, sizeof named_barriers);
   do {
+    has_moved = false;
     for (unsigned position = 0; position < warps; ++position) {
       if (!run_warp(in_order(position, warps))) return false;
       if (started == grid.threads && !suspended) return true;
     }
-  } while (release_barrier());
+  } while (watchers ? has_moved || fail_deadlocked() : release_barrier());
   return false;
+}
+
+bool run_block_with_dynamic_memory() {
+  memset(dynamic_shared, poison, grid.dynamic_bytes + kDynamicMargin);
+  if (!run_block()) return false;
+  const char* margin = dynamic_shared + grid.dynamic_bytes;
+  if (*margin == char(poison) && !memcmp(margin, margin + 1, kDynamicMargin - 1)) return true;
+  return fail("block %u writes past its %lld bytes of dynamic shared memory", *grid.block_index,
+              grid.dynamic_bytes);
 }
 
 bool run_grid() {
@@ -239,6 +331,11 @@ bool run_grid() {
     return fail("the parameters take %zu bytes; CUDA allows %zu", grid.argument_bytes,
                 kMaxArgumentBytes);
   }
+  if (Size(grid.dynamic_bytes) > kMaxDynamicBytes) {
+    return fail("a block asks for %lld bytes of dynamic shared memory; sm_90 allows %zu",
+                grid.dynamic_bytes, kMaxDynamicBytes);
+  }
+  has_faulted = false;
   memcpy(arguments, grid.arguments, grid.argument_bytes);  // the caller's may not be aligned
   *grid.grid_size = grid.blocks;
   *grid.block_size = grid.threads;
@@ -249,7 +346,7 @@ bool run_grid() {
     if (position == 2) shared.narrow_to_written();  // by the second: the first may be a ragged edge
     shared.fill();
     *grid.block_index = in_order(position, grid.blocks);
-    if (!run_block()) {
+    if (!(grid.dynamic_bytes ? run_block_with_dynamic_memory() : run_block())) {
       for (Thread& thread : threads) thread.state = State::absent;
       return false;
     }
@@ -271,7 +368,8 @@ int launch(const Launch& request, char* caller_message) {
   return !succeeded;
 }
 
-constexpr Runtime kRuntime{launch, barrier, exchange, find_shared};
+constexpr Runtime kRuntime{launch,   barrier, exchange,      find_shared, dynamic_shared,
+                           together, watch,   named_barrier, fault};
 
 }  // namespace
 
