@@ -10,14 +10,20 @@ from kgen.errors import KgenError
 from kgen.manifest import (
     FORMAT,
     Form,
+    Group,
     Join,
     Layout,
     Line,
+    Listed,
     Manifest,
+    Method,
     Parameter,
+    Port,
     Range,
+    Run,
     Stage,
     Tensor,
+    TensorMap,
     Value,
     Variant,
     View,
@@ -115,6 +121,9 @@ def _decode(path: Path, data: Mapping[str, Any]) -> Manifest:
         fields["tables"] = {
             name: tuple(Variant(**row) for row in rows) for name, rows in fields["tables"].items()
         }
+        fields["methods"] = {
+            name: tuple(map(_method, rows)) for name, rows in fields.get("methods", {}).items()
+        }
         return Manifest(**_with_layout(fields))
     except (AttributeError, KeyError, TypeError) as error:
         raise _damaged(path, f"{type(error).__name__}: {error}") from None
@@ -130,7 +139,20 @@ def _form(fields: dict[str, Any]) -> Form:
 def _stage(fields: dict[str, Any]) -> Stage:
     fields["views"] = {name: _view(view) for name, view in fields.get("views", {}).items()}
     fields["ranges"] = tuple(Range(**item) for item in fields.get("ranges", ()))
+    fields["groups"] = tuple(Group(**item) for item in fields.get("groups", ()))
+    fields["ports"] = tuple(Port(**item) for item in fields.get("ports", ()))
     return Stage(**_with_layout(fields))
+
+
+def _method(fields: dict[str, Any]) -> Method:
+    fields["runs"] = tuple(map(_run, fields["runs"]))
+    fields["listed"] = tuple(Listed(**item) for item in fields.get("listed", ()))
+    return Method(**fields)
+
+
+def _run(fields: dict[str, Any]) -> Run:
+    fields["maps"] = tuple(TensorMap(**item) for item in fields.get("maps", ()))
+    return Run(**fields)
 
 
 def _view(fields: dict[str, Any]) -> View:

@@ -29,6 +29,21 @@ def _power(base: Number, exponent: Number) -> Number:
     return base**exponent if exact else rough
 
 
+def round_up(size: int, multiple: int) -> int:
+    return size + -size % multiple if multiple else 0
+
+
+def _largest_prime_factor(number: int) -> int:
+    factor = 2
+    while factor * factor <= number:
+        number, factor = (number, factor + 1) if number % factor else (number // factor, factor)
+    return number
+
+
+def _largest_divisor(number: int, most: int) -> int:
+    return next((d for d in range(min(number, most), 1, -1) if number % d == 0), 1)
+
+
 # name: (function, number of arguments)
 FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "abs": (abs, 1),
@@ -65,6 +80,11 @@ _INTERNAL: dict[str, Callable[..., Any]] = {
     "any": any,
     "sum": sum,
     "power_of_two": lambda least: 1 << max(least - 1, 0).bit_length(),
+    "round_up": round_up,
+    "gcd": math.gcd,
+    "bit_length": int.bit_length,
+    "largest_prime_factor": _largest_prime_factor,
+    "largest_divisor": _largest_divisor,
     "indices": lambda count: ", ".join(map(str, range(count))),
 }
 _CALLABLE = {name: function for name, (function, _) in FUNCTIONS.items()} | _INTERNAL

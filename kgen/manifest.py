@@ -7,9 +7,9 @@ A string described as an expression is in the language of `kgen.hostexpr`.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
-from typing import Literal
+from typing import Any, Literal
 
-FORMAT = 1
+FORMAT = 2
 GROUP = "..."  # the unnamed axes that broadcast as in NumPy
 
 Value = bool | int | float | str
@@ -75,12 +75,119 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class TensorMap:
+    """What the copy engine of sm_90 needs to move boxes of one array. Outside reads as zero.
+
+    All are expressions, with the fastest dimension first. The method's guard must see to the
+    driver's rules, which `kgen.runtime.tensor_maps` checks on every back end.
+    """
+
+    source: str  # a port's name, for its main operand; an operand, as "tensors[2]"; or "scratch"
+    dims: tuple[str, ...]
+    strides: tuple[str, ...]  # in elements, of each dimension but the first
+    box: tuple[str, ...]  # for im2col, two: the channels of a pixel, and the pixels of a column
+    swizzle: str = "0"  # in bytes: 0, 32, 64 or 128
+    steps: tuple[str, ...] = ()  # how far apart a box's elements are along each; 1 if left out
+    lower: tuple[str, ...] = ()  # the corners of im2col's bounding box; a tiled map has none
+    upper: tuple[str, ...] = ()
+    size: str = ""  # of an element, in bytes, if not the source's own
+    offset: str = "0"  # in bytes, from the source's address
+
+
+@dataclass(frozen=True)
+class Run:
+    """One launch of a method. Its kernel is
+
+        template <typename Ports, ARGUMENTS>
+        kernel(const __grid_constant__ kg::TensorMap MAPS..., Ports, void* SCRATCH, Index INTEGERS...)
+
+    It is left out if it has no blocks. `kgen.runtime.methods` describes `Ports`.
+    """
+
+    kernel: str  # the kernel's name, after the stage's prefix and an underscore
+    arguments: str  # template arguments, with {name} for a setting or a `let`
+    blocks: str = "blocks"  # this and the rest are expressions
+    threads: str = "threads"
+    shared: str = "0"  # bytes of dynamic shared memory
+    integers: tuple[str, ...] = ()
+    maps: tuple[TensorMap, ...] = ()
+    times: str = "1"  # how often it is launched, with `turn` counting from 0; a test will do
+    let: Mapping[str, str] = field(default_factory=dict)  # bound in order, for each turn
+
+
+@dataclass(frozen=True)
+class Listed:
+    """One instantiation of a method's kernels in a C launcher, which compiles ahead of the call.
+
+    Each name among their template arguments must follow from dtypes, int settings and `let` alone.
+    """
+
+    let: Mapping[str, str] = field(default_factory=dict)  # in place of the method's own
+    guard: str = "True"  # as well as the method's own
+    ranks: Mapping[str, int] = field(default_factory=dict)  # the most it takes; any, if left out
+    index_bits: int = 64  # with 32, it takes only the calls for which those are enough
+
+
+@dataclass(frozen=True)
+class Method:
+    """One way to run an algorithm stage: its counterpart of a `Variant`.
+
+    Its expressions see the facts in `kgen.runtime.ports`, the stage's `settings`, and `let`. The
+    first method is run whose guard holds, which suits, and whose shared memory the device has.
+    """
+
+    name: str
+    guard: str  # whether it can take the call
+    # Bound first, and in order. It may raise `index_bits` to 64, and bind `flops` for `kgen bench`.
+    let: Mapping[str, str]
+    runs: tuple[Run, ...]
+    suits: str = "True"  # whether it should; `kgen.runtime.tuning` can overrule this
+    # The bytes that its runs share, aligned to 16 and holding anything at first. Every run takes
+    # their address if this is set, even when it comes to 0.
+    scratch: str = ""
+    # The groups along which ports are run with vectors, if not all. It spares instantiations.
+    vectors: tuple[str, ...] = ()
+    listed: tuple[Listed, ...] = ()  # those of a table must between them take every call
+    reason: str = ""  # for `kgen explain`: why it is chosen
+    is_slow: bool = False  # and whether that calls for a warning
+
+
+@dataclass(frozen=True)
+class Group:
+    """Axes that an algorithm's kernel sees as one range. Groups may share an axis."""
+
+    name: str
+    axes: tuple[str, ...]
+    is_ordered: bool = False  # its dimensions stay in the order of `axes`, not that of memory
+    is_needed: bool = True  # there is nothing to write if it is empty
+    is_apart: bool = False  # none of its dimensions is dropped or merged, or moved
+    # It follows the memory order of the first operand that moves along all its dimensions: among
+    # those of these ports, or else among the stage's, the written ones first.
+    leads: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Port:
+    """A part of the formula around an algorithm. No two of its groups share an axis."""
+
+    name: str
+    groups: tuple[str, ...]
+    tensors: tuple[str, ...] = ()  # among the stage's
+    moved: str = ""  # the operand that it hands over unchanged, with zero outside, if that is all
+    stored: str = ""  # the operand that it writes, if there is just one, and that is not indexed
+    given: tuple[TypeRule, ...] = ()  # by the kernel
+    handed: tuple[TypeRule, ...] = ()  # to the kernel
+    positions: tuple[str, ...] = ()  # among the stage's
+
+
+@dataclass(frozen=True)
 class Workspace:
     """A dense array in C order that lives for one call, and starts with anything in it."""
 
     name: str
     dtype: TypeRule
     axes: tuple[str, ...]
+    reason: str = ""  # for `kgen explain`: why its value is not fused
 
 
 @dataclass(frozen=True)
@@ -129,7 +236,7 @@ class Range:
 
 @dataclass(frozen=True)
 class Stage:
-    """One launch over every combination of `axes`."""
+    """One launch over every combination of `axes`; or an algorithm, if it has `groups`."""
 
     prefix: str  # of its kernels' names
     arguments: str  # the first template arguments, with {T} for a type variable's C++ type
@@ -137,8 +244,10 @@ class Stage:
     tensors: tuple[str, ...]  # its operands, which are the kernel's pointers, in order
     loaded: tuple[str, ...]
     written: tuple[str, ...]
-    table: str  # in `Manifest.tables`
-    settings: Mapping[str, int]
+    table: str  # in `Manifest.tables`; an algorithm's is in `Manifest.methods`
+    # An algorithm's may also be expressions of the call's sizes, constants and scalars. Each new
+    # value of such a scalar costs a new plan.
+    settings: Mapping[str, Any]
     # The kernel's next parameters: an expression, and "f64", "i64", "bool" or a type variable.
     # A type variable means f64 if it is a float, and otherwise itself.
     values: tuple[tuple[str, str], ...] = ()
@@ -155,6 +264,9 @@ class Stage:
     # The last of `axes`, if threads reduce them together. `kgen.runtime.rows` has its facts.
     row: tuple[str, ...] = ()
     per_row: tuple[str, ...] = ()  # the plain operands that have one element for each row
+    groups: tuple[Group, ...] = ()
+    ports: tuple[Port, ...] = ()
+    bundle: str = ""  # the name of the struct in which an algorithm's kernels take all of this
 
     @property
     def lead(self) -> str:
@@ -168,6 +280,8 @@ class Stage:
     @property
     def needed_axes(self) -> tuple[str, ...]:
         """It has nothing to write if one of these is empty."""
+        if self.groups:
+            return tuple(axis for group in self.groups if group.is_needed for axis in group.axes)
         has_results = any(name in self.per_row for name in self.written)
         return self.axes[: -len(self.row)] if has_results else self.axes
 
@@ -200,6 +314,7 @@ class Manifest:
     scalars: tuple[Parameter, ...] = ()
     constants: tuple[Parameter, ...] = ()
     layout: Layout | None = None  # a call with another is refused
+    methods: Mapping[str, tuple[Method, ...]] = field(default_factory=dict)
 
 
 def dense_strides(extents: Sequence[int]) -> tuple[int, ...]:

@@ -27,6 +27,20 @@ class LaunchShape:
     threads: int
     packing: Struct  # turns the values into the buffer, padding included
     offsets: tuple[int, ...]  # of each parameter, naturally aligned and in order
+    shared_bytes: int = 0  # of dynamic shared memory
+
+
+@dataclass(frozen=True)
+class Target:
+    """What dispatch knows of a device."""
+
+    arch: int  # its compute capability, as 80 or 90
+    multiprocessors: int
+    shared_limit: int  # the most bytes of shared memory that a block can have
+
+
+H100 = Target(90, 132, 227 << 10)
+A100 = Target(80, 108, 163 << 10)
 
 
 class Kernel(Protocol):
@@ -36,6 +50,7 @@ class Kernel(Protocol):
 
 class Backend(Protocol):
     name: str
+    target: Target
 
     def describe(self) -> str:
         """The device and the compiler, in a few words."""
