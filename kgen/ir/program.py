@@ -19,7 +19,9 @@ class Node:
     (the name of something that its argument, a `code`, writes). Or one that changes the axes:
 
     at (an `At`), reduce (a `Reduce`), put (a `Put`), concat and split (a `Join`), and blank (a
-    tensor that holds nothing yet, for a put to start from).
+    tensor that holds nothing yet, for a put to start from). Or one that works along axes: scan
+    (a `Scan`), topk (a `TopK`), dot (a `Dot`), attend (an `Attend`), transform (a `Transform`).
+    Or a part of a `Loop`: carried, loop, final and history.
     """
 
     op: str
@@ -33,7 +35,10 @@ class Node:
 # Among a value's axes, this one says that it is a list of tensors.
 PIECE = "[]"
 
-CHANGE_AXES = ("at", "reduce", "put", "concat", "split")
+ALGORITHMS = ("dot", "attend", "transform")
+LOOP_PARTS = ("carried", "loop", "final", "history")
+# All that is not pointwise.
+CHANGE_AXES = ("at", "reduce", "put", "concat", "split", "scan", "topk", *ALGORITHMS, *LOOP_PARTS)
 Outside = Literal["error", "value", "clamp", "wrap", "reflect"]
 
 
@@ -51,6 +56,99 @@ class Reduce:
 
     kind: str  # the function's name
     axes: tuple[str, ...]  # the last varies fastest
+
+
+@dataclass(frozen=True)
+class Scan:
+    """An inclusive scan. The one argument has the result's type, which is that of the reduction
+    of the same kind, and the result's axes.
+    """
+
+    kind: Literal["sum", "prod", "max", "min"]
+    axes: tuple[str, ...]  # the last varies fastest
+
+
+@dataclass(frozen=True)
+class TopK:
+    """The size(into) highest of the one argument, in order: NaN ranks highest, 0.0 equals -0.0,
+    and a tie goes to the lower position. The call has checked that there are enough.
+
+    The argument is not widened. Values have its type, and ids are i64 positions along `axes`
+    taken as one. The two parts of one call share their argument.
+    """
+
+    axes: tuple[str, ...]  # the last varies fastest
+    into: str
+    part: Literal["values", "ids"]
+
+
+@dataclass(frozen=True)
+class Dot:
+    """The sum of the products of two arguments, each taken as the node's type.
+
+    The arguments keep the types that they were loaded or cast in, which may differ, and are never
+    bool or complex. With a float among them the node is f32 or f64. Otherwise it is i32 if both
+    have 8 bits, and else i64 or u64, and wraps. Both arguments have all of `axes`.
+    """
+
+    axes: tuple[str, ...]
+    precision: Literal["", "tf32"] = ""  # tf32: f32 arguments may be rounded to 11 bits
+
+
+@dataclass(frozen=True)
+class Attend:
+    """There are always four arguments: score, v, mask and sink.
+
+    Score and sink have the node's type, f32 or f64, and mask is a bool. v is a float, in the type
+    that it was loaded or cast in. With none given, mask is the literal True and sink the literal
+    -inf. Each of `axes` is in score, v or mask, and none is in sink.
+
+    "lse" is the log of exp(sink) plus the sum of exp(score) where mask holds; it lacks the axes
+    that only v has. "value" is the sum of exp(score - lse) * v where mask holds, and 0 if lse is
+    -inf. The two parts of one call share their arguments.
+    """
+
+    axes: tuple[str, ...]
+    part: Literal["value", "lse"]
+
+
+@dataclass(frozen=True)
+class Transform:
+    """A discrete Fourier transform of the one argument, scaled as NumPy's.
+
+    The argument of rfft and the result of irfft are f32 or f64; all else is complex, of the same
+    precision. size(into) is that of `axes` for fft and ifft, and half of it plus one for rfft.
+    irfft reads size(into) // 2 + 1 bins, of which any that the argument lacks are 0.
+    """
+
+    kind: Literal["fft", "ifft", "rfft", "irfft"]
+    axes: tuple[str, ...]  # the last varies fastest
+    into: str
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Steps in order along `axis`. A `range` has an axis of its own, whose size is a literal.
+
+    Inside the loop a value keeps the axis, and stands for itself at every step, so inputs and
+    positions are read as anywhere else. Four kinds of node have the loop as their detail:
+
+    carried (initial): a state as each step finds it. Its axes are the state's and `axis`. The
+        argument has the same type, lacks `axis`, and may lack others.
+    loop (every carried, then the next value of each): ties the steps together, and has no value.
+        A next value has the type of its state, and no axis that its carried node lacks.
+    final (loop, carried): the state after the last step, or the initial one if there are no steps.
+        It lacks `axis`.
+    history (loop, value): a value of the body at every step, with its type and axes.
+
+    The body is what depends on a carried node, other than through the loop node: see `body_of`.
+    Only final and history use it from outside. It has no put, and nothing in it works along `axis`
+    or reads a value of the body elsewhere along it. It may hold whole loops along other axes.
+    """
+
+    axis: str
+    number: int  # tells the loops of a program apart
+    slot: int = 0  # of a carried node, its place among the loop node's arguments
 
 
 @dataclass(frozen=True)
@@ -127,3 +225,16 @@ class Program:
 
     def use_counts(self, indices: Iterable[int]) -> Counter[int]:
         return Counter(arg for index in indices for arg in self.nodes[index].args)
+
+    def states_of(self, loop: int) -> list[tuple[int, int]]:
+        """Each carried node of a loop node, with its next value."""
+        args = self.nodes[loop].args
+        return list(zip(args[: len(args) // 2], args[len(args) // 2 :], strict=True))
+
+    def body_of(self, loop: int) -> list[int]:
+        """The nodes that have to be worked out step by step, arguments first."""
+        body = {carried for carried, _ in self.states_of(loop)}
+        for index in range(min(body), loop):
+            if body.intersection(self.nodes[index].args):
+                body.add(index)
+        return sorted(body)
