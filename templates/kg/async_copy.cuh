@@ -1,18 +1,18 @@
 // Copies from global to shared memory that a thread starts now and waits for later (cp.async).
 #pragma once
 
-#include "pack.cuh"
+#include "shared.cuh"
 
 namespace kg {
 
 // One thread's copies. Others see what has arrived only after its `wait` and then a barrier.
-#ifdef __CUDA_ARCH__
+#ifndef KG_HOST_SHIM
 struct AsyncCopies {
   // Both addresses are aligned to Bytes: 4, 8 or 16. Unless `exists`, nothing is read, and zeros
   // arrive.
   template <int Bytes = 16>
   KG_DEVICE void start(void* shared, const void* global, bool exists = true) {
-    const u32 to = u32(__cvta_generic_to_shared(shared)), read = exists ? Bytes : 0;
+    const u32 to = shared_address(shared), read = exists ? Bytes : 0;
     if constexpr (Bytes == 16) {
       asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
                    :
@@ -48,10 +48,12 @@ struct AsyncCopies {
 
   template <int Bytes = 16>
   KG_DEVICE void start(void* shared, const void* global, bool exists = true) {
-    const u64 addresses = reinterpret_cast<u64>(shared) | (exists ? reinterpret_cast<u64>(global) : 0);
-    if (addresses % Bytes != 0 || started - finished == capacity) __trap();
+    if (!exists) global = nullptr;
+    const u64 addresses = reinterpret_cast<u64>(shared) | reinterpret_cast<u64>(global);
+    kg_host::require(addresses % Bytes == 0, "an asynchronous copy is misaligned");
+    kg_host::require(started - finished < capacity, "too many copies are in flight");
     memset(shared, 0xff, Bytes);
-    queue[started++ % capacity] = {shared, exists ? global : nullptr, Bytes, groups};
+    queue[started++ % capacity] = {shared, global, Bytes, groups};
   }
 
   KG_DEVICE void commit() { ++groups; }

@@ -6,9 +6,9 @@
 //   sums[i]     is row g + 8 * (i / 2), column 2 * t + i % 2
 #pragma once
 
-#include "pack.cuh"
+#include "shared.cuh"
 
-#ifndef __CUDA_ARCH__
+#ifdef KG_HOST_SHIM
 #include "mma_twin.cuh"
 #endif
 
@@ -49,8 +49,8 @@ KG_DEVICE u32 round_to_tf32(u32 bits) {
 template <bool Transposed = false>
 KG_DEVICE Fragment<4> load_matrices(const void* shared_row) {
   Fragment<4> f;
-#ifdef __CUDA_ARCH__
-  const u32 address = u32(__cvta_generic_to_shared(shared_row));
+#ifndef KG_HOST_SHIM
+  const u32 address = shared_address(shared_row);
   if constexpr (Transposed) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(f.words[0]), "=r"(f.words[1]), "=r"(f.words[2]), "=r"(f.words[3])
@@ -63,7 +63,8 @@ KG_DEVICE Fragment<4> load_matrices(const void* shared_row) {
                  : "memory");
   }
 #else
-  twin::load_matrices(f.words, shared_row, Transposed);
+  twin::Load load{f.words, shared_row};
+  kg_host::together<twin::Load, twin::load_matrices<Transposed>>(load);
 #endif
   return f;
 }
@@ -81,8 +82,9 @@ template <typename Left, typename Right = Left>
 KG_DEVICE void multiply(sum_t<Left> (&sums)[4], const A& a, const B& b) {
   static_assert(is_same<Left, Right> ||
                 (sizeof(Left) == 1 && sizeof(Right) == 1 && is_float<Left> == is_float<Right>));
-#ifndef __CUDA_ARCH__
-  twin::multiply<Left, Right>(sums, a.words, b.words);
+#ifdef KG_HOST_SHIM
+  twin::Product product{sums, a.words, b.words};
+  kg_host::together<twin::Product, twin::multiply<Left, Right>>(product);
 #else
   if constexpr (is_same<Left, f16>) {
     KG_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");

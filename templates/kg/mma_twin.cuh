@@ -1,64 +1,61 @@
-// What the instructions of mma.cuh do, for a host compiler.
+// What the instructions of mma.cuh do, for a host compiler. Each runs once for a whole warp.
 #pragma once
 
 #include "pack.cuh"
 
 namespace kg::mma::twin {
 
-// While it lives, the lanes of a warp can see what each of them has shown.
-struct Showing {
-  const void** lanes;
-
-  KG_DEVICE explicit Showing(const void* own) {
-    static __shared__ const void* shown[1024];
-    shown[threadIdx.x] = own;
-    lanes = shown + threadIdx.x / 32 * 32;
-    __syncwarp();
-  }
-
-  KG_DEVICE ~Showing() { __syncwarp(); }
-
-  template <typename T>
-  KG_DEVICE const T* of(int lane) const {
-    return static_cast<const T*>(lanes[lane]);
-  }
+struct Load {
+  u32* words;
+  const void* row;
 };
 
-KG_DEVICE void load_matrices(u32* words, const void* row, bool transposed) {
-  if (reinterpret_cast<u64>(row) % 16 != 0) __trap();
-  const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-  const Showing rows(row);
-  for (int i = 0; i < 4; ++i) {
-    words[i] = transposed ? rows.of<u16>(8 * i + 2 * t)[g] | u32(rows.of<u16>(8 * i + 2 * t + 1)[g]) << 16
-                          : rows.of<u32>(8 * i + g)[t];
+template <bool Transposed>
+void load_matrices(Load* const* lanes) {
+  const auto row = [&](int number) { return static_cast<const u16*>(lanes[number]->row); };
+  for (int lane = 0; lane < 32; ++lane) {
+    kg_host::require(reinterpret_cast<u64>(row(lane)) % 16 == 0, "a row of ldmatrix is misaligned");
+    const int g = lane / 4, t = lane % 4;
+    for (int i = 0; i < 4; ++i) {
+      const u32 low = Transposed ? row(8 * i + 2 * t)[g] : row(8 * i + g)[2 * t];
+      const u32 high = Transposed ? row(8 * i + 2 * t + 1)[g] : row(8 * i + g)[2 * t + 1];
+      lanes[lane]->words[i] = low | high << 16;
+    }
   }
 }
 
+struct Product {
+  void* sums;
+  const u32 *a, *b;
+};
+
 template <typename T, typename Sum>
-KG_DEVICE void unpack(Sum* values, u32 word) {
+void unpack(Sum* values, u32 word) {
   constexpr int count = 4 / sizeof(T);
   const Pack<T, count> pack{{is_same<T, f32> ? word & ~0x1fffu : word}};
   for (int i = 0; i < count; ++i) values[i] = Sum(pack[i]);
 }
 
-template <typename Left, typename Right, typename Result>
-__device__ __noinline__ void multiply(Result* sums, const u32* a, const u32* b) {
+template <typename Left, typename Right>
+void multiply(Product* const* lanes) {
   using Sum = conditional_t<is_float<Left>, f32, u32>;  // integers wrap
-  constexpr int count = 4 / sizeof(Left);
-  Sum own[6 * count];
-  for (int i = 0; i < 4; ++i) unpack<Left>(own + i * count, a[i]);
-  for (int i = 0; i < 2; ++i) unpack<Right>(own + (4 + i) * count, b[i]);
-
-  const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-  const Showing words(own);
-  for (int i = 0; i < 4; ++i) {
-    Sum sum = Sum(sums[i]);
-    for (int word = 0; word < 8; ++word) {
-      const Sum* row = words.of<Sum>(4 * g + word % 4) + (word / 4 * 2 + i / 2) * count;
-      const Sum* column = words.of<Sum>(4 * (2 * t + i % 2) + word % 4) + (4 + word / 4) * count;
-      for (int k = 0; k < count; ++k) sum += row[k] * column[k];
+  constexpr int depth = 32 / sizeof(Left);
+  Sum a[16][depth], b[8][depth];
+  for (int lane = 0; lane < 32; ++lane) {
+    const int g = lane / 4, first = lane % 4 * depth / 8;
+    for (int i = 0; i < 4; ++i) {
+      unpack<Left>(&a[g + i % 2 * 8][first + i / 2 * depth / 2], lanes[lane]->a[i]);
     }
-    sums[i] = Result(sum);
+    for (int i = 0; i < 2; ++i) unpack<Right>(&b[g][first + i * depth / 2], lanes[lane]->b[i]);
+  }
+  for (int lane = 0; lane < 32; ++lane) {
+    Sum* sums = static_cast<Sum*>(lanes[lane]->sums);
+    for (int i = 0; i < 4; ++i) {
+      const Sum *row = a[lane / 4 + i / 2 * 8], *column = b[lane % 4 * 2 + i % 2];
+      Sum sum = sums[i];
+      for (int k = 0; k < depth; ++k) sum += row[k] * column[k];
+      sums[i] = sum;
+    }
   }
 }
 
