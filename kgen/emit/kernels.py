@@ -10,7 +10,7 @@ from kgen.emit.spelling import spelled
 from kgen.emit.templating import render
 from kgen.ir.types import Domain
 from kgen.manifest import Layout, dense_strides
-from kgen.schedule.pointwise import Schedule
+from kgen.schedule.schedule import Schedule
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 

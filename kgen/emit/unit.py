@@ -21,7 +21,8 @@ from kgen.ir.types import Type
 from kgen.resources import CATALOGUE
 from kgen.schedule import indexed, rows
 from kgen.schedule import pieces as listed
-from kgen.schedule.pointwise import Schedule, schedule_of
+from kgen.schedule.pointwise import schedule_of
+from kgen.schedule.schedule import Schedule
 from kgen.schedule.stage import Stage
 from kgen.schedule.stages import Plan, plan_stages
 from kgen.schedule.template import with_every_argument

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from kgen import hostexpr
 from kgen.manifest import GROUP, Variant
-from kgen.schedule.pointwise import (
+from kgen.schedule.schedule import (
     FLAT,
     INDEX_BITS,
     LEAD_IN_ROWS,
@@ -12,6 +12,7 @@ from kgen.schedule.pointwise import (
     UNALIGNED,
     WRITTEN_VEC,
     Schedule,
+    lane_settings,
 )
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
@@ -134,14 +135,7 @@ def schedule_of(spec: Spec, stage: Stage, sizes: Sequence[tuple[str, str]]) -> S
         name, table = ("combines", COMBINES) if any(combines) else ("writes", WRITES)
     if stage.loops:
         name, table = f"{name}_with_loops", (*LOOPS, *table)
-    # Each lane is a copy of the formula, and holds registers for every tensor.
-    weight = max(len(stage.order) // 256, len(stage.tensors) // 16)
-    settings = {
-        "block_size": spec.schedule.threads_per_block or 256,
-        "fixed_items": spec.schedule.items_per_thread or int(weight > 0),
-        "most_lanes": max(16 >> weight.bit_length(), 1),
-        "checks": len(stage.checks),
-    }
+    settings = {**lane_settings(spec, stage), "checks": len(stage.checks)}
     taps = [node.detail.taps for node in nodes if node.op == "window"]
     return Schedule(name, table, settings, extents=_extents(stage, taps, _constant(spec, sizes)))
 

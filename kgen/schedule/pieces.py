@@ -4,7 +4,7 @@
 """
 
 from kgen.manifest import Variant
-from kgen.schedule.pointwise import ROWS_ALIGNED, UNALIGNED, VEC, Schedule
+from kgen.schedule.schedule import ROWS_ALIGNED, UNALIGNED, VEC, Schedule, lane_settings
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
@@ -106,12 +106,8 @@ TABLE: tuple[Variant, ...] = (
 
 
 def schedule_of(spec: Spec, stage: Stage) -> Schedule:
-    # Each lane is a copy of the formula, and holds registers for every tensor.
-    weight = max(len(stage.order) // 64, len(stage.tensors) // 4)
     settings = {
-        "block_size": spec.schedule.threads_per_block or 256,
-        "fixed_items": spec.schedule.items_per_thread or int(weight > 0),
-        "most_lanes": max(16 >> (weight // 4).bit_length(), 1),
+        **lane_settings(spec, stage, copies=4),
         "writes_list": int(any(t.is_list and t.role != "input" for t in stage.tensors)),
         # The parameters that are not per piece number no more than this.
         "others": sum(map(len, (stage.tensors, stage.scalars, stage.sizes, stage.positions))),

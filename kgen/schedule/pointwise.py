@@ -1,8 +1,20 @@
 """The ways to run a pointwise stage, fastest first, and the layouts that each one takes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from kgen.manifest import Layout, Variant, View
+from kgen.schedule.schedule import (
+    FLAT,
+    INDEX_BITS,
+    LEAD_IN_ROWS,
+    ROWS_ALIGNED,
+    START_ALIGNED,
+    UNALIGNED,
+    VEC,
+    WRITTEN_VEC,
+    Schedule,
+    lane_settings,
+)
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
@@ -20,37 +32,13 @@ REASONS = {
 }
 SLOW = frozenset({"scalar"})
 
-VEC = "minimum(16 // widest, most_lanes)"
-# What is only read may take several loads.
-WRITTEN_VEC = "minimum(16 // widest_written, most_lanes)"
-# Indices run up to a block's worth past the last element.
-INDEX_BITS = "32 if reach < 2**31 - 2**21 else 64"
 # Enough loads in flight to cover the latency of memory.
 _ITEMS = "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
 _SHARED_BYTES = 48 * 1024
 
-_START_ALIGNED = "t.address % (vec * t.size) == 0"
-ROWS_ALIGNED = f"t.step == 1 and t.pitch % vec == 0 and {_START_ALIGNED}"
-_COLUMNS_ALIGNED = f"t.cross_pitch % vec == 0 and {_START_ALIGNED}"
+_COLUMNS_ALIGNED = f"t.cross_pitch % vec == 0 and {START_ALIGNED}"
 _CROSSED = "t.loaded and t.cross_step == 1 and abs(t.step) > 1"
-_IN_STEP_WITH_LEAD = "t.flat and t.address // t.size % vec == skew"
-UNALIGNED = {
-    "broadcast": "t.step == 0",
-    "shifted": "t.step == 1",
-    "reversed": "t.step == -1",
-    # Where that takes fewer loads than one for each lane, and few warps meet the end of a row.
-    **{
-        f"every_{word}": f"t.step == {step} and vec > {step + 1} and inner >= 64 * vec"
-        for step, word in enumerate(("second", "third", "fourth"), 2)
-    },
-    "gathered": "True",
-}
-FLAT = {"flat": _IN_STEP_WITH_LEAD, "flat_shifted": "t.flat"}
-_IN_ROWS = {"flat": f"t.flat and {_START_ALIGNED}", "aligned": ROWS_ALIGNED, **UNALIGNED}
-LEAD_IN_ROWS = (
-    "inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0"
-    " and lead.address % (vec * lead.size) == 0"
-)
+_IN_ROWS = {"flat": f"t.flat and {START_ALIGNED}", "aligned": ROWS_ALIGNED, **UNALIGNED}
 
 
 def _let(slices: str, vec: str = VEC, items: str = _ITEMS, **more: str) -> dict[str, str]:
@@ -98,7 +86,7 @@ TABLE: tuple[Variant, ...] = (
     Variant(
         name="dense",
         kernel="dense",
-        guard=f"all(t.flat and {_START_ALIGNED} for t in tensors)",
+        guard=f"all(t.flat and {START_ALIGNED} for t in tensors)",
         let=_let("ceil_divide(count, vec)"),
         arguments="{threads}, {vec}, {items}, kg::i{index_bits}",
         parameters=("count",),
@@ -148,19 +136,6 @@ TABLE: tuple[Variant, ...] = (
 )
 
 
-@dataclass(frozen=True)
-class Schedule:
-    table_name: str
-    table: tuple[Variant, ...]
-    settings: dict[str, int]
-    layout: Layout | None = None
-    extents: tuple[str, ...] = ()  # as in the manifest
-
-    @property
-    def kernels(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(variant.kernel for variant in self.table))
-
-
 def schedule_of(spec: Spec, stage: Stage, costly_setup: bool) -> Schedule:
     """`costly_setup`: each thread does real work on the scalars, so it should take more items."""
     layout = pinned_layout(spec, stage)
@@ -177,14 +152,10 @@ def schedule_of(spec: Spec, stage: Stage, costly_setup: bool) -> Schedule:
         name, table = f"{name}_untiled", _without(table, "tiled")
     if layout:
         name, table = f"{name}_pinned", _pinned(table)
-    # Each lane is a copy of the formula, and holds registers for every tensor.
-    weight = max(len(stage.order) // 256, len(stage.tensors) // 16)
     settings = {
-        "block_size": spec.schedule.threads_per_block or 256,
+        **lane_settings(spec, stage),
         "tile_block_size": spec.schedule.threads_per_block or 512,
-        "fixed_items": spec.schedule.items_per_thread or int(weight > 0),
         "least_items": 2 if costly_setup else 1,
-        "most_lanes": max(16 >> weight.bit_length(), 1),
     }
     return Schedule(name, table, settings, layout)
 

@@ -27,6 +27,7 @@ from typing import Literal
 from kgen.ir.program import Program
 from kgen.ir.types import Type, stored
 from kgen.manifest import Range, Role, View
+from kgen.schedule.outline import Outline, PortOutline
 from kgen.spec.model import Parameter
 
 # The kernel's own index type, as a type variable that no spec can declare. The host makes it wide
@@ -95,3 +96,53 @@ class Stage:
             self.program.nodes[index].op in ("read", "window", "write", "inside", "bound")
             for index in self.order
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    """In its stage, each value that passes to or from the kernel is an operand like any other."""
+
+    outline: PortOutline
+    stage: Stage
+    given: tuple[tuple[str, Type], ...]  # an operand's name, which the stage lacks if it is unused
+    handed: tuple[tuple[str, Type], ...]
+    moved: str = ""  # the operand that it hands over as it is, with zeros outside, if that is all
+
+    @property
+    def name(self) -> str:
+        return self.outline.name
+
+    @property
+    def tensors(self) -> tuple[Operand, ...]:
+        passed = dict(self.given + self.handed)
+        return tuple(operand for operand in self.stage.tensors if operand.name not in passed)
+
+    @property
+    def stored(self) -> str:
+        """The operand that it writes, if there is just one."""
+        written = [operand.name for operand in self.tensors if operand.role != "input"]
+        return written[0] if len(written) == 1 else ""
+
+
+@dataclass(frozen=True, eq=False)
+class AlgorithmStage:
+    op: str  # which `kgen.schedule.algorithms` knows it by
+    program: Program  # the one that was outlined
+    members: tuple[int, ...]
+    outline: Outline
+    ports: tuple[Port, ...]  # without the result ports that have nothing to write
+
+    @property
+    def tensors(self) -> tuple[Operand, ...]:
+        return tuple(operand for port in self.ports for operand in port.tensors)
+
+    @property
+    def loaded(self) -> tuple[str, ...]:
+        return tuple(operand.name for operand in self.tensors if operand.role != "output")
+
+    @property
+    def written(self) -> tuple[str, ...]:
+        return tuple(operand.name for operand in self.tensors if operand.role != "input")
+
+    def port(self, name: str) -> Port | None:
+        return next((port for port in self.ports if port.name == name), None)

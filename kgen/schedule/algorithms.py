@@ -1,0 +1,28 @@
+"""The algorithms that have kernels of their own, and what the module of each one provides."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Protocol, cast
+
+from kgen.ir.program import Program
+from kgen.schedule.outline import Outline
+from kgen.schedule.schedule import MethodSchedule
+from kgen.schedule.stage import AlgorithmStage
+from kgen.spec.model import Spec
+
+MODULES = {"dot": "products", "attend": "attention", "transform": "transforms"}  # by a node's op
+
+
+class Algorithm(Protocol):
+    """A stage's *members* are the nodes whose values its kernels work out, in program order."""
+
+    def shares(self, program: Program, members: Sequence[int], other: int) -> bool:
+        """Whether one stage can work out `other` too, which has their op and uses none of them."""
+
+    def outline(self, spec: Spec, program: Program, members: Sequence[int]) -> Outline: ...
+
+    def schedule_of(self, spec: Spec, stage: AlgorithmStage) -> MethodSchedule: ...
+
+
+def algorithm_for(op: str) -> Algorithm:
+    return cast(Algorithm, import_module(f"kgen.schedule.{MODULES[op]}"))

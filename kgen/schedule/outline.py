@@ -1,0 +1,58 @@
+"""How an algorithm tells the cutter what it needs: groups of axes, and ports over them.
+
+An algorithm (a product, attention, a transform) sees each group as one flat range. All the formula
+around it is in ports, which `kg/ports.cuh` describes from the kernel's side. An outline names only
+nodes that the program already has; the cutter moves each `.at` down to the loads, decides what the
+results are fused with, and puts whatever a port cannot work out by itself in a workspace.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from kgen.ir.program import CHANGE_AXES, Program
+from kgen.ir.types import Type
+from kgen.manifest import Group as Group
+from kgen.spec.model import Spec
+
+
+@dataclass(frozen=True)
+class PortOutline:
+    """Its groups share no axis, and between them have every axis of its nodes.
+
+    One that hands nothing over is a result port: it is given the stage's members, and writes what
+    is made of them. It is left out if nothing that has exactly its axes is.
+    """
+
+    name: str  # of the function that makes it, in the stage's struct; no C++ keyword
+    groups: tuple[str, ...]
+    given: tuple[int, ...] = ()  # the nodes whose values the kernel supplies, needed or not
+    hands: tuple[int, ...] = ()  # the nodes whose values the kernel gets back
+    # If set, the floats that it hands over need be no more exact than a result of this type.
+    precision: Type | None = None
+
+
+@dataclass(frozen=True)
+class Outline:
+    groups: tuple[Group, ...]  # a kernel knows each by its place here
+    ports: tuple[PortOutline, ...]
+    notes: Mapping[str, Any] = field(default_factory=dict)  # for the algorithm's own use
+
+
+def in_declared_order(spec: Spec, axes: Collection[str]) -> tuple[str, ...]:
+    """As a tensor that has them all declares them; failing that, the widest tensors first."""
+    declared = [tensor.axes for tensor in reversed(spec.tensors)]
+    declared.sort(key=lambda own: -len(set(own) & set(axes)))
+    known = [axis for axis in declared[0] if axis in axes]
+    others = dict.fromkeys([*(axis for own in declared for axis in own), *sorted(axes)])
+    return (*(axis for axis in others if axis in axes and axis not in known), *known)
+
+
+def pointwise_sources(program: Program, roots: Iterable[int]) -> list[int]:
+    """These and what they are made of, down to the nearest nodes that change the axes."""
+    found = set(pending := list(roots))
+    while pending:
+        if (node := program.nodes[pending.pop()]).op not in CHANGE_AXES:
+            pending += set(node.args) - found
+            found.update(node.args)
+    return sorted(found)
