@@ -48,12 +48,6 @@ def render_constants(spec: Spec, names: Names) -> Constants:
     return Constants(render("formula/constants.cu.j2", defaults=defaults).strip("\n"), macros)
 
 
-def plain_operation(spec: Spec, stage: Stage) -> str | None:
-    """The spec's `cuda` body, if that is all that the stage does."""
-    is_whole = len(stage.written) == len(spec.with_role("update", "output"))
-    return spec.cuda.text if spec.cuda is not None and is_whole else None
-
-
 def render_formula(
     spec: Spec, stage: Stage, name: str, names: Names, types: Mapping[str, str]
 ) -> Formula:

@@ -124,6 +124,31 @@ class Builder:
             self._moves[index, target] = moved
         return self._moves[index, target]
 
+    def unwidened(self, index: int) -> int:
+        """A value that a `where` or an `outside=` widened only to meet a literal, as it was."""
+        node = self.nodes[index]
+        source = self._source_type(index, _MOVE_DEPTH) if node.op in ("at", "where") else None
+        if source is None or source.weak or self.domain.kinds(source) != {self.kind(index)}:
+            return index
+        return self.convert(index, source) if self._is_moved(index, source, _MOVE_DEPTH) else index
+
+    def _source_type(self, index: int, depth: int) -> Type | None:
+        """The one type of all that a value is chosen from; weak for a literal that any holds."""
+        node = self.nodes[index]
+        if node.op == "literal":
+            return WEAK_INT if node.detail in (0, 1, -1) else None
+        if node.op == "convert":
+            return None if self.type(node.args[0]).weak else self.type(node.args[0])
+        if node.op == "at" and node.detail.outside == "value" and depth:
+            choices = node.args[0], node.args[-1]
+        elif node.op == "where" and depth:
+            choices = node.args[1], node.args[2]
+        else:
+            return None
+        first = self._source_type(choices[0], depth - 1)
+        types = {first, first and self._source_type(choices[1], depth - 1)} - {WEAK_INT}
+        return types.pop() if len(types) == 1 else None
+
     def common(self, args: Sequence[int], floating: bool = False) -> Type:
         """The type in which arithmetic on `args` is done."""
         kinds = [self.kind(arg) for arg in args]

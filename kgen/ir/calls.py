@@ -1,13 +1,14 @@
 """What a call in a formula means: a built-in, one of `functions`, or another spec, inlined."""
 
 import ast
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES, SPELLINGS
 from kgen.errors import Location, NotSupportedError, SpecError, suggest
-from kgen.ir import code, movement
+from kgen.ir import algorithms, code, movement
 from kgen.ir.builder import Builder
 from kgen.ir.bundles import size_of
 from kgen.ir.inline import Arguments, inline
@@ -27,11 +28,7 @@ _SPECIAL = {
     **dict.fromkeys(("clamp", "clip"), 3),
 }
 _CONVERSIONS = {"float": "f32", "double": "f64", "half": "f16", "int": "i64"}
-_ALGORITHMS = "dot attend attend_lse topk fft ifft rfft irfft"
-_NOT_YET = {
-    **{name: f"the scan {name}()" for name in ("cumsum", "cumprod", "cummax", "cummin")},
-    **{name: f"{name}()" for name in (*_ALGORITHMS.split(), "complex", "real", "imag", "conj")},
-}
+_NOT_YET = {name: f"{name}()" for name in "fft ifft rfft irfft complex real imag conj".split()}
 
 
 class Calls(Lowering):
@@ -40,7 +37,9 @@ class Calls(Lowering):
         self.library = library
         self.constants = constants
         self.conditions: dict[str, None] = {}
-        self.sizes: dict[str, str] = {}  # of the axes that are a callee's own
+        self.own_axes: set[str] = set()  # that the outermost spec has no name for
+        self.sizes: dict[tuple[str, str], None] = {}  # an axis, and a size that it must have
+        self.sized: dict[str, Location] = {}  # axes that an `into=` needs the size of
         self.same_size: dict[tuple[Type, Type], None] = {}
         self.lists = Lists(self)
 
@@ -55,6 +54,15 @@ class Calls(Lowering):
             return hostexpr.evaluate(text, self.constants)
         except ValueError:
             return None
+
+    def new_axis(self, scope: Scope, stem: str) -> str:
+        outermost = (*scope.callers, scope.spec)[0]
+        taken = {*outermost.named_axes, *self.own_axes, *(t.name for t in outermost.tensors)}
+        taken.update(parameter.name for parameter in outermost.scalars + outermost.constants)
+        numbered = (f"{stem}{number or ''}" for number in itertools.count())
+        name = next(name for name in numbered if name not in taken)
+        self.own_axes.add(name)
+        return name
 
     def body(self, scope: Scope) -> None:
         """Run a spec's body, which leaves its results in `scope`."""
@@ -127,6 +135,8 @@ class Calls(Lowering):
             return code.apply_function(self.builder, scope.spec.name, function, operands)
         if name in movement.REDUCTIONS:
             return movement.reduce(self, scope, name, args, options, where)
+        if name in algorithms.SIGNATURES:
+            return algorithms.lower(algorithms.Call(self, scope, name, args, options, where))
         if name in ("concat", "split"):
             return self.lists.lower(scope, name, args, options, where)
         if name in _NOT_YET:
@@ -142,8 +152,8 @@ class Calls(Lowering):
             raise SpecError(where, f"'{name}' calls itself", "write the formula out")
         if dtype := _CONVERSIONS.get(name) or SPELLINGS.get(name):
             raise SpecError(where, cause, f"to convert a value, write cast(x, {dtype})")
-        known = {*_SPECIAL, *CALLABLE, *movement.REDUCTIONS, *scope.spec.functions}
-        known |= self.library.callable_names(scope.spec)
+        known = {*_SPECIAL, *CALLABLE, *movement.REDUCTIONS, *algorithms.SIGNATURES}
+        known |= set(scope.spec.functions) | self.library.callable_names(scope.spec)
         raise SpecError(where, cause, suggest(name, known, "'kgen list' shows the catalogue"))
 
     def _builtin(self, scope: Scope, name: str, args: Sequence[Expression]) -> Meaning:

@@ -129,8 +129,12 @@ def _lower(
         stores[tensor.name] = build.convert(value, stored(tensor.dtype))
 
     tensors = [as_joined(t, joins[t.name]) if t.name in joins else t for t in spec.tensors]
-    sizes = solve_sizes(replace(spec, tensors=tuple(tensors)) if joins else spec, given, words)
-    sizes = replace(sizes, steps=(*sizes.steps, *calls.sizes.items()))
+    joined = replace(spec, tensors=tuple(tensors)) if joins else spec
+    sizes = solve_sizes(joined, given, words, calls.sizes)
+    for axis, where in calls.sized.items():
+        if axis not in dict(sizes.steps):
+            fix = f"give it under axes, as in {axis}: 8"
+            raise SpecError(where, f"nothing gives the size of the axis '{axis}'", fix)
     for node in build.nodes:
         if node.op == "size" and node.detail not in dict(sizes.steps):
             cause = f"the formula uses size({node.detail}), which only an optional input gives"

@@ -1,7 +1,6 @@
 """Calls one spec from another: binds its arguments, axes and types, then runs its body."""
 
 import ast
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -100,8 +99,8 @@ def _match_arguments(callee: Spec, arguments: Arguments) -> dict[str, tuple[Form
         raise SpecError(arguments.where, cause, usage)
     given = dict(zip(order, arguments.positional, strict=False))
     for key, (formula, node) in arguments.named.items():
-        if key == "over" and key not in order and len(_shared_axes(callee)) == 1:
-            (key,) = _shared_axes(callee)
+        if key not in order and len(meant := _axes_meant(callee, key)) == 1:
+            (key,) = meant
         if key in given:
             raise SpecError(formula.place(node), f"'{key}' is given twice", usage)
         if key not in (*order, *_shared_axes(callee), "dtype"):
@@ -122,27 +121,30 @@ def _shared_axes(callee: Spec) -> list[str]:
     return [axis for axis in callee.named_axes if any(axis in t.axes for t in callee.tensors)]
 
 
+def _axes_meant(callee: Spec, key: str) -> list[str]:
+    """Those that `over=` or `into=` may bind: the ones that it takes, and that it makes."""
+    shared = _shared_axes(callee)
+    taken = [axis for axis in shared if any(axis in t.axes for t in callee.with_role("input"))]
+    if key in shared:
+        return []
+    if key == "over":
+        return taken or shared
+    return [axis for axis in shared if axis not in taken] if key == "into" else []
+
+
 def _bind_own_axes(calls: "Calls", scope: Scope, where: Location) -> None:
     """Gives each axis that only the callee knows, such as a window's, a name in the program."""
     spec = scope.spec
     own = {axis: f for axis, f in spec.axes.items() if axis not in _shared_axes(spec)}
-    for _ in range(len(own)):
-        # `axes` may be in any order, so take one whose formula needs no size that is still to come.
-        waiting = [axis for axis in own if axis not in scope.axes]
-        axis = min(waiting, key=lambda a: any(_mentions(own[a], other) for other in waiting))
-        size = host_text(calls.builder.nodes, calls.number(scope, own[axis], own[axis].expression))
+    for axis in spec.named_axes:
+        if axis not in _shared_axes(spec):
+            scope.axes[axis] = (calls.new_axis(scope, f"{spec.name}_{axis}"),)
+    for axis, formula in own.items():
+        size = host_text(calls.builder.nodes, calls.number(scope, formula, formula.expression))
         if size is None:
             cause = f"the size of the axis '{axis}' of '{spec.name}' is not known before it runs"
             raise SpecError(where, cause, "pass scalars or constants for what it depends on")
-        taken = {*scope.callers[0].named_axes, *calls.sizes}
-        taken |= {item.name for item in scope.callers[0].tensors}
-        numbered = (f"{spec.name}_{axis}{number or ''}" for number in itertools.count())
-        name = next(name for name in numbered if name not in taken)
-        scope.axes[axis], calls.sizes[name] = (name,), size
-
-
-def _mentions(formula: Formula, name: str) -> bool:
-    return any(getattr(node, "id", None) == name for node in ast.walk(formula.expression))
+        calls.sizes[scope.axes[axis][0], size] = None
 
 
 def _bind_axes(
@@ -239,6 +241,9 @@ def _require(calls: "Calls", scope: Scope, where: Location) -> None:
         if axis in scope.axes and axis in _shared_axes(scope.spec):
             size = size_of(build, scope, axis, where)
             wanted = calls.number(scope, formula, formula.expression)
+            if len(scope.axes[axis]) == 1 and (given := host_text(build.nodes, wanted)):
+                calls.sizes[scope.axes[axis][0], given] = None
+                continue
             checks.append((f"size({axis}) == {formula.text}", build.apply("eq", [size, wanted])))
     for text, value in checks:
         holds = build.convert(value, BOOL)

@@ -21,7 +21,7 @@ NEED_AN_ELEMENT = ("max", "min", "argmax", "argmin")
 _READ_POLICIES = ("error", "clamp", "wrap", "reflect")
 
 
-def _label(expression: Expression) -> str:
+def label_of(expression: Expression) -> str:
     node = expression[1]
     return f"'{node.id}'" if isinstance(node, ast.Name) else "this value"
 
@@ -46,10 +46,10 @@ def _own_axes(
     return visible[name]
 
 
-def _single(lowering: Lowering, scope: Scope, expression: Expression) -> int:
+def single(lowering: Lowering, scope: Scope, expression: Expression) -> int:
     value = lowering.number(scope, *expression)
     if PIECE in lowering.builder.nodes[value].axes:
-        cause = f"{_label(expression)} is a list, whose pieces can only be worked on pointwise"
+        cause = f"{label_of(expression)} is a list, whose pieces can only be worked on pointwise"
         raise SpecError(place_of(expression), cause, "concat it first")
     return value
 
@@ -68,7 +68,7 @@ def _positions(
     positions: dict[str, int] = {}
     for name, expression in options.items():
         _own_axes(scope, axes, label, name, place_of(expression))
-        position = _single(lowering, scope, expression)
+        position = single(lowering, scope, expression)
         kind = lowering.builder.kind(position)
         if kind == "float":
             cause = f"the position along '{name}' is a float"
@@ -78,7 +78,7 @@ def _positions(
     return positions
 
 
-def _word(
+def word(
     lowering: Lowering, scope: Scope, key: str, given: Expression | None, choices: Sequence[str]
 ) -> Any:
     """The word that an option is given, or else the first choice."""
@@ -89,8 +89,8 @@ def _word(
         node = _branch(lowering, scope, key, formula, node)
     if isinstance(node, ast.Constant) and node.value is None:
         return choices[0]
-    word = scope.values.get(node.id) if isinstance(node, ast.Name) else None
-    text = word.text if isinstance(word, Word) else ast.unparse(node).strip("'")[:40]
+    named = scope.values.get(node.id) if isinstance(node, ast.Name) else None
+    text = named.text if isinstance(named, Word) else ast.unparse(node).strip("'")[:40]
     if text not in choices:
         fix = suggest(text, choices, f"write {' or '.join(filter(None, choices))}")
         raise SpecError(place_of(given), f"'{text}' is not a choice for {key}", fix)
@@ -127,16 +127,16 @@ def read_at(
     build = lowering.builder
     if args:
         raise SpecError(place_of(args[0]), ".at takes each axis by name", "write n=position")
-    value = _single(lowering, scope, subject)
+    value = single(lowering, scope, subject)
     outside = _policy_or_fill(lowering, scope, options.pop("outside", None))
     axes = build.nodes[value].axes
     policy = "value"
     if outside is None or _is_policy(scope, outside[1]):
-        policy = _word(lowering, scope, "outside", outside, _READ_POLICIES)
-    positions = _positions(lowering, scope, axes, _label(subject), options, policy, where)
+        policy = word(lowering, scope, "outside", outside, _READ_POLICIES)
+    positions = _positions(lowering, scope, axes, label_of(subject), options, policy, where)
     if outside is None or policy != "value":
         return at(build, value, positions, policy)
-    fill = _single(lowering, scope, outside)
+    fill = single(lowering, scope, outside)
     type_ = build.type(value)
     if build.type(fill) != type_:
         type_ = build.common([value, fill])
@@ -174,11 +174,11 @@ def put(
     build, name = lowering.builder, getattr(subject[1], "id", "")
     tensor = next((t for t in scope.spec.with_role("update", "output") if t.name == name), None)
     if tensor is None or tensor.is_list:
-        cause = f"{_label(subject)} is not an update or an output, so it cannot be written"
+        cause = f"{label_of(subject)} is not an update or an output, so it cannot be written"
         raise SpecError(where, cause, "declare it under updates, or assign it to an output first")
     if len(args) != 1:
         raise SpecError(where, ".put takes one value", f"write {name}.put(value, n=position)")
-    base, value = _single(lowering, scope, subject), _single(lowering, scope, args[0])
+    base, value = single(lowering, scope, subject), single(lowering, scope, args[0])
     axes = frozenset(a for axis in tensor.axes if axis != GROUP for a in scope.bundle(axis, where))
     if GROUP in tensor.axes:  # which in a callee stands for any of the caller's other axes
         seen = build.nodes[base].axes | build.nodes[value].axes
@@ -187,10 +187,10 @@ def put(
         cause = f"'{name}' has been given the axis '{extra[0]}', which it is not declared with"
         raise SpecError(where, cause, f"add {extra[0]} to its declaration")
 
-    combine = _word(
+    combine = word(
         lowering, scope, "combine", options.pop("combine", None), ("", "add", "max", "min")
     )
-    outside = _word(lowering, scope, "outside", options.pop("outside", None), ("error", "skip"))
+    outside = word(lowering, scope, "outside", options.pop("outside", None), ("error", "skip"))
     deterministic = _flag(lowering, scope, options.pop("deterministic", None))
     if deterministic and not combine:
         cause = "without combine, any one of several writers may win"
@@ -242,9 +242,13 @@ def reduce(
     if len(args) != 1 or list(options) != ["over"]:
         raise SpecError(where, f"{kind}() takes one value and over=", f"write {kind}(x, over=n)")
     build = lowering.builder
-    value = _single(lowering, scope, args[0])
-    axes = listed_axes(scope, build.nodes[value].axes, _label(args[0]), options["over"])
-    value = build.convert(value, _accumulator(build, kind, value))
+    value = single(lowering, scope, args[0])
+    axes = listed_axes(scope, build.nodes[value].axes, label_of(args[0]), options["over"])
+    return reduced(build, kind, value, axes)
+
+
+def reduced(build: Builder, kind: str, value: int, axes: tuple[str, ...]) -> int:
+    value = build.convert(value, accumulator(build, kind, value))
     type_ = I64 if kind.startswith("arg") else build.type(value)
     remaining = build.nodes[value].axes - set(axes)
     return build.varying("reduce", Reduce(kind, axes), type_, remaining, [value])
@@ -273,7 +277,7 @@ def listed_axes(
     return tuple(axes)
 
 
-def _accumulator(build: Builder, kind: str, value: int) -> Type:
+def accumulator(build: Builder, kind: str, value: int) -> Type:
     if kind in ("any", "all"):
         return BOOL
     if kind in _FLOATING or build.kind(value) == "float":

@@ -122,7 +122,13 @@ def dim_index(tensor: Tensor, position: int) -> int:
     return position - len(tensor.dims) if follows_group else position
 
 
-def solve_sizes(spec: Spec, given: Collection[str], words: Mapping[str, Value]) -> Sizes:
+def solve_sizes(
+    spec: Spec,
+    given: Collection[str],
+    words: Mapping[str, Value],
+    implied: Collection[tuple[str, str]] = (),
+) -> Sizes:
+    """`implied` are the sizes that the formula and its callees give to axes."""
     passed = [t for t in spec.with_role("input", "update") if not t.optional or t.name in given]
     stated = {axis: host_expression(spec, f, given, words) for axis, f in spec.axes.items()}
     whole, quotients = [], []
@@ -137,11 +143,12 @@ def solve_sizes(spec: Spec, given: Collection[str], words: Mapping[str, Value]) 
                 whole.append((dim[0], length))
 
     steps: dict[str, str] = {}
-    candidates = [*whole, *stated.items(), *quotients]
+    candidates = [*whole, *stated.items(), *quotients, *implied]
     while found := next((c for c in candidates if c[0] not in steps and _ready(c[1], steps)), None):
         steps[found[0]] = found[1]
 
-    conditions = [f"size({a}) == ({text})" for a, text in stated.items() if steps.get(a) != text]
+    claims = [*stated.items(), *(claim for claim in implied if _ready(claim[1], steps))]
+    conditions = [f"size({a}) == ({text})" for a, text in claims if steps.get(a) != text]
     for formula in spec.require:
         conditions.append(host_expression(spec, formula, given, words))
         names = {node.id for node in ast.walk(formula.expression) if isinstance(node, ast.Name)}

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from kgen.dtypes import DTYPES, cpp_type
-from kgen.emit.formula import plain_operation, render_constants, render_formula, setup_is_costly
+from kgen.emit.formula import render_constants, render_formula, setup_is_costly
 from kgen.emit.names import Names
 from kgen.errors import SpecError
 from kgen.ir.forms import forms_of
@@ -137,12 +137,6 @@ def test_constants_have_defaults_that_a_compiler_flag_overrides(spec):
     assert "#ifndef KG_op_k\n#define KG_op_k -3\n#endif" in constants.text
     assert "#define KG_op_top kg::inf<double>" in constants.text
     assert "static constexpr kg::i64 k = KG_op_k;" in text_of(made, *stages(made))
-
-
-def test_plain_operation(spec):
-    raw, formula = spec(cuda="*y = *x;"), spec(compute="y = x")
-    assert plain_operation(raw, *stages(raw)) == "*y = *x;"
-    assert plain_operation(formula, *stages(formula)) is None
 
 
 def test_raw_c_cannot_use_a_keyword_as_a_name(printed):

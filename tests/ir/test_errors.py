@@ -86,8 +86,6 @@ def test_mistake(refusal, formula, place, cause, fix):
 @pytest.mark.parametrize(
     ("formula", "construct"),
     [
-        ("y = cumsum(x, over=n)", "the scan cumsum()"),
-        ("y = dot(x, x, over=n)", "dot()"),
         ("for n in steps(n):\n  y = x", "a loop over steps()"),
         ("y = x * 1j", "a complex number"),
         ("y = cast(x, c64)", "a complex type"),
