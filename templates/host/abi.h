@@ -61,6 +61,28 @@ struct SharedExtent {
   Size bytes;
 };
 
+enum class Element { f16, bf16, tf32, e4m3, e5m2, i8, u8 };
+
+struct MatrixOperand {
+  Element element;
+  bool is_transposed;
+  Word descriptor;
+};
+
+// The twins behind kg/tma.cuh and kg/wgmma.cuh. They are built once, not with every kernel.
+struct Hopper {
+  int (*load_box)(const void* map, void* box, const int* at, int rank);  // returns its bytes
+  void (*store_box)(const void* map, const void* box, const int* at, int rank);
+  void (*commit_stores)();
+  void (*wait_for_stores)(unsigned pending);
+  // With a `fragment`, `a` gives only the element type.
+  void (*multiply)(void* sums, int columns, MatrixOperand a, MatrixOperand b,
+                   const unsigned* fragment, bool adds);
+  void (*fence_multiplies)();
+  void (*commit_multiplies)();
+  void (*wait_for_multiplies)(Place place, unsigned pending);
+};
+
 struct Runtime {
   // Returns 0, or else explains in `message` (on stderr if that is null).
   int (*launch)(const Launch& launch, char* message);
@@ -77,6 +99,7 @@ struct Runtime {
   void (*named_barrier)(Place place, unsigned name, unsigned threads, bool waits);
   // Ends the launch with this message, from a thread or from a warp's work.
   void (*fault)(const char* problem);
+  const Hopper* hopper;
 };
 
 }  // namespace kg_host

@@ -68,12 +68,6 @@ KG_HOST_EXPORT void kg_host_attach(const kg_host::Runtime* (*runtime)(), const b
   kg_host::shared_extent = kg_host::runtime->find_shared(&kg_host::shared_anchor);
 }
 
-KG_HOST_EXPORT int kg_host_run(const kg_host::Entry* entry, long long blocks, long long threads,
-                               const void* arguments, size_t argument_bytes, char* message) {
-  return kg_host::start(entry->body, entry->kernel, arguments, argument_bytes, blocks, threads, 0,
-                        message);
-}
-
 KG_HOST_EXPORT int kg_host_start(const kg_host::Entry* entry, long long blocks, long long threads,
                                  long long dynamic_bytes, const void* arguments,
                                  size_t argument_bytes, char* message) {

@@ -16,19 +16,19 @@
 #include <sys/mman.h>
 
 #include "abi.h"
+#include "block.h"
+#include "copy_engine.h"
 #include "fiber.h"
 #include "shared_memory.h"
+#include "tensor_cores.h"
 
 namespace kg_host {
 namespace {
 
-constexpr unsigned kMaxThreads = 1024;
 constexpr long long kMaxBlocks = 0x7fffffff;
 constexpr Size kMaxArgumentBytes = 32764;
 constexpr Size kStackBytes = 576 << 10;  // CUDA allows 512 KB of locals; unused pages cost nothing
 constexpr Size kGuardBytes = 64 << 10;
-constexpr Size kMaxDynamicBytes = 227 << 10;
-constexpr Size kDynamicMargin = 1024;  // watched for writes past the end
 constexpr unsigned kNamedBarriers = 16;
 
 // absent: not started, or returned
@@ -73,7 +73,6 @@ unsigned watchers;
 bool has_moved;  // whether a thread has run since the scheduler last went round
 bool has_faulted;
 NamedBarrier named_barriers[kNamedBarriers];
-alignas(1024) char dynamic_shared[kMaxDynamicBytes + kDynamicMargin];
 
 __attribute__((format(printf, 1, 2))) bool fail(const char* format, ...) {
   va_list values;
@@ -81,6 +80,12 @@ __attribute__((format(printf, 1, 2))) bool fail(const char* format, ...) {
   vsnprintf(message, kMessageBytes, format, values);
   va_end(values);
   return false;
+}
+
+unsigned current_thread() { return *grid.thread_index; }
+
+bool is_in_dynamic_shared(Size offset, Size bytes) {
+  return offset < Size(grid.dynamic_bytes) && offset + bytes <= Size(grid.dynamic_bytes);
 }
 
 unsigned in_order(unsigned position, unsigned count) {
@@ -314,7 +319,14 @@ bool run_block() {
 
 bool run_block_with_dynamic_memory() {
   memset(dynamic_shared, poison, grid.dynamic_bytes + kDynamicMargin);
-  if (!run_block()) return false;
+  const bool has_ended = run_block();
+  const bool left_stores = copy_engine::forget_stores();
+  const bool left_multiplies = tensor_cores::forget_multiplies();
+  if (!has_ended) return false;
+  if (left_stores || left_multiplies) {
+    return fail("block %u ends without waiting for its %s", *grid.block_index,
+                left_stores ? "tensor stores" : "wgmma");
+  }
   const char* margin = dynamic_shared + grid.dynamic_bytes;
   if (*margin == char(poison) && !memcmp(margin, margin + 1, kDynamicMargin - 1)) return true;
   return fail("block %u writes past its %lld bytes of dynamic shared memory", *grid.block_index,
@@ -368,8 +380,13 @@ int launch(const Launch& request, char* caller_message) {
   return !succeeded;
 }
 
+constexpr Hopper kHopper{copy_engine::load_box,           copy_engine::store_box,
+                         copy_engine::commit_stores,      copy_engine::wait_for_stores,
+                         tensor_cores::multiply,          tensor_cores::fence_multiplies,
+                         tensor_cores::commit_multiplies, tensor_cores::wait_for_multiplies};
+
 constexpr Runtime kRuntime{launch,   barrier, exchange,      find_shared, dynamic_shared,
-                           together, watch,   named_barrier, fault};
+                           together, watch,   named_barrier, fault,       &kHopper};
 
 }  // namespace
 
