@@ -85,11 +85,8 @@ class TensorMap:
     source: str  # a port's name, for its main operand; an operand, as "tensors[2]"; or "scratch"
     dims: tuple[str, ...]
     strides: tuple[str, ...]  # in elements, of each dimension but the first
-    box: tuple[str, ...]  # for im2col, two: the channels of a pixel, and the pixels of a column
+    box: tuple[str, ...]
     swizzle: str = "0"  # in bytes: 0, 32, 64 or 128
-    steps: tuple[str, ...] = ()  # how far apart a box's elements are along each; 1 if left out
-    lower: tuple[str, ...] = ()  # the corners of im2col's bounding box; a tiled map has none
-    upper: tuple[str, ...] = ()
     size: str = ""  # of an element, in bytes, if not the source's own
     offset: str = "0"  # in bytes, from the source's address
 
@@ -99,7 +96,7 @@ class Run:
     """One launch of a method. Its kernel is
 
         template <typename Ports, ARGUMENTS>
-        kernel(const __grid_constant__ kg::TensorMap MAPS..., Ports, void* SCRATCH, Index INTEGERS...)
+        kernel(kg::TensorMap MAPS..., Ports ports, void* SCRATCH, Index INTEGERS...)
 
     It is left out if it has no blocks. `kgen.runtime.methods` describes `Ports`.
     """
@@ -148,6 +145,8 @@ class Method:
     # The groups along which ports are run with vectors, if not all. It spares instantiations.
     vectors: tuple[str, ...] = ()
     listed: tuple[Listed, ...] = ()  # those of a table must between them take every call
+    # For `kgen test`: the least counts of some groups with which the CPU back end chooses it.
+    example: Mapping[str, int] = field(default_factory=dict)
     reason: str = ""  # for `kgen explain`: why it is chosen
     is_slow: bool = False  # and whether that calls for a warning
 

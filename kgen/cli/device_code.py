@@ -18,7 +18,7 @@ from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
 from kgen.runtime.pieces import plan_stretches
 from kgen.runtime.shapes import Space
-from kgen.runtime.steps import Buffer, as_tensor, plan_step, view_of
+from kgen.runtime.steps import Buffer, as_tensor, plan_steps, view_of
 from kgen.runtime.variables import resolve
 
 # Two extents; then for written and for other tensors, their strides and an offset in elements.
@@ -150,7 +150,7 @@ def _plan_indexed(
         strides = (*(stride * spread for stride in strides[:1]), *strides[1:])
         address = offset * DTYPES[tensor.dtype].size
         buffers[tensor.name] = Buffer(tensor, Abstract(shape, tensor.dtype, strides, address))
-    return plan_step(manifest, stage, dtypes, space, buffers, known, ()).launch
+    return plan_steps(manifest, stage, dtypes, space, buffers, known, (), None)[0].launch
 
 
 def _plan(

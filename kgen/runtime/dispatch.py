@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from struct import Struct, calcsize
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES, cpp_type
-from kgen.manifest import GROUP, Manifest, Stage, Variant, dense_strides
+from kgen.manifest import GROUP, Manifest, Method, Stage, Variant, dense_strides
 from kgen.runtime.backends.base import LaunchShape
 from kgen.runtime.facts import (
     Operand,
@@ -20,7 +20,10 @@ from kgen.runtime.facts import (
     position_strides,
 )
 
-_MOST_BLOCKS = 2**31 - 1
+if TYPE_CHECKING:
+    from kgen.runtime.tensor_maps import MapUse
+
+MOST_BLOCKS = 2**31 - 1
 _INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 
 
@@ -33,7 +36,10 @@ class Launch:
     access: Mapping[str, str]  # by tensor
     instantiation: str
     shape: LaunchShape
-    tail: tuple[int, ...]  # what the kernel takes after its pointers, values and error address
+    tail: tuple[Any, ...]  # what the kernel takes after its pointers, values and error address
+    method: Method | None = None  # of an algorithm stage; `variant` then stands for this run of it
+    maps: tuple["MapUse", ...] = ()
+    scratch_bytes: int = 0
 
 
 def plan_launch(
@@ -80,7 +86,7 @@ def instantiate(
     trailing: Sequence[str] = (),
 ) -> tuple[dict[str, str], str]:
     """Each tensor's access, and the kernel's name with its template arguments."""
-    if values["blocks"] > _MOST_BLOCKS:
+    if values["blocks"] > MOST_BLOCKS:
         raise ValueError(f"{values['count']:,} elements are more than one launch can cover")
 
     access = {
@@ -122,7 +128,8 @@ def choose_variant(
             values[name] = hostexpr.evaluate(expression, values)
         if hostexpr.evaluate(variant.guard, values):
             return variant, values
-    raise AssertionError("a table ends with a variant that takes any layout")
+    # Only if one was forced, since a table ends with a variant that takes any layout.
+    raise ValueError(f"none of {', '.join(variant.name for variant in table)} takes this call")
 
 
 def _mode(modes: Mapping[str, str], values: Mapping[str, Any], facts: object) -> str:

@@ -11,7 +11,7 @@ from kgen.runtime.arguments import Arguments, Signature
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.adapter import Adapter
 from kgen.runtime.arrays.kinds import adapter_for
-from kgen.runtime.backends.base import Backend, Launcher, Source
+from kgen.runtime.backends.base import Backend, Launcher, Source, Target
 from kgen.runtime.planning import CallPlan, plan_call
 from kgen.runtime.unit import Unit
 
@@ -95,6 +95,7 @@ class Op:
         self.manifest = manifest
         self.__name__, self.__doc__ = manifest.name, doc
         self._render, self._backend = render, backend
+        self._target: Target | None = None  # in place of the back end's
         self._signature = Signature(manifest)
         self._units = [Unit(manifest, source)]
         self._written = [tensor.name for tensor in manifest.tensors if tensor.role != "input"]
@@ -126,7 +127,7 @@ class Op:
         call = self._signature.bind(args, keywords)
         real = {name: a for name, a in call.arrays.items() if not isinstance(a, Abstract)}
         with adapter_for(real, self._written, self._backend) as adapter:
-            plan = self._prepare(call, call.arrays | adapter.views).plan
+            plan = self._prepare(call, call.arrays | adapter.views, adapter).plan
             sweep.refuse_shared(adapter.written_regions())
         plan.check(call.scalars)
         return plan
@@ -142,16 +143,17 @@ class Op:
 
     def with_source(self, edit: Callable[[str], str]) -> "Op":
         """The same op, with its `.cu` text edited."""
+        return self._edited(lambda manifest, old: (manifest, replace(old, text=edit(old.text))))
 
-        def edited(manifest: Manifest, source: Source) -> tuple[Manifest, Source]:
-            return manifest, replace(source, text=edit(source.text))
-
-        return Op(
-            *edited(self.manifest, self._units[0].source),
-            lambda constants: edited(*self._render(constants)),
+    def _edited(self, edit: Callable[[Manifest, Source], tuple[Manifest, Source]]) -> "Op":
+        op = Op(
+            *edit(self.manifest, self._units[0].source),
+            lambda constants: edit(*self._render(constants)),
             backend=self._backend,
             doc=self.__doc__ or "",
         )
+        op._target = self._target
+        return op
 
     def _unit(self, constants: Mapping[str, Value]) -> Unit:
         unit = next((unit for unit in self._units if unit.serves(constants)), None)
@@ -160,16 +162,20 @@ class Op:
             self._units.append(unit)
         return unit
 
-    def _prepare(self, call: Arguments, views: Mapping[str, Abstract]) -> _Prepared:
+    def _prepare(
+        self, call: Arguments, views: Mapping[str, Abstract], adapter: Adapter
+    ) -> _Prepared:
         unit = self._unit(call.constants)
+        target = (self._target or adapter.backend().target) if unit.manifest.methods else None
         # As text, since 0.0 equals -0.0 and NaN does not equal itself.
         fixed = repr([call.constants, *(call.scalars[name] for name in unit.shaping_scalars)])
-        key = (fixed, call.options, *[(name, view.key()) for name, view in views.items()])
+        key = (fixed, call.options, target, *[(name, view.key()) for name, view in views.items()])
         others = self._plans.get(key, ())
         for prepared in others:
             if prepared.plan.serves(call.scalars):
                 return prepared
-        prepared = _Prepared(plan_call(unit, views, call.scalars, call.constants, call.options))
+        plan = plan_call(unit, views, call.scalars, call.constants, call.options, target)
+        prepared = _Prepared(plan)
         if len(self._plans) >= MOST_PLANS:
             self._plans.clear()
         self._plans[key] = (prepared, *others)[:MOST_PER_KEY]
@@ -181,7 +187,7 @@ class Op:
         if self._has_lists:
             return _returned(self._call_with_lists(call))
         with adapter_for(call.arrays, self._written, self._backend) as adapter:
-            prepared = self._prepare(call, adapter.views)
+            prepared = self._prepare(call, adapter.views, adapter)
             results = self._run(call, adapter, prepared)
         if adapter.has_shortcuts and self._shortcuts is None:
             from kgen.runtime.shortcut import Shortcuts
@@ -199,7 +205,7 @@ class Op:
         if self._list_shortcuts and (results := self._list_shortcuts.run(call)) is not None:
             return results
         with adapter_for(call.arrays, self._written, self._backend) as adapter:
-            prepared = self._prepare(call, adapter.views)
+            prepared = self._prepare(call, adapter.views, adapter)
             results = self._run(call, adapter, prepared)
         if adapter.has_shortcuts and prepared.plan.steps:
             from kgen.runtime.list_shortcut import ListShortcuts
@@ -230,7 +236,7 @@ class Op:
         touched = {name: views[name] for name in prepared.touched if views[name].nbytes}
         views |= adapter.place(touched, endangered, self.manifest.layout is not None)
         if any(views[name].key() != expected[name].key() for name in touched):
-            prepared = self._prepare(call, views)
+            prepared = self._prepare(call, views, adapter)
             plan = prepared.plan
         launchers = prepared.launchers(adapter.backend())
         addresses = {name: view.address for name, view in views.items()}

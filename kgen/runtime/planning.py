@@ -12,7 +12,7 @@ from kgen.runtime import faults, layouts, overlap
 from kgen.runtime.arguments import Options, check_range, convert
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.axes import Choice
-from kgen.runtime.backends.base import Source
+from kgen.runtime.backends.base import Source, Target
 from kgen.runtime.dispatch import Launch
 from kgen.runtime.lists import Lists
 from kgen.runtime.relayout import Relayout
@@ -24,7 +24,7 @@ from kgen.runtime.steps import (
     Step,
     as_tensor,
     hazards,
-    plan_step,
+    plan_steps,
     split_steps,
     view_of,
 )
@@ -131,7 +131,9 @@ def plan_call(
     scalars: Mapping[str, Value],
     constants: Mapping[str, Value],
     options: Options,
+    target: Target | None = None,
 ) -> CallPlan:
+    """An op that has an algorithm stage needs a `target`."""
     manifest = unit.manifest
     lists = Lists(manifest, passed)
     dtypes = solve_dtypes(manifest, lists.samples, options)
@@ -190,14 +192,15 @@ def plan_call(
         if stage.joined:
             steps += lists.steps(manifest, stage, dtypes, space, buffers)
         else:
-            steps += [plan_step(manifest, stage, dtypes, space, buffers, known, unit.free_scalars)]
+            free = unit.free_scalars
+            steps += plan_steps(manifest, stage, dtypes, space, buffers, known, free, target)
     scratch = {name: buffer.array for name, buffer in workspaces.items()}
     relayouts = {}
     for name, copy in copies.items() if steps else ():
         relayouts[name] = Relayout(f"copy of {name}", arrays[name], copy.strides)
         end = max((array.address + array.nbytes for array in scratch.values()), default=0)
         scratch[relayouts[name].workspace] = copy.at(end + -end % _WORKSPACE_ALIGNMENT)
-    if room := max((partial_bytes(step.launch) for step in steps), default=0):
+    if room := max((s.launch.scratch_bytes or partial_bytes(s.launch) for s in steps), default=0):
         end = max((array.address + array.nbytes for array in scratch.values()), default=0)
         scratch[PARTIALS] = Abstract([room], "u8", address=end + -end % _WORKSPACE_ALIGNMENT)
         steps = [own for step in steps for own in split_steps(step)]

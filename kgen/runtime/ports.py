@@ -18,12 +18,14 @@ Each group, by its name. Its dimensions are slowest first, and it has at least o
 Each operand `t`:
 
     t.dtype, t.size (in bytes), t.address (modulo 16), t.loaded, t.written
+    t.backwards     whether any of its strides is negative
     t.indexed       along how many axes the kernel works out its position
     t.sizes[0], t.steps[0]    its size and its stride along each of those; 1 and 0 beyond them
     t.m.step        its stride along the last dimension of the group m; 0 if that has length 1
     t.m.strides[-2] counted from the end; 0 beyond the group's rank
     t.m.pitch       the greatest common divisor of all its other strides; 0 if there are none
     t.m.moves       whether any of its strides in m is not 0
+    t.m.flat        whether its offset in m is `step` times the position among all of m's
     t.m.varies      whether its indexed positions change along the last dimension of m
     t.m.picks       whether they change along any
     t.m.reach       as `kg::Reach`: -1 if it varies; else 0 if step is 0; else the elements of its
@@ -37,3 +39,215 @@ the first of those with most bytes. With no operand, they are 0. It also has the
     left.tensors    its operands
     left.given[0].dtype, left.handed[0].size    of the values that it takes and hands over
 """
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import gcd, prod
+from types import SimpleNamespace
+from typing import Any
+
+from kgen import hostexpr
+from kgen.dtypes import DTYPES
+from kgen.manifest import Group, Port, Stage, TypeRule, View, dense_strides
+from kgen.runtime.facts import Operand, Space, merge_axes
+from kgen.runtime.variables import resolve
+
+DTYPE_NUMBERS = {name: number for number, name in enumerate(DTYPES, 1)}
+_MOST_FOR_32_BITS = 2**31 - 2**24
+
+
+@dataclass(frozen=True)
+class PortOperand:
+    dtype: str
+    operand: Operand  # with a stride for each dimension of `Stage.axes`
+
+
+class _Padded:
+    def __init__(self, items: Sequence[int], beyond: int) -> None:
+        self._items, self._beyond = items, beyond
+
+    def __getitem__(self, index: int) -> int:
+        return self._items[index] if -len(self._items) <= index < len(self._items) else self._beyond
+
+
+def groups_of_operand(stage: Stage, name: str) -> list[str]:
+    """Those along which it may move."""
+    own = {group for port in stage.ports if name in port.tensors for group in port.groups}
+    return [group.name for group in stage.groups if group.name in own or not own]
+
+
+def group_of_position(stage: Stage, axis: str) -> str:
+    usable = next((port.groups for port in stage.ports if axis in port.positions), ())
+    groups = [group.name for group in stage.groups if axis in group.axes]
+    return next((name for name in groups if name in usable), groups[0])
+
+
+def leads_of(stage: Stage, group: Group) -> list[int]:
+    """The operands whose memory order the group may follow, by their places."""
+    if group.is_ordered or group.is_apart:
+        return []
+    ports = {port.name: port.tensors for port in stage.ports}
+    names = [name for port in group.leads for name in ports[port]]
+    return list(map(stage.tensors.index, dict.fromkeys(names or stage.written + stage.tensors)))
+
+
+def arrange_groups(
+    stage: Stage, extents: Mapping[str, Sequence[int]], operands: Sequence[Operand]
+) -> dict[str, Space]:
+    """`extents` has the dimensions of each of the stage's axes."""
+    dims = [(axis, extent) for axis in stage.axes for extent in extents[axis]]
+    spaces = {}
+    for group in stage.groups:
+        order = [dim for axis in group.axes for dim, (own, _) in enumerate(dims) if own == axis]
+        strides = [
+            operand.strides if group.name in groups_of_operand(stage, name) else [0] * len(dims)
+            for name, operand in zip(stage.tensors, operands, strict=True)
+        ]
+        for axis in stage.positions:
+            is_here = group_of_position(stage, axis) == group.name
+            strides.append([int(is_here and own == axis and n > 1) for own, n in dims])
+        if not group.is_apart:
+            order = [dim for dim in order if dims[dim][1] != 1]
+        leads = (strides[place] for place in leads_of(stage, group))
+        if lead := next((own for own in leads if all(own[dim] for dim in order)), None):
+            order.sort(key=[-abs(stride) for stride in lead].__getitem__)
+        space = Space(
+            tuple(dims[dim][1] for dim in order),
+            tuple(tuple(own[dim] for dim in order) for own in strides),
+        )
+        if 0 in space.extents:
+            space = Space((0,), ((0,),) * len(strides))
+        spaces[group.name] = space if group.is_apart and order else merge_axes(space)
+    return spaces
+
+
+def facts_of(
+    stage: Stage,
+    dtypes: Mapping[str, str],
+    spaces: Mapping[str, Space],
+    operands: Sequence[PortOperand],
+    known: Mapping[str, Any],
+) -> dict[str, Any]:
+    """All but the device's. `known` has the call's host values."""
+    tensors = [
+        _operand_facts(stage, spaces, place, own, known) for place, own in enumerate(operands)
+    ]
+    spans = [
+        sum(
+            max(extent - 1, 1) * abs(stride)
+            for space in spaces.values()
+            for extent, stride in zip(space.extents, space.strides[place], strict=True)
+        )
+        + max([own.operand.span, *map(abs, own.operand.indexed)])
+        for place, own in enumerate(operands)
+    ]
+    counts = (prod(space.extents) for space in spaces.values())
+    magnitudes = (hostexpr.evaluate(text, known) for text in stage.magnitudes)
+    reach = max([*counts, *spans, *magnitudes])
+    return {
+        **DTYPE_NUMBERS,
+        "reach": reach,
+        "index_bits": 32 if reach <= _MOST_FOR_32_BITS else 64,
+        "tensors": tensors,
+        **{name: _group_facts(space.extents) for name, space in spaces.items()},
+        **{port.name: _port_facts(stage, port, dtypes, tensors) for port in stage.ports},
+    }
+
+
+def _group_facts(extents: Sequence[int]) -> SimpleNamespace:
+    return SimpleNamespace(
+        count=prod(extents),
+        rank=len(extents),
+        inner=extents[-1],
+        extents=_Padded(extents, 1),
+        vec=gcd(16, extents[-1]) if extents[1:] else 16,
+    )
+
+
+def _operand_facts(
+    stage: Stage,
+    spaces: Mapping[str, Space],
+    place: int,
+    own: PortOperand,
+    known: Mapping[str, Any],
+) -> SimpleNamespace:
+    name, operand = stage.tensors[place], own.operand
+    view = stage.views.get(name) or View(name)
+    strides = {group: space.strides[place] for group, space in spaces.items()}
+    sizes = [known[hostexpr.size_key(axis)] for axis in view.indexed]
+    along = {}
+    for group, space in spaces.items():
+        *outer, step = strides[group]
+        others = (stride for key, row in strides.items() if key != group for stride in row)
+        pitch = gcd(*outer, *others, *operand.indexed)
+        varies = _is_steered(stage, space, view, [-1])
+        vector = gcd(16 // operand.size, operand.address // operand.size, pitch) if step == 1 else 1
+        in_order = zip(space.extents, strides[group], dense_strides(space.extents), strict=True)
+        along[group] = SimpleNamespace(
+            step=step,
+            strides=_Padded(strides[group], 0),
+            pitch=pitch,
+            moves=any(strides[group]),
+            flat=all(n == 1 or stride == step * dense for n, stride, dense in in_order),
+            varies=varies,
+            picks=_is_steered(stage, space, view, range(len(space.extents))),
+            reach=-1 if varies else vector if step else 0,
+        )
+    moving = (
+        extent
+        for group, space in spaces.items()
+        for extent, stride in zip(space.extents, strides[group], strict=True)
+        if stride
+    )
+    return SimpleNamespace(
+        place=place,
+        bytes=operand.size * prod(moving) * prod(sizes),
+        dtype=DTYPE_NUMBERS[own.dtype],
+        size=operand.size,
+        address=operand.address,
+        loaded=name in stage.loaded,
+        written=name in stage.written,
+        backwards=any(s < 0 for row in (*strides.values(), operand.indexed) for s in row),
+        indexed=len(view.indexed),
+        sizes=_Padded(sizes, 1),
+        steps=_Padded(operand.indexed, 0),
+        **along,
+    )
+
+
+def _is_steered(stage: Stage, space: Space, view: View, dims: Collection[int]) -> bool:
+    """Whether its indexed positions change along any of these dimensions."""
+    names = (*stage.tensors, *stage.positions)
+    return any(
+        any(space.strides[names.index(source)][dim] for dim in dims)
+        or (source in stage.views and _is_steered(stage, space, stage.views[source], dims))
+        for source in view.depends
+    )
+
+
+def _port_facts(
+    stage: Stage, port: Port, dtypes: Mapping[str, str], tensors: Sequence[SimpleNamespace]
+) -> SimpleNamespace:
+    def values(rules: Iterable[TypeRule]) -> list[SimpleNamespace]:
+        names = (resolve(rule, dtypes) for rule in rules)
+        return [SimpleNamespace(dtype=DTYPE_NUMBERS[n], size=DTYPES[n].size) for n in names]
+
+    own = [tensors[stage.tensors.index(name)] for name in port.tensors]
+    if whole := port.moved or port.stored:
+        main = tensors[stage.tensors.index(whole)]
+    else:
+        main = max(own, key=lambda t: t.bytes) if own else _blank(tensors[0])
+    return SimpleNamespace(
+        **vars(main),
+        is_move=bool(port.moved),
+        is_plain=bool(whole) and not main.indexed,
+        tensors=own,
+        given=values(port.given),
+        handed=values(port.handed),
+    )
+
+
+def _blank(facts: Any) -> Any:
+    if isinstance(facts, SimpleNamespace):
+        return SimpleNamespace(**{name: _blank(fact) for name, fact in vars(facts).items()})
+    return _Padded((), 0) if isinstance(facts, _Padded) else 0

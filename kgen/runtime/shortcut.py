@@ -208,7 +208,7 @@ def _worked_out_steps(
         words += [text for text, _ in step.stage.values]
         words += [f"{first_word} + {faults.WORD * checks}"] if step.stage.checks else []
         checks += len(step.stage.checks)
-        rows.append(f"({', '.join([*words, *map(str, step.launch.tail)])},),")
+        rows.append(f"({', '.join([*words, *map(repr, step.launch.tail)])},),")
     arguments = hostexpr.function(f"({' '.join(rows)})", [block, first_word, *names], plan.known)
 
     # torch aligns what it allocates to 64 bytes or more.

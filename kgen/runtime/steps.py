@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kgen import hostexpr
 from kgen.manifest import GROUP, Manifest, Stage, Tensor, Value, View, Workspace
 from kgen.runtime.arrays import Abstract
+from kgen.runtime.backends.base import Target
 from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
 from kgen.runtime.rows import earlier_launches, partial_bytes, plan_rows
@@ -15,7 +16,7 @@ from kgen.runtime.variables import resolve
 
 # A launch is planned for magnitudes at least this large, so that it outlasts a growing scalar.
 _ROOMY_MAGNITUDE = 1 << 24
-# The workspace in which blocks leave their parts of split rows. No tensor can have this name.
+# The workspace for the parts of split rows, and for methods' scratch. No tensor can have this name.
 PARTIALS = "(parts)"
 
 
@@ -55,7 +56,7 @@ def as_tensor(workspace: Workspace, dtypes: Mapping[str, str]) -> Tensor:
     return Tensor(workspace.name, "output", resolve(workspace.dtype, dtypes), dims)
 
 
-def plan_step(
+def plan_steps(
     manifest: Manifest,
     stage: Stage,
     dtypes: Mapping[str, str],
@@ -63,8 +64,12 @@ def plan_step(
     buffers: Mapping[str, Buffer],
     known: Mapping[str, Value],
     free: Collection[str],
-) -> Step:
-    """The stage is not empty, and its ranges hold. `free` scalars may change from call to call."""
+    target: Target | None,
+) -> list[Step]:
+    """The stage is not empty, and its ranges hold. `free` scalars may change from call to call.
+
+    Only an algorithm needs a `target`, or has other than one step before `split_steps`.
+    """
     operands, pointers, assumes = {}, {}, []
     for name in stage.tensors:
         view = view_of(stage, name)
@@ -91,6 +96,19 @@ def plan_step(
             roomy = replace(roomy, magnitudes=(*roomy.magnitudes, str(most)))
             assumes.append(f"abs({text}) <= {most}")
     extents = space.extents(stage.axes)
+    if stage.groups:
+        from kgen.runtime.methods import PortOperand, plan_method
+
+        assert target is not None
+        typed = [
+            PortOperand(buffers[p.buffer].array.dtype_name, operands[n])
+            for n, p in pointers.items()
+        ]
+        by_axis = {axis: space.extents([axis]) for axis in stage.axes}
+        launches = plan_method(manifest, roomy, dtypes, by_axis, typed, known, target)
+        if any(launch.scratch_bytes for launch in launches):
+            pointers[PARTIALS] = Pointer(PARTIALS)
+        return [Step(stage, own, extents, operands, pointers, tuple(assumes)) for own in launches]
     dims = tuple(len(space.extents(stage.axes[: stage.axes.index(a)])) for a in stage.positions)
     group = space.group if GROUP in stage.loops else ()
     launch: Launch | None
@@ -100,7 +118,7 @@ def plan_step(
     else:
         launch = plan_launch(manifest, roomy, dtypes, extents, operands, dims, known, group)
     assert launch is not None
-    return Step(stage, launch, extents, operands, pointers, tuple(assumes))
+    return [Step(stage, launch, extents, operands, pointers, tuple(assumes))]
 
 
 def split_steps(last: Step) -> list[Step]:
@@ -163,6 +181,8 @@ def hazards(manifest: Manifest, steps: Sequence[Step]) -> list[tuple[str, str, b
 
 def _same_walk(step: Step, first: str, second: str) -> bool:
     """Whether each thread sees one element of both, if their buffers start at one address."""
+    if step.stage.groups:
+        return False
     if view_of(step.stage, first).indexed or view_of(step.stage, second).indexed:
         return False
     # A spare lane repeats a neighbour's work, and must not check an index that has been replaced.

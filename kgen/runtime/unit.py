@@ -1,7 +1,7 @@
 """A manifest with its `.cu` text, and the kernels compiled from them so far."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from kgen import hostexpr
@@ -22,7 +22,7 @@ class Unit:
         self.free_scalars = {p.name for p in manifest.scalars} - used
         self._sources: dict[tuple[tuple[str, str], ...], Source] = {(): source}
         self._kernels: dict[tuple[Backend, Source, str], Kernel] = {}
-        self._launchers: dict[tuple[Backend, Source, str, int, int, str], Launcher] = {}
+        self._launchers: dict[Hashable, Launcher] = {}
 
     def serves(self, constants: Mapping[str, Value]) -> bool:
         return any(_made_for(form, constants) for form in self.manifest.forms)
@@ -69,10 +69,15 @@ class Unit:
                 launch.instantiation,
                 shape.blocks,
                 shape.threads,
+                shape.shared_bytes,
                 shape.packing.format,
             )
             if (launcher := self._launchers.get(key)) is None:
                 launcher = self._launchers[key] = kernel.launcher(shape)
+            if launch.maps or launch.scratch_bytes:
+                from kgen.runtime.methods import adapted
+
+                launcher = adapted(launcher, launch, backend)
             found.append(launcher)
         return found
 
@@ -84,6 +89,7 @@ def shaping_names(form: Form) -> set[str]:
     for stage in form.stages:
         lines = (line for view in stage.views.values() for line in view.mapped.values())
         texts += [*stage.extents, *(step for line in lines for step in line.steps.values())]
+        texts += [value for value in stage.settings.values() if isinstance(value, str)]
     return {name for text in texts for name in hostexpr.free_names(text)}
 
 

@@ -122,9 +122,9 @@ def test_reading_runs_nothing(build):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 99, "new": 1', "has format 99.*upgrade kgen"),
+        ('"format": 2', '"format": 99, "new": 1', "has format 99.*upgrade kgen"),
         ('"forms"', '"froms"', "not a binding that kgen can read"),
-        ('"format": 1', '"format": print(1)', "not a binding that kgen can read"),
+        ('"format": 2', '"format": print(1)', "not a binding that kgen can read"),
         ("_MANIFEST = {", "_MANIFEST = ", "not a binding that kgen can read"),
     ],
 )

@@ -1,12 +1,20 @@
 """What every back end is given, and what it gives back."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from posixpath import basename
 from struct import Struct
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from kgen.runtime.tensor_maps import MapShape
+
+_INCLUDE = re.compile(r'#[ \t]*include\b[ \t]*(?:["<]([^">\n]+))?')
 
 # Runs a kernel with these parameter values on this stream (a raw handle; 0 on the CPU).
-Launcher = Callable[[Sequence[int | float], int], None]
+Launcher = Callable[[Sequence[Any], int], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +25,21 @@ class Source:
     text: str
     headers: Mapping[str, str]  # by include path, such as "kg/types.cuh"
     defines: Mapping[str, str]  # macros set before the text
+
+    @cached_property
+    def included(self) -> Mapping[str, str]:
+        """The headers that it may reach, so that no other need be read, or be in a cache key."""
+        found: dict[str, str] = {}
+        unread = [self.text]
+        while unread:
+            for path in _INCLUDE.findall(unread.pop()):
+                if not path:  # it is named by a macro
+                    return self.headers
+                for name, text in self.headers.items():
+                    if name not in found and basename(name) == basename(path):
+                        found[name] = text
+                        unread.append(text)
+        return found
 
 
 @dataclass(frozen=True)
@@ -50,13 +73,18 @@ class Kernel(Protocol):
 
 class Backend(Protocol):
     name: str
-    target: Target
+
+    @property
+    def target(self) -> Target: ...
 
     def describe(self) -> str:
         """The device and the compiler, in a few words."""
 
     def compile(self, source: Source, instantiations: Sequence[str]) -> list[Kernel]:
         """Kernels such as `add_dense<kg::f16, 8>`, from one run of the compiler or the cache."""
+
+    def map_encoder(self, shape: "MapShape") -> Callable[[int], bytes]:
+        """A function from an address to the tensor map of that shape there."""
 
 
 class GpuBackend(Backend, Protocol):

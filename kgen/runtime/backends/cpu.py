@@ -4,21 +4,23 @@ import ctypes
 import os
 import platform
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 
 from kgen.errors import BackendError
+from kgen.hostexpr import round_up
 from kgen.resources import TEMPLATES
 from kgen.runtime import cache
-from kgen.runtime.backends.base import Kernel, Launcher, LaunchShape, Source
+from kgen.runtime.backends.base import A100, H100, Kernel, Launcher, LaunchShape, Source, Target
 from kgen.runtime.backends.host_compiler import (
     CompileError,
     HostCompiler,
     find_compiler,
     load_library,
 )
+from kgen.runtime.tensor_maps import MapShape, encode_for_cpu
 
 _KERNEL_FLAGS = (
     "-O1",
@@ -35,6 +37,7 @@ _HIDE_SYMBOLS = "-fvisibility=hidden"
 # The source is compiled under this name, since its own may not be one that a file can have.
 _SOURCE_FILE = "kg_source.cu"
 _UNIT_FILE = "kg_unit.cpp"
+_MULTIPROCESSORS = 4
 _MESSAGE_LINES = 20
 _MESSAGE_BYTES = 1024  # as kMessageBytes in abi.h
 
@@ -60,13 +63,14 @@ class CpuKernel:
 
     def launcher(self, shape: LaunchShape) -> Launcher:
         self._check_parameters(shape)
-        run, entry = self.library.kg_host_run, ctypes.pointer(self.entry)
+        run, entry = self.library.kg_host_start, ctypes.pointer(self.entry)
         pack, size = shape.packing.pack, shape.packing.size
+        grid = shape.blocks, shape.threads, shape.shared_bytes
         message_type = ctypes.c_char * _MESSAGE_BYTES
 
         def launch(values: Sequence[int | float], stream: int) -> None:
             message = message_type()
-            if run(entry, shape.blocks, shape.threads, pack(*values), size, message):
+            if run(entry, *grid, pack(*values), size, message):
                 problem = _rename(message.value.decode(errors="replace"), self.source_name)
                 raise BackendError(f"{self.name}: {problem}")
 
@@ -77,9 +81,9 @@ class CpuKernel:
         sizes, alignments = self.entry.sizes[:count], self.entry.alignments[:count]
         offsets, end = [], 0
         for size, alignment in zip(sizes, alignments, strict=True):
-            offsets.append(_round_up(end, alignment))
+            offsets.append(round_up(end, alignment))
             end = offsets[-1] + size
-        padded_end = _round_up(end, max(alignments, default=1))
+        padded_end = round_up(end, max(alignments, default=1))
         if tuple(offsets) != shape.offsets or not end <= shape.packing.size <= padded_end:
             raise BackendError(
                 f"{self.source_name}: the parameters of {self.name} take {end} bytes, at offsets "
@@ -96,7 +100,10 @@ class CpuBackend:
 
     name = "cpu"
 
-    def __init__(self) -> None:
+    def __init__(self, arch: int = 90) -> None:
+        """It poses as a small GPU of that compute capability."""
+        card = H100 if arch >= H100.arch else A100
+        self.target = Target(arch, _MULTIPROCESSORS, card.shared_limit)
         self._compiler = find_compiler()
         self._reverse = ctypes.c_bool(False)  # every library of ours holds a pointer to this
 
@@ -114,8 +121,9 @@ class CpuBackend:
 
     def compile(self, source: Source, instantiations: Sequence[str]) -> list[Kernel]:
         library = self._load(source, instantiations, [*_KERNEL_FLAGS, _HIDE_SYMBOLS])
-        library.kg_host_run.argtypes = (
+        library.kg_host_start.argtypes = (
             ctypes.POINTER(_Entry),
+            ctypes.c_int64,
             ctypes.c_int64,
             ctypes.c_int64,
             ctypes.c_char_p,
@@ -129,6 +137,9 @@ class CpuBackend:
             for name, entry in zip(instantiations, entries, strict=True)
         ]
 
+    def map_encoder(self, shape: MapShape) -> Callable[[int], bytes]:
+        return partial(encode_for_cpu, shape)
+
     def library(self, source: Source) -> ctypes.CDLL:
         """The source's `extern "C"` functions, which start kernels with `kg_host_launch`."""
         return self._load(source, [], _KERNEL_FLAGS)
@@ -137,7 +148,8 @@ class CpuBackend:
         self, source: Source, instantiations: Sequence[str], flags: Sequence[str]
     ) -> ctypes.CDLL:
         runtime = _fiber_runtime(self._compiler)
-        files = {**source.headers, **_host_files(), _SOURCE_FILE: source.text}
+        flags = [*flags, f"-DKG_HOST_ARCH={self.target.arch}"]
+        files = {**source.included, **_host_files(), _SOURCE_FILE: source.text}
 
         def build() -> bytes:
             unit = _render_unit(source.defines, instantiations)
@@ -208,7 +220,3 @@ def _first_messages(output: str) -> str:
 
 def _rename(message: str, source_name: str) -> str:
     return re.sub(rf"(\./)?{re.escape(_SOURCE_FILE)}", lambda _: source_name, message)
-
-
-def _round_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple

@@ -39,7 +39,7 @@ class Cubin:
 def source_key(source: Source, instantiations: Sequence[str]) -> list[str]:
     """The part of a cache key that does not depend on the compiler."""
     settings = repr((list(source.defines.items()), list(instantiations)))
-    return [_ENTRY_FORMAT, settings, source.text, *chain(*sorted(source.headers.items()))]
+    return [_ENTRY_FORMAT, settings, source.text, *chain(*sorted(source.included.items()))]
 
 
 def refusal(source: Source, log: str) -> BackendError:

@@ -10,7 +10,7 @@ from typing import Any
 
 from kgen.runtime.backends import driver, nvrtc
 from kgen.runtime.backends.base import Kernel, Launcher, LaunchShape, Source
-from kgen.runtime.backends.device import Device, parameter_bytes
+from kgen.runtime.backends.device import MAX_DYNAMIC_SHARED, Device, fit_parameters
 
 # The keys of cuLaunchKernel's `extra` list.
 _END, _BUFFER_POINTER, _BUFFER_SIZE = 0, 1, 2
@@ -40,7 +40,7 @@ class _Module:
         self._by_context: dict[int, c_void_p] = {}
         self._loading = Lock()
 
-    def function(self, symbol: str) -> c_void_p:
+    def function(self, symbol: str, shared_bytes: int) -> c_void_p:
         """In the current context."""
         context = c_uint64()  # unlike a handle, an id is never used again
         driver.call("cuCtxGetId", None, byref(context))
@@ -48,7 +48,13 @@ class _Module:
             if context.value not in self._by_context:
                 self._by_context[context.value] = driver.create("cuModuleLoadData", self._image)
             module = self._by_context[context.value]
-            return driver.create("cuModuleGetFunction", module, symbol.encode())
+            function = driver.create("cuModuleGetFunction", module, symbol.encode())
+            # The allowance only grows, since other launchers share the function.
+            if shared_bytes and shared_bytes > driver.query(
+                "cuFuncGetAttribute", MAX_DYNAMIC_SHARED, function
+            ):
+                driver.call("cuFuncSetAttribute", function, MAX_DYNAMIC_SHARED, shared_bytes)
+            return function
 
 
 @dataclass(frozen=True)
@@ -62,11 +68,12 @@ class CudaKernel:
 
     def launcher(self, shape: LaunchShape) -> Launcher:
         with driver.pushed(self.device.primary_context):
-            function = self.module.function(self.symbol)
+            function = self.module.function(self.symbol, shape.shared_bytes)
             parameters = driver.parameters_of(function, self.parameter_count)
-        size = parameter_bytes(self.source_name, self.name, parameters, shape)
+        shape, size = fit_parameters(self.source_name, self.name, parameters, shape)
         # A launch that is known to need another context is not left to fail first.
-        start = driver.library().cuLaunchKernelEx if self._is_at_home() else self._start_elsewhere
+        elsewhere = partial(self._start_elsewhere, shape.shared_bytes)
+        start = driver.library().cuLaunchKernelEx if self._is_at_home() else elsewhere
         # The driver reads a slot with the GIL released, so each launch borrows one of its own.
         idle: list[tuple[Any, ...]] = []
 
@@ -79,7 +86,7 @@ class CudaKernel:
             config_words[_STREAM_WORD] = stream
             pack(*values)
             if status := start(*arguments):
-                self._launch_again(status, arguments)
+                self._launch_again(status, shape.shared_bytes, arguments)
             idle.append(slot)
 
         return launch
@@ -87,22 +94,22 @@ class CudaKernel:
     def _is_at_home(self) -> bool:
         return driver.create("cuCtxGetCurrent").value == self.device.primary_context.value
 
-    def _start_elsewhere(self, config: object, _: object, *parameters: object) -> int:
+    def _start_elsewhere(self, shared: int, config: object, _: object, *parameters: object) -> int:
         with self.device.entered():
-            function = self.module.function(self.symbol)
+            function = self.module.function(self.symbol, shared)
             return int(driver.library().cuLaunchKernelEx(config, function, *parameters))
 
-    def _launch_again(self, status: int, arguments: Sequence[object]) -> None:
+    def _launch_again(self, status: int, shared: int, arguments: Sequence[object]) -> None:
         """The driver refuses a launch from a thread whose context is not the function's."""
         if not self._is_at_home():
-            status = self._start_elsewhere(*arguments)
+            status = self._start_elsewhere(shared, *arguments)
         if status:
             raise driver.DriverError(f"launching {self.name}", status)
 
 
 def _new_slot(function: c_void_p, shape: LaunchShape, parameter_size: int) -> tuple[Any, ...]:
     """All that a launch passes, made once and in the forms that cost least to set and to pass."""
-    config = _Config((shape.blocks, 1, 1), (shape.threads, 1, 1))
+    config = _Config((shape.blocks, 1, 1), (shape.threads, 1, 1), shape.shared_bytes)
     buffer = (c_uint64 * (shape.packing.size // 8 + 1))()
     size = c_size_t(parameter_size)
     extra = (c_void_p * 5)(_BUFFER_POINTER, addressof(buffer), _BUFFER_SIZE, addressof(size), _END)

@@ -1,22 +1,30 @@
 """What the two GPU back ends share: a device, its context, its memory and its streams."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from ctypes import c_size_t, c_void_p, create_string_buffer
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from ctypes import addressof, byref, c_size_t, c_uint32, c_uint64, c_void_p, create_string_buffer
+from dataclasses import replace
 from functools import cached_property
+from struct import Struct
 
 from kgen.errors import BackendError
 from kgen.runtime.backends import driver
-from kgen.runtime.backends.base import LaunchShape
+from kgen.runtime.backends.base import LaunchShape, Target
+from kgen.runtime.tensor_maps import MAP_ALIGNMENT, MAP_BYTES, SWIZZLES, MapShape
 
 # CUdevice_attribute
+_MULTIPROCESSOR_COUNT = 16
 _CAPABILITY_MAJOR = 75
 _CAPABILITY_MINOR = 76
+_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97
 _MEMORY_POOLS_SUPPORTED = 115
 
+MAX_DYNAMIC_SHARED = 8  # CUfunction_attribute
 _EVENT_DISABLE_TIMING = 2
 _PORTABLE_AND_MAPPED = 1 | 2  # of cuMemHostAlloc
 _NAME_BYTES = 256
+_MAP_TYPES = {1: 0, 2: 1, 4: 2, 8: 4}  # CUtensorMapDataType: the unsigned integer of each size
+_L2_PROMOTION_256B = 3
 
 
 class Device:
@@ -34,6 +42,11 @@ class Device:
         self._handle = driver.query("cuDeviceGet", device)
         major, minor = self._attribute(_CAPABILITY_MAJOR), self._attribute(_CAPABILITY_MINOR)
         self.arch = "sm_90a" if (major, minor) == (9, 0) else f"sm_{major}{minor}"
+        self.target = Target(
+            arch=10 * major + minor,
+            multiprocessors=self._attribute(_MULTIPROCESSOR_COUNT),
+            shared_limit=self._attribute(_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        )
         self._has_pools = bool(self._attribute(_MEMORY_POOLS_SUPPORTED))
 
     @property
@@ -54,6 +67,30 @@ class Device:
 
     def entered(self) -> AbstractContextManager[None]:
         return driver.pushed(self.context())
+
+    def map_encoder(self, shape: MapShape) -> Callable[[int], bytes]:
+        rank = len(shape.dims)
+        kind = _MAP_TYPES[shape.size], rank
+        layout = (
+            (c_uint64 * rank)(*shape.dims),
+            (c_uint64 * rank)(*shape.strides),
+            (c_uint32 * rank)(*shape.box),
+            (c_uint32 * rank)(*[1] * rank),
+            0,  # not interleaved
+            SWIZZLES.index(shape.swizzle),
+            _L2_PROMOTION_256B,
+            0,  # zero outside
+        )
+
+        def encode(address: int) -> bytes:
+            room = create_string_buffer(MAP_BYTES + MAP_ALIGNMENT)
+            start = -addressof(room) % MAP_ALIGNMENT
+            arguments = byref(room, start), *kind, c_void_p(address), *layout
+            with nullcontext() if driver.current_device() == self.device else self.entered():
+                driver.call("cuTensorMapEncodeTiled", *arguments)
+            return room.raw[start : start + MAP_BYTES]
+
+        return encode
 
     def allocate(self, size: int, stream: int) -> int:
         some = c_size_t(max(size, 1))
@@ -121,11 +158,15 @@ class Device:
         return driver.query("cuDeviceGetAttribute", attribute, self._handle)
 
 
-def parameter_bytes(
+def fit_parameters(
     source_name: str, kernel_name: str, parameters: Sequence[Sequence[int]], shape: LaunchShape
-) -> int:
-    """How much of the packed buffer a kernel takes, once its parameters are seen to match."""
+) -> tuple[LaunchShape, int]:
+    """The shape as the kernel takes it, and how much of its buffer; the parameters must match."""
     offsets = [offset for offset, _ in parameters]
+    # A tensor map is aligned within constant memory, where the buffer starts at a lesser alignment.
+    if gap := min(offsets, default=0):
+        packing = Struct(f"={gap}x{shape.packing.format.lstrip('=')}")
+        shape = replace(shape, packing=packing, offsets=tuple(gap + n for n in shape.offsets))
     end = sum(parameters[-1]) if parameters else 0
     if offsets != list(shape.offsets) or not end <= shape.packing.size <= end + -end % 8:
         raise BackendError(
@@ -133,4 +174,4 @@ def parameter_bytes(
             f"{offsets}, but the call passes {shape.packing.size}, at {list(shape.offsets)}; "
             "undo the edit to its parameters, or build it again"
         )
-    return end
+    return shape, end

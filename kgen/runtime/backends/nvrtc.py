@@ -65,7 +65,7 @@ def _check_arch(arch: str) -> None:
 
 
 def _compile(source: Source, instantiations: Sequence[str], flags: Sequence[str]) -> Cubin:
-    headers, program = source.headers, c_void_p()
+    headers, program = source.included, c_void_p()
     options = [*flags, *(f"-D{name}={value}" for name, value in source.defines.items())]
     _call(
         "nvrtcCreateProgram",

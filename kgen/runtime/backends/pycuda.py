@@ -19,7 +19,7 @@ from kgen.runtime import cache
 from kgen.runtime.backends import driver
 from kgen.runtime.backends.base import Kernel, Launcher, LaunchShape, Source
 from kgen.runtime.backends.cubin import Cubin, refusal, source_key
-from kgen.runtime.backends.device import Device, parameter_bytes
+from kgen.runtime.backends.device import Device, fit_parameters
 from kgen.runtime.backends.nvcc import find_nvcc
 
 _FLAGS = ("--std=c++17", "--disable-warnings")
@@ -40,12 +40,17 @@ class _Module:
         self._by_context: dict[Any, Any] = {}
         self._loading = Lock()
 
-    def function(self, context: Any, symbol: str) -> Any:
+    def function(self, context: Any, symbol: str, shared_bytes: int) -> Any:
         with self._loading, self._backend.on_stack(context):
             if context not in self._by_context:
                 module = self._backend.api.module_from_buffer(self._image)
                 self._by_context[context] = _keep_forever(module)
-            return self._by_context[context].get_function(symbol)
+            function = self._by_context[context].get_function(symbol)
+            # The allowance only grows, since other launchers share the function.
+            allowance = self._backend.api.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES
+            if shared_bytes and shared_bytes > function.get_attribute(allowance):
+                function.set_attribute(allowance, shared_bytes)
+            return function
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,9 @@ class PycudaKernel:
     parameters: Sequence[Sequence[int]]  # the offset and the size of each
 
     def launcher(self, shape: LaunchShape) -> Launcher:
-        size = parameter_bytes(self.source_name, self.name, self.parameters, shape)
+        shape, size = fit_parameters(self.source_name, self.name, self.parameters, shape)
         backend, grid, block = self.backend, (shape.blocks, 1, 1), (shape.threads, 1, 1)
+        shared = shape.shared_bytes
         functions: dict[Any, Any] = {}
 
         def launch(values: Sequence[int | float], stream: int) -> None:
@@ -68,10 +74,10 @@ class PycudaKernel:
             try:
                 if context not in functions:
                     # One string of bytes, since PyCUDA would pack scalars by their NumPy types.
-                    function = self.module.function(context, self.symbol)
+                    function = self.module.function(context, self.symbol, shared)
                     functions[context] = function.prepare(f"{size}s")
                 with driver.pushed(c_void_p(context.handle)), backend.in_order_with(stream):
-                    functions[context].prepared_call(grid, block, packed)
+                    functions[context].prepared_call(grid, block, packed, shared_size=shared)
             except backend.api.Error as error:
                 raise BackendError(f"launching {self.name} failed: {error}") from None
 
@@ -156,7 +162,7 @@ class PycudaBackend(Device):
     def _build(self, source: Source, instantiations: Sequence[str]) -> Cubin:
         try:
             with tempfile.TemporaryDirectory(prefix="kgen-") as scratch:
-                for name, text in {**source.headers, _SOURCE_FILE: source.text}.items():
+                for name, text in {**source.included, _SOURCE_FILE: source.text}.items():
                     path = Path(scratch, name)
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_text(text, encoding="utf-8")
