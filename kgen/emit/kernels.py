@@ -12,17 +12,23 @@ from kgen.ir.types import Domain
 from kgen.manifest import Layout, dense_strides
 from kgen.schedule.schedule import Schedule
 from kgen.schedule.stage import Stage
-from kgen.spec.model import Spec
+from kgen.spec.model import Parameter, Spec
 
 # What the skeletons call their own parameters and locals.
 TEMPLATE_PARAMETERS = (
     "Formula Threads Vec Items Edge Index Rank GroupRank How Slice Tile Axes Axis Capacity Column"
-    " Plan OuterRank"
+    " Plan OuterRank Space Groups Given Handed Ports"
 )
 _LOCALS = "formula count shape dense strides packs pack first rest item lane slice slices tile"
 
 # The manifest's name for how a scalar of each plain type is passed.
 VALUE_TYPES = {"float": "f64", "int": "i64", "bool": "bool"}
+
+
+def value_type(scalar: Parameter, types: Mapping[str, str]) -> str:
+    if scalar.type in VALUE_TYPES:
+        return cpp_type(VALUE_TYPES[scalar.type])
+    return f"kg::scalar_t<{types[scalar.type]}>"
 
 
 @dataclass(frozen=True)
@@ -82,10 +88,7 @@ class Kernels:
         # The author's own names come first, so that only derived ones ever give way.
         pointers = [names.claim(tensor.name) for tensor in stage.tensors]
         self._values = {
-            names.claim(scalar.name): cpp_type(VALUE_TYPES[scalar.type])
-            if scalar.type in VALUE_TYPES
-            else f"kg::scalar_t<{types[scalar.type]}>"
-            for scalar in stage.scalars
+            names.claim(scalar.name): value_type(scalar, types) for scalar in stage.scalars
         }
         self._values |= {names.claim(f"{axis}_size"): "kg::i64" for axis in stage.sizes}
         self._positions = [names.claim(f"{axis}_strides") for axis in stage.positions]

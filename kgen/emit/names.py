@@ -1,8 +1,9 @@
 """Puts a user's words into C++ safely: as identifiers, as comments, and within the line width."""
 
+import itertools
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 WIDTH = 100
 _MOST_ALIGNMENT = 48
@@ -55,6 +56,14 @@ class Names:
             name = f"{stem}_{number}" + "_" * bool(_MAY_BE_MACRO.fullmatch(stem))
         self._taken.add(name)
         return name
+
+    def claim_prefix(self, preferred: str, endings: Sequence[str]) -> str:
+        """One that is free with an underscore and each ending. Alone, it may be a keyword."""
+        stem = self.copy().claim(f"{preferred}_kernels").rpartition("_kernels")[0]
+        prefixes = (stem if number == 1 else f"{stem}_{number}" for number in itertools.count(1))
+        prefix = next(p for p in prefixes if all(f"{p}_{end}" not in self for end in endings))
+        self._taken.update(f"{prefix}_{ending}" for ending in endings)
+        return prefix
 
 
 def comment(text: str, indent: str = "") -> str:

@@ -10,7 +10,7 @@ from kgen.emit.scopes import Scope, Scopes, Step, with_loop_sizes
 from kgen.emit.spelling import integer_literal
 from kgen.emit.templating import render
 from kgen.manifest import GROUP
-from kgen.schedule.stage import INDEX, Stage
+from kgen.schedule.stage import INDEX, Operand, Stage
 from kgen.spec.model import Spec
 
 # Each reduction's accumulator, and whether it is told that its loop may be long.
@@ -33,14 +33,14 @@ _UNROLLED_AT_RUN_TIME = 4  # trips of an innermost loop, whose loads are then in
 def render_slice_formula(
     spec: Spec, stage: Stage, name: str, names: Names, types: Mapping[str, str]
 ) -> Formula:
-    return _SliceFunctor(spec, with_loop_sizes(stage), names, types).render(name)
+    return SliceFunctor(spec, with_loop_sizes(stage), names, types).render(name)
 
 
 def _loop(header: str, unroll: str, body: Sequence[str]) -> list[str]:
     return render("formula/loop.cu.j2", header=header, unroll=unroll, body=body).splitlines()
 
 
-class _SliceFunctor(Functor):
+class SliceFunctor(Functor):
     """A block's `values` are each node's text in one lane, and its `wholes` that of all lanes."""
 
     def __init__(self, spec: Spec, stage: Stage, names: Names, types: Mapping[str, str]) -> None:
@@ -84,9 +84,12 @@ class _SliceFunctor(Functor):
             return name
         return f"new_{name}" if name in self.stage.loaded else f"{name}_value"
 
-    def _write_element(self, block: Block) -> None:
+    def _tensors(self) -> tuple[Operand, ...]:
+        return self.stage.tensors
+
+    def _write_parameters(self, block: Block) -> None:
         stage, loads, positions = self.stage, self._find("load"), self._find("position")
-        for tensor in stage.tensors:
+        for tensor in self._tensors():
             name, element = tensor.name, self.types(tensor.type)
             if tensor.view.indexed:
                 kind = "Writer" if name in stage.written else "Reader"
@@ -109,6 +112,9 @@ class _SliceFunctor(Functor):
         if stage.checks:
             self._checks = block.parameter(f"kg::Checks<{len(stage.checks)}>&", "checks")
 
+    def _write_element(self, block: Block) -> None:
+        stage, loads, positions = self.stage, self._find("load"), self._find("position")
+        self._write_parameters(block)
         given = {i for i in stage.order if self.nodes[i].uniform}
         scopes = Scopes(stage, self.printer, {*given, *loads.values(), *positions.values()})
         outputs = (name for name in stage.written if not self._operands[name].view.indexed)

@@ -2,11 +2,12 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from kgen import manifest
 from kgen.dtypes import DTYPES
+from kgen.emit.algorithms import Algorithms
 from kgen.emit.formula import Formula, render_constants, render_formula, setup_is_costly
 from kgen.emit.indexed_kernel import IndexedKernel
 from kgen.emit.kernels import TEMPLATE_PARAMETERS, VALUE_TYPES, Kernels
@@ -23,7 +24,7 @@ from kgen.schedule import indexed, rows
 from kgen.schedule import pieces as listed
 from kgen.schedule.pointwise import schedule_of
 from kgen.schedule.schedule import Schedule
-from kgen.schedule.stage import Stage
+from kgen.schedule.stage import AlgorithmStage, Stage
 from kgen.schedule.stages import Plan, plan_stages
 from kgen.schedule.template import with_every_argument
 from kgen.spec.library import Library
@@ -69,14 +70,18 @@ class _Piece:
         names = (*(tensor.name for tensor in s.tensors), *(scalar.name for scalar in s.scalars))
         roles = s.loaded, s.written, s.lead, tuple(tensor.is_list for tensor in s.tensors)
         reach = s.loops, len(s.checks), tuple((t.type, t.view.indexed) for t in s.tensors)
-        return names, roles, reach, s.row, s.per_row, s.sizes, s.positions, self.schedule.table_name
+        row = s.row, s.per_row, s.ranked
+        return names, roles, reach, row, s.sizes, s.positions, self.schedule.table_name
 
 
 def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | None = None) -> Unit:
     """With these values of the constants; by default, with those that a build emits."""
     forms = forms_of(spec, library, constants)
     plans = [plan_stages(spec, form.program) for form in forms]
-    pieces = _pieces(spec, forms, plans)
+    labelled = list(_labelled(spec, forms, plans))
+    pieces = [
+        _piece(spec, f, stage, label) for f, stage, label in labelled if isinstance(stage, Stage)
+    ]
     names = Names(TEMPLATE_PARAMETERS.split())
     types = {variable: names.claim(variable) for variable in spec.dtypes}
     numeric = render_constants(spec, names)
@@ -89,9 +94,9 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
     formula_names = {p: names.claim("_".join([spec.name, *p.label, "formula"])) for p in pieces}
     formulas = [_printer(p.stage)(spec, p.stage, formula_names[p], names, types) for p in pieces]
     functions = {name: text for formula in formulas for name, text in formula.functions.items()}
-    parts = [numeric.text, *functions.values(), *(formula.definition for formula in formulas)]
+    parts = [formula.definition for formula in formulas]
 
-    stages: dict[_Piece, manifest.Stage] = {}
+    stages: dict[Stage | AlgorithmStage, manifest.Stage] = {}
     placeholders = [f"{{{variable}}}" for variable in types]
     for prefix, group in zip(prefixes, groups.values(), strict=True):
         first, shared = group[0], len(group) > 1
@@ -108,7 +113,21 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         for piece in group:
             given = [] if piece.stage.is_indexed else placeholders
             formula = [_instance(formula_names[piece], given)] if shared else []
-            stages[piece] = _describe_stage(piece, prefix, ", ".join([*formula, *placeholders]))
+            stages[piece.stage] = _describe_stage(
+                piece, prefix, ", ".join([*formula, *placeholders])
+            )
+    algorithms = Algorithms(spec, names, types)
+    for _, stage, label in labelled:
+        if isinstance(stage, AlgorithmStage):
+            stages[stage] = algorithms.add(stage, label)
+    functions |= algorithms.functions
+    parts = [
+        numeric.text,
+        *functions.values(),
+        *parts,
+        *algorithms.definitions,
+        *algorithms.kernels,
+    ]
 
     layout = spec.layout
     described = manifest.Manifest(
@@ -119,13 +138,14 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
             for t in spec.tensors
         ),
         forms=tuple(
-            _describe_form(form, plan, [stages[p] for p in pieces if p.form is form])
+            _describe_form(form, plan, [stages[stage] for own, stage, _ in labelled if own is form])
             for form, plan in zip(forms, plans, strict=True)
         ),
         tables={piece.schedule.table_name: piece.schedule.table for piece in pieces},
         scalars=_describe_parameters(spec.scalars, {}),
         constants=_describe_parameters(spec.constants, numeric.macros),
         layout=None if layout is None else manifest.Layout(layout.shape, dict(layout.strides)),
+        methods=algorithms.methods,
     )
     cuda = render(
         "kernels/unit.cu.j2",
@@ -133,9 +153,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         body=_body_text(spec),
         command=_command(spec),
         has_own_c=bool(functions or spec.template),
-        is_indexed=any(piece.stage.is_indexed for piece in pieces),
-        has_rows=any(piece.stage.row for piece in pieces),
-        has_lists=any(piece.stage.joined for piece in pieces),
+        headers=dict.fromkeys([*_headers([piece.stage for piece in pieces]), *algorithms.headers]),
         parts=[part for part in parts if part],
     )
     return Unit(described, cuda)
@@ -147,24 +165,42 @@ def _printer(stage: Stage) -> Callable[..., Formula]:
     return render_slice_formula if stage.is_indexed else render_formula
 
 
-def _pieces(spec: Spec, forms: Sequence[Form], plans: Sequence[Plan]) -> list[_Piece]:
-    pieces = []
+def _headers(stages: Sequence[Stage]) -> Iterator[str]:
+    if stages:
+        yield "movement.cuh" if any(stage.is_indexed for stage in stages) else "pointwise.cuh"
+    needs = {
+        "pieces.cuh": any(stage.joined for stage in stages),
+        "rows.cuh": any(stage.row for stage in stages),
+        "row_scans.cuh": any(s.program.nodes[i].op == "scan" for s in stages for i in s.order),
+        "row_ranks.cuh": any(stage.ranked for stage in stages),
+    }
+    yield from (header for header, is_needed in needs.items() if is_needed)
+
+
+def _labelled(
+    spec: Spec, forms: Sequence[Form], plans: Sequence[Plan]
+) -> Iterator[tuple[Form, Stage | AlgorithmStage, tuple[str, ...]]]:
     for form, plan in zip(forms, plans, strict=True):
-        stages = plan.stages
-        if spec.template is not None:
-            stages = (with_every_argument(spec, stages[0], form.given),)
-        for stage in stages:
-            label = _label(spec, form, forms) + stage.written[:1] * (len(stages) > 1)
-            if stage.row:
-                schedule = rows.schedule_of(spec, stage)
-            elif stage.is_indexed:
-                schedule = indexed.schedule_of(spec, stage, form.sizes.steps)
-            elif stage.joined:
-                schedule = listed.schedule_of(spec, stage)
-            else:
-                schedule = schedule_of(spec, stage, setup_is_costly(stage))
-            pieces.append(_Piece(form, stage, schedule, label))
-    return pieces
+        for stage in plan.stages:
+            if spec.template is not None and isinstance(stage, Stage):
+                stage = with_every_argument(spec, stage, form.given)
+            yield (
+                form,
+                stage,
+                _label(spec, form, forms) + stage.written[:1] * (len(plan.stages) > 1),
+            )
+
+
+def _piece(spec: Spec, form: Form, stage: Stage, label: tuple[str, ...]) -> _Piece:
+    if stage.row:
+        schedule = rows.schedule_of(spec, stage)
+    elif stage.is_indexed:
+        schedule = indexed.schedule_of(spec, stage, form.sizes.steps)
+    elif stage.joined:
+        schedule = listed.schedule_of(spec, stage)
+    else:
+        schedule = schedule_of(spec, stage, setup_is_costly(stage))
+    return _Piece(form, stage, schedule, label)
 
 
 def _label(spec: Spec, form: Form, forms: Sequence[Form]) -> tuple[str, ...]:
@@ -190,12 +226,7 @@ def _dtypes_word(part: Sequence[str], whole: Sequence[str]) -> str:
 
 def _claim_prefix(spec: Spec, group: Sequence[_Piece], several: bool, names: Names) -> str:
     common = [word for word in group[0].label if several and all(word in p.label for p in group)]
-    wanted = "_".join([spec.name, *common])
-    # Claimed by way of one kernel's name, since the op's own may be a keyword.
-    prefix, _, number = names.claim(f"{wanted}_kernels").rpartition("_kernels")
-    for kernel in _KERNELS:
-        names.claim(f"{prefix}{number}_{kernel}")
-    return prefix + number
+    return names.claim_prefix("_".join([spec.name, *common]), _KERNELS)
 
 
 def _instance(template: str, arguments: Sequence[str]) -> str:

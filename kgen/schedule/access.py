@@ -46,6 +46,7 @@ class Pointer:
 class Accesses:
     def __init__(self, build: Builder, axes: Sequence[str], row: Sequence[str] = ()) -> None:
         self.build, self.axes, self.row = build, axes, row
+        self.has_windows = not row
         self.algebra = Ranges(build)
         self.pointers: list[Pointer] = []
         self.ranges: dict[Range, None] = {}
@@ -165,7 +166,7 @@ class Accesses:
     ) -> int | None:
         """The read as a window's element, if it slides along the buffer's last axis."""
         build, axis = self.build, buffer.axes[-1]
-        if self.row or axis not in indexed or (first := indexed[axis].raw) is None:
+        if not self.has_windows or axis not in indexed or (first := indexed[axis].raw) is None:
             return None
         slides = next((a for a in reversed(self.axes) if a in build.nodes[first].axes), None)
         if slides is None or slides in moving or not (along := self._compiled_slope(first, slides)):

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from kgen.ir.program import Program
-from kgen.schedule.outline import Outline
+from kgen.schedule.outline import Outline, pointwise_sources
 from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
 from kgen.spec.model import Spec
@@ -26,3 +26,13 @@ class Algorithm(Protocol):
 
 def algorithm_for(op: str) -> Algorithm:
     return cast(Algorithm, import_module(f"kgen.schedule.{MODULES[op]}"))
+
+
+def is_claimed(program: Program, index: int) -> bool:
+    """Whether this is a reduction of products that their own kernel can finish, as its member."""
+    if (node := program.nodes[index]).op != "reduce":
+        return False
+    if not any(program.nodes[i].op == "dot" for i in pointwise_sources(program, node.args)):
+        return False
+    claims = getattr(algorithm_for("dot"), "claims", None)
+    return bool(claims and claims(program, index))

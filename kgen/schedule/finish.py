@@ -1,7 +1,7 @@
 """Turns what an `Indexer` has put together into a stage: names its operands, and trims it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from kgen.ir.program import Node, Program
@@ -14,9 +14,18 @@ from kgen.spec.model import Spec
 
 
 def finish(
-    spec: Spec, source: Program, indexer: Indexer, stores: Mapping[str, int], joined: str | None
+    spec: Spec,
+    source: Program,
+    indexer: Indexer,
+    stores: Mapping[str, int],
+    joined: str | None,
+    used: Collection[str] = (),
+    reserved: Collection[str] = (),
 ) -> tuple[Stage, list[Pointer]]:
-    """`stores` is by pointer. Also gives the pointer behind each of the stage's operands."""
+    """`stores` is by pointer. Also gives the pointer behind each of the stage's operands.
+
+    `used` are the operands of other ports, and `reserved` other names that a new one must avoid.
+    """
     accesses = indexer.accesses
     program = replace(source, nodes=tuple(indexer.build.nodes), stores=stores)
     order = program.needed_by(stores.values())
@@ -24,12 +33,12 @@ def finish(
         _pointer_of(program.nodes[index]) for index in order if program.nodes[index].op != "write"
     }
     rank = {tensor.name: place for place, tensor in enumerate(spec.tensors)}
-    used = ((f"#{number}", pointer) for number, pointer in enumerate(accesses.pointers))
-    pointers = {key: pointer for key, pointer in used if key in loaded or key in stores}
+    keyed = ((f"#{number}", pointer) for number, pointer in enumerate(accesses.pointers))
+    pointers = {key: pointer for key, pointer in keyed if key in loaded or key in stores}
     pointers = dict(
         sorted(pointers.items(), key=lambda item: rank.get(item[1].buffer.name, len(rank)))
     )
-    names = _name(spec, pointers)
+    names = _name(spec, pointers, used, reserved)
 
     checks = [index for index in order if program.nodes[index].op == "check"]
     checked = tuple(dict.fromkeys(program.nodes[index].detail for index in checks))
@@ -74,8 +83,10 @@ def finish(
         checks=checked,
     )
     if accesses.row:
-        stage = _with_row(stage, tuple(accesses.row), list(pointers.values()))
-    return _narrowed(stage) if stage.is_indexed else stage, list(pointers.values())
+        ranks = indexer.reductions.ranks(accesses.row) or bool(details("topk"))
+        stage = _with_row(stage, tuple(accesses.row), ranks, list(pointers.values()))
+    is_narrowed = stage.is_indexed or indexer.is_port
+    return _narrowed(stage) if is_narrowed else stage, list(pointers.values())
 
 
 def _pointer_of(node: Node) -> str | None:
@@ -88,16 +99,19 @@ def _role(is_loaded: bool, is_written: bool) -> Role:
     return "input" if not is_written else "update" if is_loaded else "output"
 
 
-def _name(spec: Spec, pointers: Mapping[str, Pointer]) -> dict[str, str]:
+def _name(
+    spec: Spec, pointers: Mapping[str, Pointer], used: Collection[str], reserved: Collection[str]
+) -> dict[str, str]:
     """A buffer's name goes to its only operand, or else to the one that sees it plainly."""
     counts = Counter(pointer.buffer.name for pointer in pointers.values())
-    taken = {*counts, *spec.named_axes, *(tensor.name for tensor in spec.tensors)}
+    taken = {*counts, *used, *reserved, *spec.named_axes, *(tensor.name for tensor in spec.tensors)}
     taken.update(parameter.name for parameter in spec.scalars + spec.constants)
     names: dict[str, str] = {}
     numbers = Counter[str]()
     for key, pointer in pointers.items():
         name = buffer = pointer.buffer.name
-        if counts[buffer] > 1 and (pointer.view != View(buffer) or buffer in names.values()):
+        is_second = pointer.view != View(buffer) or buffer in names.values()
+        if buffer in used or (counts[buffer] > 1 and is_second):
             while name in taken:
                 name = f"{buffer}{numbers[buffer]}"
                 numbers[buffer] += 1
@@ -131,7 +145,9 @@ def _lead(
     return next(whole, written)
 
 
-def _with_row(stage: Stage, row: tuple[str, ...], pointers: Sequence[Pointer]) -> Stage:
+def _with_row(
+    stage: Stage, row: tuple[str, ...], ranks: bool, pointers: Sequence[Pointer]
+) -> Stage:
     """A row is led by what it reads: the first operand that has the most axes."""
     moving = {}
     for operand, pointer in zip(stage.tensors, pointers, strict=True):
@@ -140,8 +156,9 @@ def _with_row(stage: Stage, row: tuple[str, ...], pointers: Sequence[Pointer]) -
         moving[operand.name] = plain.union(*(line.steps for line in view.mapped.values()))
     names = [operand.name for operand in stage.tensors if not operand.view.indexed]
     per_row = tuple(name for name in names if moving[name].isdisjoint(row))
-    lead = max(names, key=lambda name: (len(moving[name] & set(row)), len(moving[name])))
-    return replace(stage, row=row, per_row=per_row, lead=lead)
+    lead = max(names, key=lambda name: (len(moving[name] & set(row[ranks:])), len(moving[name])))
+    ranked = tuple(name for name in moving if ranks and row[0] in moving[name])
+    return replace(stage, row=row, per_row=per_row, ranked=ranked, lead=lead)
 
 
 def _narrowed(stage: Stage) -> Stage:

@@ -1,14 +1,14 @@
 """Copies the part of a program that one stage needs, moving each `.at` down to the loads."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from kgen.dtypes import DTYPES
 from kgen.ir.builder import Builder
 from kgen.ir.program import CHANGE_AXES, Node, Program
 from kgen.ir.types import I64, Type
 from kgen.schedule.access import Accesses, Buffer, Place
-from kgen.schedule.reductions import Reductions, spans
+from kgen.schedule.reductions import ALONG_ROWS, Reductions
 
 Places = tuple[tuple[str, Place], ...]
 # Gives the buffer that holds a node. Unless told that one is needed, None if there is none yet.
@@ -30,18 +30,22 @@ class Indexer:
         reductions: Reductions,
         row: Sequence[str],
     ) -> None:
-        self._program, self._buffers, self._reworked, self._joins = (
-            program,
-            buffers,
-            reworked,
-            joins,
-        )
+        self._program, self._buffers = program, buffers
+        self._reworked, self._joins = reworked, joins
         self.build = Builder(program.domain, [])
         self.accesses = Accesses(self.build, axes, row)
-        self._reductions = reductions
+        self.reductions = reductions
         self.names: dict[int, str] = {}
         self.hints: dict[int, str] = {}
         self._copies: dict[tuple[int, Places, str | None], int] = {}
+        self.is_port = False
+        self._given: Mapping[int, Buffer] = {}
+        self._inner: Collection[int] = ()
+
+    def as_port(self, given: Mapping[int, Buffer], inner: Collection[int]) -> None:
+        """`inner` are the values made from those given, which no other stage's copy stands for."""
+        self.is_port, self._given, self._inner = True, given, inner
+        self.accesses.has_windows = False
 
     def copy(self, index: int, places: Places = (), loop: str | None = None) -> int:
         """The node's value at `places`, and elsewhere at the stage's or a loop's own position."""
@@ -52,7 +56,7 @@ class Indexer:
             if key in self._copies:
                 continue
             node = self._program.nodes[index]
-            if (buffer := self._buffers(index, self._needs_buffer(index, places))) is not None:
+            if (buffer := self._buffer(index, places)) is not None:
                 self._copies[key] = self.accesses.load(buffer, dict(places), loop)
                 continue
             args = () if node.op in CHANGE_AXES else node.args
@@ -68,13 +72,18 @@ class Indexer:
         places = tuple(item for item in places if item[0] in axes)
         return index, places, loop if places or loop in axes else None
 
+    def _buffer(self, index: int, places: Places) -> Buffer | None:
+        if index in self._inner and not places:
+            return self._given.get(index)
+        return self._buffers(index, self._needs_buffer(index, places))
+
     def _needs_buffer(self, index: int, places: Places) -> bool:
         node = self._program.nodes[index]
         if node.op == "at":
             return bool(self._joins)
-        if node.op == "reduce" and (self.accesses.row or index in self._reductions.of_rows):
-            is_staged = bool(places) or index in self._reductions.staged
-            return is_staged or not spans(node, self.accesses.row)
+        row = self.accesses.row
+        if node.op in ALONG_ROWS and (row or self.is_port or index in self.reductions.of_rows):
+            return bool(self._joins or places) or not self.reductions.holds(index, row)
         if node.op == "reduce":
             # A thread reduces for itself only what no other thread of the stage would repeat.
             return bool(self._joins or places) or not node.axes >= set(self.accesses.axes)
@@ -99,6 +108,12 @@ class Indexer:
                 )
                 axes = build.nodes[value].axes - set(node.detail.axes)
                 result = build.varying("reduce", node.detail, node.type, axes, [value])
+            case "scan" | "topk":
+                value = self.copy(node.args[0])
+                axes = build.nodes[value].axes | set(node.detail.axes)
+                if node.op == "topk":
+                    axes = axes - set(node.detail.axes) | {node.detail.into}
+                result = build.varying(node.op, node.detail, node.type, axes, [value])
             case "concat" | "split":
                 result = self.copy(node.args[0])
             case _:

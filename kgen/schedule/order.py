@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kgen.schedule.access import Pointer
-from kgen.schedule.stage import Stage
+from kgen.schedule.reductions import ALONG_ROWS
+from kgen.schedule.stage import AlgorithmStage, Stage
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    stage: Stage
+    stage: Stage | AlgorithmStage
     pointers: Sequence[Pointer]
 
     @cached_property
@@ -34,7 +35,7 @@ class Overwritten(Exception):
         self.update = update
 
 
-def in_order(drafts: Sequence[Draft]) -> list[Stage]:
+def in_order(drafts: Sequence[Draft]) -> list[Stage | AlgorithmStage]:
     """`drafts` come with each one after those whose results it uses."""
     for draft in drafts:
         for pointer in draft.pointers:
@@ -45,7 +46,8 @@ def in_order(drafts: Sequence[Draft]) -> list[Stage]:
                 and pointer.buffer.name in draft.writes
             ):
                 raise Overwritten(pointer.buffer.name)
-        _check_row(draft)
+        if isinstance(draft.stage, Stage):
+            _check_row(draft.stage)
     waiting, stages = list(drafts), []
     while waiting:
         draft = _next(waiting)
@@ -54,11 +56,11 @@ def in_order(drafts: Sequence[Draft]) -> list[Stage]:
     return stages
 
 
-def _check_row(draft: Draft) -> None:
+def _check_row(stage: Stage) -> None:
     """One thread writes a row's own element, so the row's other threads must not need it."""
-    stage, program = draft.stage, draft.stage.program
+    program = stage.program
     updated = set(stage.per_row) & set(stage.loaded) & set(stage.written)
-    shared = [index for index in stage.order if program.nodes[index].op in ("reduce", "check")]
+    shared = [index for index in stage.order if program.nodes[index].op in (*ALONG_ROWS, "check")]
     shared += (program.stores[name] for name in stage.written if name not in stage.per_row)
     for index in program.needed_by(shared) if updated and shared else ():
         if (node := program.nodes[index]).op == "load" and node.detail in updated:

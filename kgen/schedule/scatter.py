@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kgen.dtypes import DTYPES
-from kgen.ir.builder import Builder
 from kgen.ir.movement import at
 from kgen.ir.program import Node, Program, Put
 from kgen.ir.types import F64, Type
 from kgen.schedule.fixed_point import FixedPoint
+from kgen.schedule.rewriting import Rewriter
 
 # Two kernels that work out the same value may round it differently, where it has one of these.
-_CONTRACTIBLE = ("add", "sub", "reduce", "code")
+_CONTRACTIBLE = ("add", "sub", "reduce", "scan", "code")
 
 
 def expand(program: Program) -> Program:
@@ -37,29 +37,7 @@ class _Scatter:
     positions: tuple[int, ...]
 
 
-class _Expander:
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._build = Builder(program.domain, [])
-        self._needed = program.needed_by(program.stores.values())
-        self._uses = program.use_counts(self._needed)
-        self._uses.update(program.stores.values())
-        self._new: dict[int, int] = {}
-        self._names: dict[int, str] = {}
-
-    def run(self) -> Program:
-        program, new = self._program, self._new
-        for index in self._needed:
-            new[index] = self._rewritten(index)
-        names = {new[index]: name for index, name in program.names.items() if index in new}
-        return replace(
-            program,
-            nodes=tuple(self._build.nodes),
-            names=self._names | names,
-            hints={new[index]: hint for index, hint in program.hints.items() if index in new},
-            stores={name: new[index] for name, index in program.stores.items()},
-        )
-
+class _Expander(Rewriter):
     def _rewritten(self, index: int) -> int:
         node = self._program.nodes[index]
         args = [self._new[arg] for arg in node.args]
@@ -67,9 +45,7 @@ class _Expander:
             return self._combine(args[0], self._scatter(index))
         if node.op == "convert" and (narrowed := self._narrowed(node)) is not None:
             return narrowed
-        if node.uniform:
-            return self._build.add(node.op, args, node.type, node.detail)
-        return self._build.varying(node.op, node.detail, node.type, node.axes, args)
+        return self._copy(node, args)
 
     def _is_ordered(self, node: Node) -> bool:
         """Whether it is a put that must repeat, and that atomics alone would not."""

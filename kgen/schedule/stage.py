@@ -76,6 +76,7 @@ class Stage:
     loops: tuple[str, ...] = ()  # the axes that each thread reduces by itself
     row: tuple[str, ...] = ()  # the last of `axes`, if threads reduce them together; then no loops
     per_row: tuple[str, ...] = ()  # the plain operands that have one element for each row
+    ranked: tuple[str, ...] = ()  # the operands that move along `row[0]`, if that is a top-k's
     joined: str | None = None  # the axis along which its lists are laid end to end
     ranges: tuple[Range, ...] = ()
     checks: tuple[str, ...] = ()

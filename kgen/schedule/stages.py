@@ -1,8 +1,7 @@
 """Cuts a program into stages, each of which is one launch, and puts them in order."""
 
-import itertools
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from kgen import limits
 from kgen.errors import SpecError
@@ -12,27 +11,36 @@ from kgen.ir.program import CHANGE_AXES, PIECE, Join, Program, Put
 from kgen.ir.types import stored
 from kgen.manifest import Workspace
 from kgen.schedule.access import Buffer
+from kgen.schedule.algorithms import algorithm_for
+from kgen.schedule.dots import simplify_dots
+from kgen.schedule.epilogues import Epilogue, epilogues_of
 from kgen.schedule.finish import finish
 from kgen.schedule.indexing import Indexer
 from kgen.schedule.order import Draft, Overwritten, in_order
-from kgen.schedule.reductions import Reductions
+from kgen.schedule.outline import in_declared_order
+from kgen.schedule.ports import PortCutter, Targets
+from kgen.schedule.reductions import ALONG_ROWS, Reductions
 from kgen.schedule.scatter import expand
-from kgen.schedule.stage import Stage
+from kgen.schedule.stage import AlgorithmStage, Stage
+from kgen.schedule.workspaces import Workspaces
 from kgen.spec.model import Spec, Tensor
 
-Targets = Sequence[tuple[Buffer, int]]  # each buffer, and the node that fills it
+_COPIED = "the update would be overwritten while its old values are still needed"
+_MOVED_WITHIN = "it is read from the tensor that it is put into"
+_FINISHED_BY_ROWS = "it is an algorithm's operand, and needs whole rows first"
+_OWN_BUFFER = tuple(op for op in CHANGE_AXES if op not in ("at", "split"))
 
 
 @dataclass(frozen=True)
 class Plan:
-    stages: tuple[Stage, ...]
+    stages: tuple[Stage | AlgorithmStage, ...]
     workspaces: tuple[Workspace, ...]
     nonempty: tuple[tuple[str, tuple[str, ...]], ...]  # as in the manifest
 
 
 def plan_stages(spec: Spec, program: Program) -> Plan:
     _check_length(spec, program)
-    program = expand(program)
+    program = expand(simplify_dots(program))
     copied: set[str] = set()
     while True:
         cutter = _Cutter(spec, program, copied)
@@ -49,7 +57,7 @@ def plan_stages(spec: Spec, program: Program) -> Plan:
         )
     reductions = (node.detail for node in cutter.needed_nodes if node.op == "reduce")
     nonempty = dict.fromkeys((r.kind, r.axes) for r in reductions if r.kind in NEED_AN_ELEMENT)
-    return Plan(tuple(stages), tuple(cutter.workspaces), tuple(nonempty))
+    return Plan(tuple(stages), tuple(cutter.workspaces.described), tuple(nonempty))
 
 
 def _check_length(spec: Spec, program: Program) -> None:
@@ -65,7 +73,9 @@ def _check_length(spec: Spec, program: Program) -> None:
         )
 
 
-def _is_plain(stage: Stage) -> bool:
+def _is_plain(stage: Stage | AlgorithmStage) -> bool:
+    if isinstance(stage, AlgorithmStage):
+        return False
     is_moved = any(operand.view.mapped or operand.is_list for operand in stage.tensors)
     return not (is_moved or stage.positions or stage.is_indexed)
 
@@ -76,7 +86,7 @@ class _Cutter:
     def __init__(self, spec: Spec, program: Program, copied: Collection[str]) -> None:
         self._spec, self._program = spec, program
         self.drafts: list[Draft] = []
-        self.workspaces: list[Workspace] = []
+        self.workspaces = Workspaces(spec, program)
         self._needed = program.needed_by(program.stores.values())
         self.needed_nodes = [program.nodes[index] for index in self._needed]
         self._uses = program.use_counts(self._needed)
@@ -84,8 +94,6 @@ class _Cutter:
         self._reworked = self._find_reworked()
         self._reductions = Reductions(spec, program, self._needed, self._reworked)
         self._tensors = {tensor.name: tensor for tensor in spec.tensors}
-        self._taken = {*self._tensors, *spec.named_axes}
-        self._taken.update(parameter.name for parameter in spec.scalars + spec.constants)
         self._buffers: dict[int, Buffer] = {}
         self._homes: dict[int, Tensor] = {}  # the puts that are done in the tensor itself
 
@@ -93,11 +101,14 @@ class _Cutter:
             if node.op == "load":
                 self._buffers[index] = self._buffer_of(self._tensors[node.detail], True)
                 if node.detail in copied:
-                    copy = self._workspace(index, f"old_{node.detail}")
+                    own = self._buffers[index].axes if PIECE in node.axes else ()
+                    copy = self.workspaces.add(index, f"old_{node.detail}", _COPIED, own)
                     self._write(copy.axes, [(copy, index)])
                     self._buffers[index] = copy
         groups: dict[tuple[frozenset[str], Join | None], list[Tensor]] = {}
-        for tensor in spec.with_role("update", "output"):
+        epilogues = epilogues_of(spec, program)
+        fused = {name for epilogue in epilogues for name in epilogue.stores}
+        for tensor in (t for t in spec.with_role("update", "output") if t.name not in fused):
             store = program.stores[tensor.name]
             fits = program.nodes[store].axes == set(tensor.axes) and not tensor.is_list
             if program.nodes[store].op == "put" and fits and store not in self._homes:
@@ -109,10 +120,30 @@ class _Cutter:
             [(self._buffer_of(t, False), program.stores[t.name]) for t in written]
             for _, written in sorted(groups.items(), key=lambda group: -len(group[0][0]))
         ]
+        for epilogue in epilogues:
+            self._write_algorithm(epilogue)
         while waiting:
             self._write_group(waiting.pop(0), waiting)
         for store in self._homes:
             self.buffer(store, True)
+
+    def _write_algorithm(self, epilogue: Epilogue) -> None:
+        spec, program, members = self._spec, self._program, tuple(epilogue.members)
+        outline = algorithm_for(epilogue.op).outline(spec, program, members)
+        for index in (i for port in outline.ports if not port.given for i in port.hands):
+            # Where a row stage is needed anyway, it leaves the algorithm an operand to move.
+            if self._reductions.row_for(program.nodes[index].axes, [index], self._buffers):
+                self.buffer(index, True, _FINISHED_BY_ROWS)
+        written = (self._tensors[name] for name in epilogue.stores)
+        targets = [(self._buffer_of(t, False), program.stores[t.name]) for t in written]
+        homes = {index: buffer for buffer, index in targets}
+        for index in (index for index in epilogue.shared if index not in homes):
+            homes[index] = self.workspaces.add(index, "", self.workspaces.after_algorithm(index))
+            targets.append((homes[index], index))
+        cutter = PortCutter(spec, program, self._indexer, self.workspaces.taken)
+        stage = AlgorithmStage(epilogue.op, program, members, outline, cutter.cut(outline, targets))
+        self.drafts.append(Draft(stage, cutter.pointers))
+        self._buffers |= {index: homes[index] for index in epilogue.shared}
 
     def _write_group(self, targets: Targets, waiting: list[Targets]) -> None:
         """A row stage takes a waiting group too, so as to write both its rows and their results."""
@@ -136,8 +167,8 @@ class _Cutter:
 
     def _row_for(self, targets: Targets, is_own: bool = False) -> tuple[str, ...]:
         roots = [index for _, index in targets]
-        if is_own and (node := self._program.nodes[roots[0]]).op == "reduce":
-            return node.detail.axes if roots[0] in self._reductions.of_rows else ()
+        if is_own and self._program.nodes[roots[0]].op in ALONG_ROWS:
+            return self._reductions.own_row(roots[0])
         if self._is_joined(targets):
             return ()
         return self._reductions.row_for(targets[0][0].axes, roots, self._buffers)
@@ -155,7 +186,7 @@ class _Cutter:
                 reworked.add(index)
             depth = max(below, default=0) + (node.op == "at")
             depths[index] = 2 if node.op == "code" else depth
-            if node.op in ("reduce", "put", "concat"):  # which get a buffer of their own
+            if node.op in _OWN_BUFFER:
                 depths[index] = 0
         return reworked
 
@@ -165,40 +196,18 @@ class _Cutter:
         is_old = is_read and tensor.role == "update"
         return Buffer(tensor.name, stored(tensor.dtype), axes, tensor.is_list, is_old)
 
-    def _ordered(self, axes: Collection[str]) -> tuple[str, ...]:
-        """As a tensor that has them all declares them; failing that, the widest tensors first."""
-        declared = [tensor.axes for tensor in reversed(self._spec.tensors)]
-        declared.sort(key=lambda own: -len(set(own) & set(axes)))
-        known = [axis for axis in declared[0] if axis in axes]
-        others = dict.fromkeys([*(axis for own in declared for axis in own), *sorted(axes)])
-        return (*(axis for axis in others if axis in axes and axis not in known), *known)
-
-    def _workspace(self, index: int, preferred: str = "") -> Buffer:
-        program, node = self._program, self._program.nodes[index]
-        noun = node.detail.kind if node.op == "reduce" else "staged"
-        name = stem = preferred or program.names.get(index) or f"{noun}_values"
-        if name in self._tensors:
-            name = stem = f"{stem}_work"
-        numbered = (f"{stem}{number}" for number in itertools.count(2))
-        while name in self._taken:
-            name = next(numbered)
-        self._taken.add(name)
-        type_, axes = replace(node.type, weak=False), self._ordered(node.axes)
-        if PIECE in node.axes:  # the copy of a list that is updated
-            axes = self._buffers[index].axes
-        self.workspaces.append(Workspace(name, (type_.rule, *type_.members), axes))
-        return Buffer(name, type_, axes)
-
-    def buffer(self, index: int, needed: bool) -> Buffer | None:
+    def buffer(self, index: int, needed: bool, reason: str = "") -> Buffer | None:
         if needed and index not in self._buffers:
             if self._program.nodes[index].op == "put":
                 home = self._homes.get(index)
-                buffer = self._buffer_of(home, False) if home else self._workspace(index)
+                buffer = self._buffer_of(home, False) if home else self.workspaces.add(index)
                 self._put_chain(index, buffer)
+                self._buffers[index] = buffer
             else:
-                buffer = self._workspace(index)
-                self._write(buffer.axes, [(buffer, index)], is_own=True)
-            self._buffers[index] = buffer
+                parts = (i for i in self._reductions.together(index) if i not in self._buffers)
+                targets = [(self.workspaces.add(part, "", reason), part) for part in parts]
+                self._write(targets[0][0].axes, targets, is_own=True)
+                self._buffers |= {part: buffer for buffer, part in targets}
         return self._buffers.get(index)
 
     def _indexer(
@@ -240,7 +249,9 @@ class _Cutter:
             if own not in (None, join):
                 continue
             found += [index] * (own is not None)
-            if node.op not in ("at", "reduce", "put") and index not in self._buffers:
+            if (
+                node.op in ("concat", "split") or node.op not in CHANGE_AXES
+            ) and index not in self._buffers:
                 pending += sorted(set(node.args) - seen)
                 seen.update(node.args)
         return join, found
@@ -264,11 +275,11 @@ class _Cutter:
             for operand in operands:
                 # What is moved within a tensor is smaller than a copy of the tensor.
                 if self._reads(operand, buffer):
-                    staged = self._workspace(operand, f"{buffer.name}_staged")
+                    staged = self.workspaces.add(operand, f"{buffer.name}_staged", _MOVED_WITHIN)
                     self._write(staged.axes, [(staged, operand)], operand not in self._buffers)
                     self._buffers[operand] = staged
             axes = (set(buffer.axes) - set(put.axes)).union(*(nodes[i].axes for i in operands))
-            indexer = self._indexer(self._ordered(axes))
+            indexer = self._indexer(in_declared_order(self._spec, axes))
             value, *positions = (indexer.copy(operand) for operand in operands)
             pointer, store = indexer.accesses.put(buffer, put, value, positions)
             stage = finish(self._spec, self._program, indexer, {pointer: store}, None)

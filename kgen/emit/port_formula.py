@@ -1,0 +1,74 @@
+"""Prints a port as a C++ functor, which `kg/ports.cuh` calls for a run of lanes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from kgen.emit.expressions import Printer
+from kgen.emit.formula import Block, Formula
+from kgen.emit.names import Names
+from kgen.emit.placement import Placement
+from kgen.emit.slice_formula import SliceFunctor
+from kgen.ir.program import Node
+from kgen.schedule.stage import Operand, Port, Stage
+from kgen.spec.model import Spec
+
+
+def render_port_formula(
+    spec: Spec, port: Port, name: str, names: Names, types: Mapping[str, str]
+) -> Formula:
+    return _PortFunctor(spec, port, names, types).render(name)
+
+
+class _PortFunctor(SliceFunctor):
+    """It takes what it is given, its tensors, positions and checks, and what it hands over."""
+
+    def __init__(self, spec: Spec, port: Port, names: Names, types: Mapping[str, str]) -> None:
+        super().__init__(spec, port.stage, names, types)
+        self._port = port
+        self.template.remove("int Vec")
+        if port.outline.precision is not None:
+            self.printer = Printer(_rounded(port), self.types)
+            self.placement = Placement(port.stage, self.printer)
+        self._passed = {
+            alias: f"kg::Types<{', '.join(self.types(type_) for _, type_ in passed)}>"
+            for alias, passed in (("Given", port.given), ("Handed", port.handed))
+        }
+
+    def render(self, name: str) -> Formula:
+        formula = super().render(name)
+        lines = formula.definition.split("\n")
+        last = max(i for i, line in enumerate(lines) if line.startswith(("struct ", "  using ")))
+        aliases = [f"  using {alias} = {meaning};" for alias, meaning in self._passed.items()]
+        gap = [""] * lines[last + 1].startswith(("  __device__", "  template"))
+        lines[last + 1 : last + 1] = [*aliases, *gap]
+        return replace(formula, definition="\n".join(lines))
+
+    def _write_parameters(self, block: Block) -> None:
+        block.template.append("int Vec")
+        loads = self._find("load")
+        for name, type_ in self._port.given:
+            declared = f"const kg::Lanes<{self.types(type_)}, Vec>&"
+            if name in loads:
+                self._set_lanes(block, loads[name], block.parameter(declared, name))
+            else:
+                block.parameters.append(declared)
+        super()._write_parameters(block)
+        for name, type_ in self._port.handed:
+            self._handles[name] = block.parameter(f"kg::Lanes<{self.types(type_)}, Vec>&", name)
+
+    def _tensors(self) -> tuple[Operand, ...]:
+        return self._port.tensors
+
+
+def _rounded(port: Port) -> Stage:
+    """The stage as if it stored what it hands over at its precision, for the choice of maths."""
+    stage, precision = port.stage, port.outline.precision
+    assert precision is not None
+    nodes, stores = list(stage.program.nodes), dict(stage.program.stores)
+    for name, type_ in port.handed:
+        if stage.program.domain.kinds(type_) == {"float"}:
+            nodes.append(Node("convert", (stores[name],), precision, frozenset(), False))
+            stores[name] = len(nodes) - 1
+    order = (*stage.order, *range(len(stage.program.nodes), len(nodes)))
+    program = replace(stage.program, nodes=tuple(nodes), stores=stores)
+    return replace(stage, program=program, order=order)

@@ -1,0 +1,144 @@
+"""Sorts a program's algorithms into stages, and finds the pointwise work that each one finishes."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from kgen.ir.program import ALGORITHMS, CHANGE_AXES, Program
+from kgen.schedule.algorithms import algorithm_for, is_claimed
+from kgen.schedule.outline import pointwise_sources
+from kgen.spec.model import Spec
+
+
+@dataclass(eq=False)
+class Epilogue:
+    op: str
+    members: list[int]
+    stores: list[str] = field(default_factory=list)  # the tensors that its stage writes
+    shared: list[int] = field(default_factory=list)  # the values that it leaves for other stages
+
+
+def made_from(program: Program, given: Collection[int], roots: Iterable[int]) -> set[int]:
+    """`given`, and the values between them and `roots`, pointwise."""
+    found = set(given)
+    for index in pointwise_sources(program, roots):
+        node = program.nodes[index]
+        if node.op not in CHANGE_AXES and found.intersection(node.args):
+            found.add(index)
+    return found
+
+
+def epilogues_of(spec: Spec, program: Program) -> list[Epilogue]:
+    """Each comes after those whose results it uses."""
+    if not any(node.op in ALGORITHMS for node in program.nodes):
+        return []
+    return _Finder(spec, program).epilogues
+
+
+class _Finder:
+    def __init__(self, spec: Spec, program: Program) -> None:
+        self._spec, self._program = spec, program
+        self._ops: dict[int, str] = {}
+        self._sources: dict[int, Collection[int]] = {}  # what each live node takes from others
+        self._trace()
+        self.epilogues = self._grouped()
+        self._owners = self._find_owners()
+
+        wanted: dict[Epilogue, set[int]] = defaultdict(set)
+        for tensor in spec.with_role("update", "output"):
+            if (owner := self._owners.get(store := program.stores[tensor.name])) is None:
+                continue
+            if program.nodes[store].axes == set(tensor.axes) and not tensor.is_list:
+                owner.stores.append(tensor.name)
+            else:
+                wanted[owner].add(store)
+        for index, sources in self._sources.items():
+            for source in sources:
+                if (owner := self._owners.get(source)) not in (None, self._owners.get(index)):
+                    wanted[self._owners[source]].add(source)
+        for owner, values in wanted.items():
+            owner.shared = self._fewest(owner, values)
+
+    def _trace(self) -> None:
+        """An algorithm takes what its ports do, so the products of a score are never reached."""
+        program, pending = self._program, list(self._program.stores.values())
+        while pending:
+            if (index := pending.pop()) in self._sources:
+                continue
+            node = program.nodes[index]
+            self._sources[index] = node.args
+            if node.op in ALGORITHMS or is_claimed(program, index):
+                op = self._ops[index] = node.op if node.op in ALGORITHMS else "dot"
+                taken: set[int] = set()
+                for port in algorithm_for(op).outline(self._spec, program, [index]).ports:
+                    inner = made_from(program, port.given, port.hands)
+                    args = (a for i in inner - set(port.given) for a in program.nodes[i].args)
+                    taken.update({*port.hands, *args} - inner)
+                self._sources[index] = taken
+            pending += self._sources[index]
+        self._sources = dict(sorted(self._sources.items()))
+
+    def _grouped(self) -> list[Epilogue]:
+        nodes = self._program.nodes
+        above: dict[int, set[int]] = {}  # the algorithms that each node depends on
+        near: dict[int, set[int]] = {}  # and those that it is a pointwise formula of
+        for index, sources in self._sources.items():
+            above[index] = set().union(*(above[s] | ({s} & self._ops.keys()) for s in sources))
+            near[index] = {index} & self._ops.keys()
+            if nodes[index].op not in CHANGE_AXES:
+                near[index] = set().union(*(near[source] for source in sources))
+        meetings = {frozenset(found) for found in near.values() if len(found) > 1}
+
+        found: list[Epilogue] = []
+        used: set[int] = set()
+        for index, op in sorted(self._ops.items()):
+            used |= above[index]
+            for epilogue in found:
+                first = epilogue.members[0]
+                if nodes[first].op != nodes[index].op or used.intersection(epilogue.members):
+                    continue
+                meets = any({first, index} <= meeting for meeting in meetings)
+                is_related = meets or nodes[first].args == nodes[index].args
+                if nodes[index].op == op and is_related and self._shares(epilogue, index):
+                    found.remove(epilogue)
+                    found.append(Epilogue(op, [*epilogue.members, index]))
+                    break
+            else:
+                found.append(Epilogue(op, [index]))
+        return found
+
+    def _shares(self, epilogue: Epilogue, index: int) -> bool:
+        return algorithm_for(epilogue.op).shares(self._program, epilogue.members, index)
+
+    def _find_owners(self) -> dict[int, Epilogue]:
+        """A value joins the last stage that it depends on, if it does so only pointwise."""
+        nodes = self._program.nodes
+        owners = {member: own for own in self.epilogues for member in own.members}
+        ranks: dict[int, int] = {}
+        for index, sources in self._sources.items():
+            if index in owners:
+                ranks[index] = self.epilogues.index(owners[index])
+                continue
+            rank = ranks[index] = max((ranks[source] for source in sources), default=-1)
+            if rank < 0 or nodes[index].op in (*CHANGE_AXES, "code"):
+                continue
+            latest = (source for source in sources if ranks[source] == rank)
+            if all(s in owners and nodes[s].axes == nodes[index].axes for s in latest):
+                owners[index] = self.epilogues[rank]
+        return owners
+
+    def _fewest(self, owner: Epilogue, wanted: Collection[int]) -> list[int]:
+        """The fewest values, and then the latest, from which others can work out those wanted."""
+        nodes, domain = self._program.nodes, self._program.domain
+
+        def narrow(index: int) -> int:
+            node = nodes[index]
+            is_widened = node.op == "convert" and domain.widens(nodes[node.args[0]].type, node.type)
+            return node.args[0] if is_widened else index
+
+        best = cut = set(map(narrow, wanted))
+        while len(best) > 1 and (later := cut - set(owner.members)):
+            args = nodes[last := max(later)].args
+            cut = cut - {last} | {narrow(arg) for arg in args if self._owners.get(arg) is owner}
+            best = cut if len(cut) < len(best) else best
+        return sorted(best)
