@@ -44,6 +44,15 @@ KG_DEVICE u32 round_to_tf32(u32 bits) {
 #endif
 }
 
+// The same for a fragment of T, if that is f32.
+template <typename T, int Words>
+KG_DEVICE void round_off(Fragment<Words>& fragment) {
+  if constexpr (is_same<T, f32>) {
+    #pragma unroll
+    for (int i = 0; i < Words; ++i) fragment.words[i] = round_to_tf32(fragment.words[i]);
+  }
+}
+
 // Four matrices of 8 by 8 halfwords. Lane 8 * i + r passes the address of row r of matrix i, and
 // each lane's word i is the pair at row g, columns 2 * t and 2 * t + 1 of it, or of its transpose.
 template <bool Transposed = false>

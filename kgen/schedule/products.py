@@ -1,0 +1,136 @@
+"""The outline of a matrix product: its groups of axes, and the ports around it.
+
+An axis is in `batch` if both operands have it, in `m` or `n` if only the left or the right does,
+and in `k` if it is summed. `kg/product.cuh` describes the ports from the kernels' side.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kgen.dtypes import DTYPES
+from kgen.ir.program import Program
+from kgen.schedule import product_methods
+from kgen.schedule.outline import Group, Outline, PortOutline, in_declared_order
+from kgen.schedule.schedule import MethodSchedule
+from kgen.schedule.stage import AlgorithmStage
+from kgen.spec.model import Spec
+
+
+@dataclass(frozen=True)
+class _Scaled:
+    """sum(dot * left_scale * right_scale, over=blocks), by its nodes. Either scale may be absent."""
+
+    dot: int
+    scales: dict[str, int]  # by the port's name
+
+
+def _factors(program: Program, index: int) -> list[int]:
+    node = program.nodes[index]
+    if node.op == "convert" and program.nodes[node.args[0]].op == "dot":
+        return [node.args[0]]
+    if node.op != "mul":
+        return [index]
+    return [factor for arg in node.args for factor in _factors(program, arg)]
+
+
+def _scaled(program: Program, index: int) -> _Scaled | None:
+    """The parts of a sum of scaled dots, if the node is one and tensor cores can take it."""
+    nodes, total = program.nodes, program.nodes[index]
+    if total.op != "reduce" or total.detail.kind != "sum":
+        return None
+    blocks = frozenset(total.detail.axes)
+    factors = _factors(program, total.args[0])
+    dots = [factor for factor in factors if nodes[factor].op == "dot"]
+    if len(dots) != 1 or len(factors) == 1 or program.domain.options(total.type) != {"f32"}:
+        return None
+    left, right = (nodes[arg] for arg in nodes[dots[0]].args)
+    types = program.domain.options(left.type) | program.domain.options(right.type)
+    is_narrow = all(DTYPES[name].size == 1 or name in ("f16", "bf16") for name in types)
+    summed = frozenset(nodes[dots[0]].detail.axes)
+    if not is_narrow or not blocks <= left.axes & right.axes or "..." in summed:
+        return None
+    scales: dict[str, int] = {}
+    for factor in factors:
+        if factor != dots[0]:
+            sides = {"left_scale": left.axes - summed, "right_scale": right.axes - summed}
+            free = (name for name in sides if name not in scales)
+            name = next((name for name in free if nodes[factor].axes <= sides[name]), None)
+            if name is None:
+                return None
+            scales[name] = factor
+    return _Scaled(dots[0], scales)
+
+
+def claims(program: Program, index: int) -> bool:
+    return _scaled(program, index) is not None
+
+
+def _operands(program: Program, dots: Sequence[int]) -> tuple[int, list[int]] | None:
+    """The left operand, which all these dots have, and the right one of each."""
+    pairs = [program.nodes[dot].args for dot in dots]
+    for left in pairs[0]:
+        if all(left in pair for pair in pairs):
+            return left, [pair[pair[0] == left] for pair in pairs]
+    return None
+
+
+def shares(program: Program, members: Sequence[int], other: int) -> bool:
+    """Two dots of one operand, as in a gate, read it once."""
+    first, second = program.nodes[members[0]], program.nodes[other]
+    if len(members) > 1 or {first.op, second.op} != {"dot"} or first.detail != second.detail:
+        return False
+    if (operands := _operands(program, [members[0], other])) is None:
+        return False
+    one, another = (program.nodes[right] for right in operands[1])
+    return one.axes == another.axes and one.type == another.type
+
+
+def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
+    nodes = program.nodes
+    scaled = _scaled(program, members[0])
+    dots = [scaled.dot] if scaled else members
+    operands = _operands(program, dots)
+    assert operands is not None
+    left, rights = operands
+    within = nodes[dots[0]].detail.axes
+    summed = (*(nodes[members[0]].detail.axes if scaled else ()), *within)
+    own, other = nodes[left].axes - set(summed), nodes[rights[0]].axes - set(summed)
+    groups = (
+        Group("batch", in_declared_order(spec, own & other)),
+        Group("m", in_declared_order(spec, own - other), leads=("left", "result")),
+        Group("n", in_declared_order(spec, other - own), leads=("right", "result")),
+        Group("k", summed, is_ordered=bool(scaled), is_needed=False, leads=("left", "right")),
+    )
+    handed = {"left": left, **dict(zip(("right", "right_2"), rights, strict=False))}
+    handed |= scaled.scales if scaled else {}
+    ports = [
+        PortOutline(name, ("batch", "m" if name.startswith("left") else "n", "k"), hands=(node,))
+        for name, node in handed.items()
+    ]
+    ports.append(PortOutline("result", ("batch", "m", "n"), given=tuple(members)))
+    product = product_methods.Product(
+        dots=len(dots),
+        is_tf32=nodes[dots[0]].detail.precision == "tf32",
+        is_scaled=bool(scaled),
+        types=tuple(frozenset(program.domain.options(nodes[n].type)) for n in (left, rights[0])),
+    )
+    depth = " * ".join(f"size({axis})" for axis in within) if scaled else 0
+    return Outline(groups, tuple(ports), {"product": product, "block_depth": depth})
+
+
+def schedule_of(spec: Spec, stage: AlgorithmStage) -> MethodSchedule:
+    product = stage.outline.notes["product"]
+    table = product_methods.table(product)
+    kernels = dict.fromkeys(run.kernel for method in table for run in method.runs)
+    return MethodSchedule(
+        table_name="products",
+        table=table,
+        skeletons=("product.cu.j2",),
+        headers=tuple(f"product_{kernel}.cuh" for kernel in kernels if kernel != "merge"),
+        settings={
+            "dots": product.dots,
+            "tf32": int(product.is_tf32),
+            "block_depth": stage.outline.notes["block_depth"],
+        },
+        context={"kernels": tuple(kernels)},
+    )
