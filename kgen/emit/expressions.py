@@ -124,6 +124,10 @@ class Printer:
                 return call(f"kg::bitcast<{self._types(node.type)}>", operands)
             case "where":
                 return self._choice(node, *operands)
+            case "complex":
+                return call(self._types(node.type), operands)
+            case "real" | "imag":
+                return Expression(f"{operands[0].within(Binding.ATOM)}.{node.op}")
             case "inside":
                 return call("kg::inside", operands)
             case "bound":

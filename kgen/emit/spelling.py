@@ -10,7 +10,11 @@ from kgen.ir.types import Type
 
 _LARGEST_F32 = (2 - 2.0**-23) * 2.0**127
 _LEAST_NORMAL_F32 = 2.0**-126
-_TRAITS = {"real": ("kg::real_t", "Real"), "promoted": ("kg::promote_t", "Common")}
+_TRAITS = {
+    "real": ("kg::real_t", "Real"),
+    "complex": ("kg::complex_t", "Complex"),
+    "promoted": ("kg::promote_t", "Common"),
+}
 
 
 class TypeNames:

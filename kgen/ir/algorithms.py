@@ -10,7 +10,7 @@ from kgen.errors import Location, SpecError, suggest
 from kgen.ir import movement
 from kgen.ir.builder import Builder
 from kgen.ir.lower import Expression, place_of
-from kgen.ir.program import Attend, Dot, Scan, TopK
+from kgen.ir.program import Attend, Dot, Scan, TopK, Transform
 from kgen.ir.scope import Absent, Meaning, Scope
 from kgen.ir.types import BOOL, I64, U64, Type, stored
 from kgen.spec.model import GROUP
@@ -78,12 +78,19 @@ def _scan(call: Call) -> int:
     build, (value,) = call.build, call.values()
     kind: Any = call.name.removeprefix("cum")
     detail = Scan(kind, call.over(value))
-    value = build.convert(value, movement.accumulator(build, kind, value))
-    return build.varying("scan", detail, build.type(value), call.axes_of(value), [value])
+
+    def scan(terms: int) -> int:
+        terms = build.convert(terms, movement.accumulator(build, kind, terms))
+        return build.varying("scan", detail, build.type(terms), call.axes_of(terms), [terms])
+
+    if kind in ("max", "min"):
+        build.need_real([value], f"{call.name}()")
+    return build.by_parts(value, scan) if kind == "sum" else scan(value)
 
 
 def _topk(call: Call) -> tuple[int, int]:
     build, (value,) = call.build, call.values()
+    build.need_real([value], "topk()")
     over, into = call.over(value), call.into(value)
     call.calls.sized[into] = place_of(call.options["into"])
     call.calls.conditions[f"size({into}) <= {call.count(over)}"] = None
@@ -99,7 +106,18 @@ def _dot(call: Call) -> int:
     given = call.options.get("precision")
     precision = movement.word(call.calls, call.scope, "precision", given, ("full", "tf32"))
     detail = Dot(call.over(left, right), "tf32" if precision == "tf32" else "")
-    return _product(call.build, left, right, detail)
+    build = call.build
+    if not (build.is_complex(left) or build.is_complex(right)):
+        return _product(build, left, right, detail)
+
+    def times(factor: int) -> int:
+        return build.by_parts(right, lambda other: _product(build, factor, other, detail))
+
+    if not build.is_complex(left):
+        return times(left)
+    real, imaginary = build.whole_parts(left)
+    unit = build.complex(build.literal(0.0), build.literal(1.0))
+    return build.apply("add", [times(real), build.apply("mul", [unit, times(imaginary)])])
 
 
 def _product(build: Builder, left: int, right: int, detail: Dot) -> int:
@@ -132,6 +150,7 @@ def _product_type(build: Builder, operands: Sequence[int]) -> Type:
 def _attend(call: Call) -> Meaning:
     build, (score, v) = call.build, call.values()
     mask, sink = call.optional("mask", True), call.optional("sink", -math.inf)
+    build.need_real([score, v, mask, sink], f"{call.name}()")
     if build.kind(mask) == "float":
         fix = "compare it, or add it to the score if it holds 0 and -inf"
         raise SpecError(place_of(call.options["mask"]), "a mask is true or false, not a float", fix)
@@ -152,6 +171,27 @@ def _attend(call: Call) -> Meaning:
     return value, build.varying("attend", Attend(over, "lse"), type_, rows, args)
 
 
+def _transform(call: Call) -> int:
+    build, (value,) = call.build, call.values()
+    kind: Any = call.name
+    over, into = call.over(value), call.into(value)
+    length = call.count(over)
+    if kind == "irfft":
+        call.calls.sized[into] = place_of(call.options["into"])
+        call.calls.conditions[f"size({into}) >= 1"] = None
+    else:
+        call.calls.sizes[into, f"{length} // 2 + 1" if kind == "rfft" else length] = None
+    call.calls.conditions[f"{length} >= 1"] = None
+    if kind == "rfft" and build.is_complex(value):
+        raise SpecError(place_of(call.args[0]), "rfft() takes real values", "write fft()")
+    real = build.common(build.parts(value), floating=True)
+    complex_ = build.domain.complex([real])
+    axes = call.axes_of(value) - set(over) | {into}
+    value = build.convert(value, real if kind == "rfft" else complex_)
+    result = real if kind == "irfft" else complex_
+    return build.varying("transform", Transform(kind, over, into), result, axes, [value])
+
+
 @dataclass(frozen=True)
 class _Signature:
     lower: Callable[[Call], Meaning]
@@ -167,6 +207,9 @@ SIGNATURES = {
     "dot": _Signature(_dot, ("a", "b"), ("over=k",), ("precision",)),
     "attend": _ATTEND,
     "attend_lse": _ATTEND,
+    **dict.fromkeys(
+        ("fft", "ifft", "rfft", "irfft"), _Signature(_transform, needs=("over=n", "into=f"))
+    ),
 }
 
 

@@ -1,19 +1,21 @@
 """Adds typed nodes to a program: the rules of "Numbers" in the language, and simple folding."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from kgen.dtypes import DTYPES, Kind
+from kgen.ir import complexes
 from kgen.ir.folding import fold
-from kgen.ir.primitives import PRIMITIVES, Primitive
+from kgen.ir.primitives import CALLABLE, PRIMITIVES, Primitive
 from kgen.ir.program import Node
-from kgen.ir.types import BOOL, F64, I8, I64, U64, WEAK_FLOAT, WEAK_INT, Domain, Type
+from kgen.ir.types import BOOL, F64, I8, I64, U64, WEAK_COMPLEX, WEAK_FLOAT, WEAK_INT, Domain, Type
 
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "divide": 1, "pow": 1, "and": True, "or": False}
 _COMMUTATIVE = {"add", "mul", "and", "or"}
 _GIVEN = ("scalar", "constant")
+_TAKE_A_PART = "take real(), imag() or abs() first"
 _MOVE_DEPTH = 32  # how far down nested `where`s a moved value is looked for
 
 
@@ -77,6 +79,12 @@ class Builder:
         node = self.nodes[index]
         if node.type == target:
             return index
+        if "complex" in self.domain.kinds(target) and self.domain.kind(target) == "complex":
+            return self._as_complex(self.parts(index), target)
+        if self.is_complex(index):
+            if target == BOOL:
+                return self.apply("ne", [index, self.literal(0)])
+            raise TypingError("a complex value cannot become a real one", _TAKE_A_PART)
         if node.op == "literal" and (folded := self._convert_literal(node, target)) is not None:
             return folded
         if self._is_moved(index, target, _MOVE_DEPTH):
@@ -91,6 +99,49 @@ class Builder:
                 "where", [condition, *(self.convert(b, target) for b in branches)], target
             )
         return self.add("convert", [index], target)
+
+    def is_complex(self, index: int) -> bool:
+        return "complex" in self.domain.kinds(self.type(index)) and self.kind(index) == "complex"
+
+    def need_real(self, args: Iterable[int], operation: str) -> None:
+        if any(map(self.is_complex, args)):
+            raise TypingError(f"{operation} does not take complex values", _TAKE_A_PART)
+
+    def parts(self, index: int) -> tuple[int, int]:
+        """The real and the imaginary part of any number."""
+        node = self.nodes[index]
+        if node.op == "complex":
+            return node.args[0], node.args[1]
+        if not self.is_complex(index):
+            return index, self.literal(0.0 if self.kind(index) == "float" else 0)
+        part = self._part_type(node.type)
+        return self.add("real", [index], part), self.add("imag", [index], part)
+
+    def whole_parts(self, index: int) -> tuple[int, int]:
+        """The parts of a complex value, each with all of its axes even if it ignores some."""
+        node = self.nodes[index]
+        real, imaginary = (
+            part if self.nodes[part].axes == node.axes else self.add(op, [index], self.type(part))
+            for op, part in zip(("real", "imag"), self.parts(index), strict=True)
+        )
+        return real, imaginary
+
+    def complex(self, real: int, imaginary: int) -> int:
+        part = self.common([real, imaginary], floating=True)
+        type_ = WEAK_COMPLEX if part.weak else self.domain.complex([part])
+        return self._as_complex((real, imaginary), type_)
+
+    def by_parts(self, index: int, linear: Callable[[int], int]) -> int:
+        """A function of any number, which treats the parts of a complex one alike and apart."""
+        if self.is_complex(index):
+            return self.complex(*map(linear, self.whole_parts(index)))
+        return linear(index)
+
+    def _part_type(self, type_: Type) -> Type:
+        return WEAK_FLOAT if type_.weak else self.domain.real([type_])
+
+    def _as_complex(self, parts: Sequence[int], type_: Type) -> int:
+        return self.add("complex", [self.convert(p, self._part_type(type_)) for p in parts], type_)
 
     def _convert_literal(self, node: Node, target: Type) -> int | None:
         options = self.domain.options(target)
@@ -152,6 +203,9 @@ class Builder:
     def common(self, args: Sequence[int], floating: bool = False) -> Type:
         """The type in which arithmetic on `args` is done."""
         kinds = [self.kind(arg) for arg in args]
+        if "complex" in kinds:
+            part = self.common([self.parts(arg)[0] for arg in args], floating=True)
+            return WEAK_COMPLEX if part.weak else self.domain.complex([part])
         types = [self.type(arg) for arg in args]
         strong = [(t, kind) for t, kind in zip(types, kinds, strict=True) if not t.weak]
         uniform = all(self.nodes[arg].uniform for arg in args)
@@ -180,6 +234,10 @@ class Builder:
 
     def apply(self, name: str, args: Sequence[int]) -> int:
         primitive = PRIMITIVES[name]
+        if name in complexes.FUNCTIONS and any(map(self.is_complex, args)):
+            return complexes.apply(self, name, args)
+        if name != "where" and primitive.rule != "logic":
+            self.need_real(args, f"{name}()" if name in CALLABLE else "this operator")
         if name in ("signbit", "copysign") and self._may_be_narrow(args[-1]):
             # Widening a NaN drops its sign on the device, so the sign is read as it is stored.
             negative = self.add("signbit", args[-1:], BOOL)
@@ -245,7 +303,8 @@ class Builder:
         if target != self.type(branches[1]):
             target = self.common(branches)
         if target.weak and not self.nodes[condition].uniform:
-            target = self.default_real if target == WEAK_FLOAT else I64
+            strong = {WEAK_FLOAT: self.default_real, WEAK_INT: I64}
+            target = strong.get(target) or self.domain.complex([self.default_real])
         if any(self.type(branch) != target for branch in branches):
             branches = tuple(self.unify(branches, target))
         if (chosen := self.value(condition)) is not None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES, SPELLINGS
-from kgen.errors import Location, NotSupportedError, SpecError, suggest
-from kgen.ir import algorithms, code, movement
-from kgen.ir.builder import Builder
+from kgen.errors import Location, SpecError, suggest
+from kgen.ir import algorithms, code, loops, movement
+from kgen.ir.builder import Builder, TypingError
 from kgen.ir.bundles import size_of
 from kgen.ir.inline import Arguments, inline
 from kgen.ir.lists import Lists
@@ -24,11 +24,11 @@ from kgen.spec.model import Formula, GraphNode
 # The built-ins that are not primitives, by their number of arguments.
 _SPECIAL = {
     **dict.fromkeys(("given", "size", "square", "reciprocal", "highest", "lowest"), 1),
-    **dict.fromkeys(("cast", "bitcast"), 2),
+    **dict.fromkeys(("real", "imag", "conj"), 1),
+    **dict.fromkeys(("cast", "bitcast", "complex"), 2),
     **dict.fromkeys(("clamp", "clip"), 3),
 }
 _CONVERSIONS = {"float": "f32", "double": "f64", "half": "f16", "int": "i64"}
-_NOT_YET = {name: f"{name}()" for name in "fft ifft rfft irfft complex real imag conj".split()}
 
 
 class Calls(Lowering):
@@ -39,9 +39,14 @@ class Calls(Lowering):
         self.conditions: dict[str, None] = {}
         self.own_axes: set[str] = set()  # that the outermost spec has no name for
         self.sizes: dict[tuple[str, str], None] = {}  # an axis, and a size that it must have
-        self.sized: dict[str, Location] = {}  # axes that an `into=` needs the size of
+        self.sized: dict[str, Location] = {}  # axes whose size the formula needs
         self.same_size: dict[tuple[Type, Type], None] = {}
         self.lists = Lists(self)
+        self.open_loops: list[str] = []  # the axis of each, or "" for one that is written out
+
+    def loop(self, scope: Scope, formula: Formula, statement: ast.For) -> None:
+        with self.at(formula.place(statement.iter)):
+            loops.lower(self, scope, formula, statement)
 
     def known_value(self, index: int) -> object:
         if (value := self.builder.value(index)) is not None:
@@ -139,8 +144,6 @@ class Calls(Lowering):
             return algorithms.lower(algorithms.Call(self, scope, name, args, options, where))
         if name in ("concat", "split"):
             return self.lists.lower(scope, name, args, options, where)
-        if name in _NOT_YET:
-            raise NotSupportedError(where, _NOT_YET[name])
         if name in _SPECIAL or name in CALLABLE:
             arity = _SPECIAL.get(name) or PRIMITIVES[CALLABLE[name]].arity
             _check_arity(name, arity, args, options, where)
@@ -187,12 +190,24 @@ class Calls(Lowering):
                 return build.apply("mul", [x, x])
             case "reciprocal", [x]:
                 return build.apply("divide", [build.literal(1), x])
+            case "real" | "imag", [z]:
+                return build.parts(z)[name == "imag"]
+            case "conj", [z] if build.is_complex(z):
+                real, imaginary = build.parts(z)
+                return build.complex(real, build.apply("neg", [imaginary]))
+            case "conj", [x]:
+                return x
+            case "complex", [real, imaginary]:
+                build.need_real(operands, "complex()")
+                return build.complex(real, imaginary)
             case "clamp" | "clip", [x, low, high]:
                 return build.apply("minimum", [build.apply("maximum", [x, low]), high])
         return build.apply(CALLABLE[name], operands)
 
     def _limit(self, name: str, of: Type) -> int:
         domain = self.builder.domain
+        if domain.kind(of) == "complex":
+            raise TypingError(f"a complex type has no {name} value", "name a real type")
         result = domain.real([of]) if domain.kind(of) == "float" else of
         return self.builder.add(name, (), result, of)
 

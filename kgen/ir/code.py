@@ -15,6 +15,7 @@ _SCALAR_TYPES = {"float": REAL, "int": "i64", "bool": "bool"}
 
 def apply_function(build: Builder, owner: str, function: Function, args: Sequence[int]) -> int:
     """Arguments and result share the type in which the arguments would be added."""
+    build.need_real(args, f"the C function '{function.name}'")
     common = build.common(args) if args else build.default_real
     if common.weak:
         common = build.default_real if build.domain.kind(common) == "float" else common

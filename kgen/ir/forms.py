@@ -126,7 +126,8 @@ def _lower(
             own = ", ".join(tensor.axes) or "none"
             cause = f"this value has {shown}, which '{tensor.name}' lacks; its axes are {own}"
             raise SpecError(where, cause, f"add {extra[0]} to the declaration of '{tensor.name}'")
-        stores[tensor.name] = build.convert(value, stored(tensor.dtype))
+        with calls.at(where):
+            stores[tensor.name] = build.convert(value, stored(tensor.dtype))
 
     tensors = [as_joined(t, joins[t.name]) if t.name in joins else t for t in spec.tensors]
     joined = replace(spec, tensors=tuple(tensors)) if joins else spec

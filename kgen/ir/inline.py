@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from kgen import limits
 from kgen.dtypes import DTYPES, Kind
-from kgen.errors import Location, NotSupportedError, SpecError, suggest
+from kgen.errors import Location, SpecError, suggest
 from kgen.ir.bundles import size_of
 from kgen.ir.lower import as_number
 from kgen.ir.movement import listed_axes
@@ -20,7 +20,12 @@ from kgen.spec.model import Formula, Parameter, Spec, Tensor
 if TYPE_CHECKING:
     from kgen.ir.calls import Calls
 
-_LADDER: tuple[Kind, ...] = ("bool", "int", "float")  # a value may move up it, never down
+_LADDER: tuple[Kind, ...] = (
+    "bool",
+    "int",
+    "float",
+    "complex",
+)  # a value may move up it, never down
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,11 @@ class Arguments:
 
 
 def check_supported(spec: Spec) -> None:
-    """Refuse the declarations that no kernel can take yet."""
-    for tensor in spec.tensors:
-        if any(DTYPES[n].kind == "complex" for n in spec.dtypes.get(tensor.dtype, [tensor.dtype])):
-            raise NotSupportedError(tensor.where, "a complex type")
+    """Refuse the declarations that no kernel can take."""
+    for parameter in spec.scalars + spec.constants:
+        if any(DTYPES[name].kind == "complex" for name in spec.dtypes.get(parameter.type, ())):
+            cause = f"'{parameter.name}' has the type {parameter.type}, but cannot be complex"
+            raise SpecError(parameter.where, cause, "pass two floats, and write complex(a, b)")
     for parameter in spec.constants:
         if parameter.type == "list[int]":
             cause = "a list of integers cannot be compiled in"
@@ -169,11 +175,15 @@ def _raise_kind(calls: "Calls", value: int, allowed: set[Kind], what: str, where
     if build.domain.kinds(build.type(value)) <= allowed:
         return value
     kind = build.kind(value)
+    if kind == "complex" and "float" in allowed:
+        return value  # the callee's formula refuses whatever has no meaning for it
     higher = [k for k in _LADDER[_LADDER.index(kind) :] if k in allowed]
     if not higher:
         cause = f"{what} takes {' or '.join(sorted(allowed))} values, but this is a {kind}"
         raise SpecError(where, cause, "cast it, or narrow the dtypes")
     uniform = build.nodes[value].uniform
+    if higher[0] == "complex":
+        return build.complex(*build.parts(value))
     if higher[0] == "int":
         return build.convert(value, WEAK_INT if uniform else I64)
     return build.convert(value, WEAK_FLOAT if uniform else build.default_real)
@@ -265,7 +275,10 @@ def _result(calls: "Calls", scope: Scope, output: Tensor) -> int:
     if declared == build.type(value):
         return value
     same_kind = build.kind(value) == build.domain.kind(declared)
-    if same_kind and (declared.weak or build.kind(value) == "float"):
+    if same_kind and (declared.weak or build.kind(value) in ("float", "complex")):
+        return value
+    is_complex = "complex" in (build.kind(value), build.domain.kind(declared))
+    if is_complex and "complex" not in _allowed_kinds(scope.spec, output.dtype):
         return value
     result = build.convert(
         value, build.domain.real([declared]) if build.domain.kind(declared) == "float" else declared

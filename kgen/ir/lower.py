@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from kgen import limits
-from kgen.errors import Location, NotSupportedError, SpecError, suggest
+from kgen.errors import Location, SpecError, suggest
 from kgen.hostexpr import CONSTANTS
 from kgen.ir.builder import Builder, TypingError
 from kgen.ir.bundles import position_along
@@ -64,6 +64,9 @@ class Lowering:
     def call(self, scope: Scope, formula: Formula, node: ast.Call) -> Meaning:
         raise NotImplementedError
 
+    def loop(self, scope: Scope, formula: Formula, statement: ast.For) -> None:
+        raise NotImplementedError
+
     def known_value(self, index: int) -> object:
         """The value of a node made of literals and constants; None for any other."""
         raise NotImplementedError
@@ -75,7 +78,7 @@ class Lowering:
         except TypingError as error:
             raise SpecError(where, error.cause, error.fix) from None
 
-    def _count(self, formula: Formula, node: ast.expr | ast.stmt, amount: int = 1) -> None:
+    def count(self, formula: Formula, node: ast.expr | ast.stmt, amount: int = 1) -> None:
         self._work += amount
         if self._work > limits.INLINED_OPERATIONS:
             raise SpecError(
@@ -87,7 +90,7 @@ class Lowering:
 
     def run(self, scope: Scope, formula: Formula, statements: Sequence[ast.stmt]) -> None:
         for statement in statements:
-            self._count(formula, statement)
+            self.count(formula, statement)
             match statement:
                 case ast.Assign(targets=targets, value=value):
                     meaning = self.meaning(scope, formula, value)
@@ -98,7 +101,7 @@ class Lowering:
                     meaning = self.meaning(scope, formula, combined)
                     self._assign_target(scope, formula, target, meaning)
                 case ast.For():
-                    self._loop(scope, formula, statement)
+                    self.loop(scope, formula, statement)
                 case ast.Expr(value=ast.Call(func=ast.Attribute(attr="put")) as value):
                     self.meaning(scope, formula, value)
                 case ast.Expr(value=value):
@@ -148,36 +151,12 @@ class Lowering:
         if index not in self.names or depth < self.names[index][0]:
             self.names[index] = depth, name
 
-    def _loop(self, scope: Scope, formula: Formula, loop: ast.For) -> None:
-        where = formula.place(loop.iter)
-        match loop:
-            case ast.For(iter=ast.Call(func=ast.Name(id="steps"))):
-                raise NotSupportedError(where, "a loop over steps()")
-            case ast.For(
-                target=ast.Name() as target,
-                iter=ast.Call(func=ast.Name(id="range"), args=[count], keywords=[]),
-                orelse=[],
-            ):
-                times = self.known_value(self.number(scope, formula, count))
-            case _:
-                raise SpecError(where, "a loop runs over range(count)", "write for _ in range(4):")
-        if type(times) is not int:
-            raise SpecError(
-                formula.place(count),
-                "a loop's count must be an integer that is known when compiling",
-                "write a number, or declare it under constants with a default",
-            )
-        self._count(formula, loop, max(times, 0))
-        for turn in range(times):
-            self._assign_target(scope, formula, target, self.builder.literal(turn))
-            self.run(scope, formula, loop.body)
-
     def number(self, scope: Scope, formula: Formula, node: ast.expr) -> int:
         meaning = self.meaning(scope, formula, node)
         return meaning if isinstance(meaning, int) else as_number(meaning, formula.place(node))
 
     def meaning(self, scope: Scope, formula: Formula, node: ast.expr) -> Meaning:
-        self._count(formula, node)
+        self.count(formula, node)
         try:
             return self._meaning(scope, formula, node)
         except TypingError as error:
@@ -190,8 +169,8 @@ class Lowering:
                 return build.literal(value)
             case ast.Constant(value=str(text)):
                 return Word(text)
-            case ast.Constant(value=complex()):
-                raise NotSupportedError(formula.place(node), "a complex number")
+            case ast.Constant(value=complex(imag=imaginary)):
+                return build.complex(build.literal(0.0), build.literal(imaginary))
             case ast.Name():
                 return self._lookup(scope, formula, node)
             case ast.UnaryOp(op=ast.UAdd(), operand=operand):
@@ -280,10 +259,7 @@ class Lowering:
             known = [*scope.spec.dtypes, "f16", "bf16", "f32", "f64", "i32", "i64"]
             fix = suggest(name, known, "name a dtype such as f32, or a variable under dtypes")
             raise SpecError(where, f"'{name}' is not a type", fix)
-        found = scope.declared_type(name, where)
-        if "complex" in self.builder.domain.kinds(found):
-            raise NotSupportedError(where, "a complex type")
-        return found
+        return scope.declared_type(name, where)
 
 
 def place_of(expression: Expression) -> Location:

@@ -69,6 +69,7 @@ def _positions(
     for name, expression in options.items():
         _own_axes(scope, axes, label, name, place_of(expression))
         position = single(lowering, scope, expression)
+        lowering.builder.need_real([position], "a position")
         kind = lowering.builder.kind(position)
         if kind == "float":
             cause = f"the position along '{name}' is a float"
@@ -198,6 +199,22 @@ def put(
     positions = _positions(lowering, scope, axes, f"'{name}'", options, outside, where)
 
     declared = type_ = replace(scope.declared_type(tensor.dtype, where), weak=False)
+    if combine and build.domain.kind(type_) == "complex":
+        if combine != "add":
+            raise SpecError(where, f"complex values have no {combine}", "combine them with add")
+        detail, part = (
+            Put(tuple(positions), combine, outside, deterministic),
+            build.domain.real([type_]),
+        )
+        build.domain.holds(type_, lambda name: name == "c128" and deterministic)
+        pairs = zip(
+            *(build.parts(build.convert(side, type_)) for side in (base, value)), strict=True
+        )
+        sums = [
+            build.varying("put", detail, part, axes, [*pair, *positions.values()]) for pair in pairs
+        ]
+        lowering.assign(scope, [(name, where)], build.complex(*sums))
+        return
     stays_wide = combine and build.domain.kind(type_) == "float"
     if stays_wide and deterministic and combine == "add":
         build.domain.holds(type_, lambda name: name == "f64")  # which needs more stages
@@ -248,6 +265,9 @@ def reduce(
 
 
 def reduced(build: Builder, kind: str, value: int, axes: tuple[str, ...]) -> int:
+    if kind in ("sum", "mean", "var") and build.is_complex(value):
+        parts = [reduced(build, kind, part, axes) for part in build.whole_parts(value)]
+        return build.apply("add", parts) if kind == "var" else build.complex(*parts)
     value = build.convert(value, accumulator(build, kind, value))
     type_ = I64 if kind.startswith("arg") else build.type(value)
     remaining = build.nodes[value].axes - set(axes)
@@ -280,6 +300,9 @@ def listed_axes(
 def accumulator(build: Builder, kind: str, value: int) -> Type:
     if kind in ("any", "all"):
         return BOOL
+    if kind == "prod" and build.is_complex(value):
+        return build.type(value)
+    build.need_real([value], f"{kind}()")
     if kind in _FLOATING or build.kind(value) == "float":
         return build.common([value], floating=True)
     if kind in ("sum", "prod"):

@@ -1,7 +1,7 @@
 """A typed graph over named axes: one form of a spec, with every call inlined."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -16,12 +16,16 @@ class Node:
 
     load (a tensor), scalar, constant (their names), size, position (an axis), literal (a number),
     highest, lowest (the `Type` whose limit it is), convert, bitcast, code (a `Code`), and result
-    (the name of something that its argument, a `code`, writes). Or one that changes the axes:
+    (the name of something that its argument, a `code`, writes); complex (from two parts of its
+    precision), real and imag. Or one that changes the axes:
 
     at (an `At`), reduce (a `Reduce`), put (a `Put`), concat and split (a `Join`), and blank (a
     tensor that holds nothing yet, for a put to start from). Or one that works along axes: scan
     (a `Scan`), topk (a `TopK`), dot (a `Dot`), attend (an `Attend`), transform (a `Transform`).
     Or a part of a `Loop`: carried, loop, final and history.
+
+    Complex arithmetic is written out in parts. A complex value is only moved, chosen by `where`,
+    transformed, carried, or multiplied up by a reduce or scan of the kind prod.
     """
 
     op: str
@@ -233,8 +237,17 @@ class Program:
 
     def body_of(self, loop: int) -> list[int]:
         """The nodes that have to be worked out step by step, arguments first."""
-        body = {carried for carried, _ in self.states_of(loop)}
+        return body_from(self.nodes, loop)
+
+
+def body_from(nodes: Sequence[Node], loop: int) -> list[int]:
+    def carried_by(node: Node) -> tuple[int, ...]:
+        return node.args[: len(node.args) // 2] if node.op == "loop" else ()
+
+    body, count = set(carried_by(nodes[loop])), 0
+    while len(body) > count:  # an inner loop's state is in the body if any of its steps is
+        count = len(body)
         for index in range(min(body), loop):
-            if body.intersection(self.nodes[index].args):
-                body.add(index)
-        return sorted(body)
+            if body.intersection(nodes[index].args):
+                body.update((index, *carried_by(nodes[index])))
+    return sorted(body)

@@ -11,24 +11,28 @@ from typing import Literal
 
 from kgen.dtypes import DTYPES, Kind, promote
 
+_PRECISIONS = {"real": ("f32", "f64"), "complex": ("c64", "c128")}
+_DOUBLE = frozenset(("f64", "c128"))
+
 
 @dataclass(frozen=True)
 class Type:
-    """`stored`: its one member. `real`: f64 if a member is, else f32. `promoted`: as NumPy.
+    """`stored`: its one member. `real`: f64 if a member is f64 or c128, else f32. `complex`: two of
+    those. `promoted`: as NumPy.
 
     Members are type variables or dtype names. A weak type is that of a literal or a scalar, which
     takes the width of what it meets.
     """
 
     members: tuple[str, ...]
-    rule: Literal["stored", "real", "promoted"] = "stored"
+    rule: Literal["stored", "real", "complex", "promoted"] = "stored"
     weak: bool = False
 
     def resolve(self, chosen: Mapping[str, str]) -> str:
         """The dtype, given one for each type variable."""
         names = [chosen.get(member, member) for member in self.members]
-        if self.rule == "real":
-            return "f64" if "f64" in names else "f32"
+        if self.rule in _PRECISIONS:
+            return _PRECISIONS[self.rule][not _DOUBLE.isdisjoint(names)]
         return reduce(promote, names)
 
 
@@ -39,6 +43,7 @@ def stored(name: str) -> Type:
 BOOL, I8, I64, U64, F32, F64 = map(stored, ("bool", "i8", "i64", "u64", "f32", "f64"))
 WEAK_INT = Type(("i64",), weak=True)
 WEAK_FLOAT = Type(("f64",), weak=True)
+WEAK_COMPLEX = Type(("c128",), weak=True)
 
 
 class Split(Exception):
@@ -67,8 +72,8 @@ class Domain:
 
     def options(self, type_: Type) -> set[str]:
         """Every dtype that `type_` may turn out to be."""
-        if type_.rule == "real":
-            return {"f32", "f64"}
+        if type_.rule in _PRECISIONS:
+            return set(_PRECISIONS[type_.rule])
         first, *others = (set(self._choices(member)) for member in type_.members)
         for choices in others:
             first = {promote(a, b) for a in first for b in choices}
@@ -94,14 +99,22 @@ class Domain:
 
     def real(self, types: Iterable[Type]) -> Type:
         """The type in which floating arithmetic on `types` is done."""
-        members = sorted({m for t in types for m in t.members if "f64" in self._choices(m)})
+        return self._as_precise("real", types)
+
+    def complex(self, types: Iterable[Type]) -> Type:
+        """The complex type whose parts are that."""
+        return self._as_precise("complex", types)
+
+    def _as_precise(self, rule: Literal["real", "complex"], types: Iterable[Type]) -> Type:
+        single, double = _PRECISIONS[rule]
+        members = sorted({m for t in types for m in t.members if _DOUBLE & {*self._choices(m)}})
         if not members:
-            return F32
-        if any(self._choices(member) == ("f64",) for member in members):
-            return F64
-        if len(members) == 1 and set(self._choices(members[0])) == {"f32", "f64"}:
+            return stored(single)
+        if any(_DOUBLE.issuperset(self._choices(member)) for member in members):
+            return stored(double)
+        if len(members) == 1 and set(self._choices(members[0])) == {single, double}:
             return stored(members[0])
-        return Type(tuple(members), "real")
+        return Type(tuple(members), rule)
 
     def widens(self, source: Type, target: Type) -> bool:
         """Whether `target` is the type of the arithmetic on a stored float `source`."""

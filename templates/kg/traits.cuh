@@ -67,9 +67,17 @@ inline constexpr bool is_signed = Integer(-1) < Integer(1) && !is_same<Integer, 
 template <int Bytes>
 using signed_of_size = conditional_t<
     Bytes == 1, i8, conditional_t<Bytes == 2, i16, conditional_t<Bytes == 4, i32, i64>>>;
+
+// The bits of a c128, which can be moved but not computed with.
+struct alignas(16) Bits128 {
+  u64 low, high;
+};
+
 template <int Bytes>
 using unsigned_of_size = conditional_t<
-    Bytes == 1, u8, conditional_t<Bytes == 2, u16, conditional_t<Bytes == 4, u32, u64>>>;
+    Bytes == 1, u8,
+    conditional_t<Bytes == 2, u16,
+                  conditional_t<Bytes == 4, u32, conditional_t<Bytes == 16, Bits128, u64>>>>;
 
 template <typename Integer>
 inline constexpr Integer greatest =

@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from kgen import limits
-from kgen.errors import NotSupportedError
 
 HEAD = """\
 inputs:
@@ -72,37 +71,38 @@ def pointed_at(error):
         ("y = adam(x)", "adam", "updates a tensor", "formula"),
         ("y = tril(x)", "tril", "does not say which axis", "pass j="),
         ("y = op(x)", "op(x)", "calls itself", "formula"),
+        ("y = cumsum(x)", "cumsum", "needs over=", "cumsum(x, over=n)"),
+        ("y = cumsum(x, over=m)", "m)", "has no axis 'm'", "'n'"),
+        ("y = dot(x, over=n)", "dot", "takes 2 value(s)", "dot(a, b, over=k)"),
+        ("y = dot(x, x, over=n, precison=tf32)", "tf32", "takes no 'precison'", "'precision'"),
+        ("y = dot(x, x, over=n, precision=half)", "half", "not a choice", "full or tf32"),
+        ("_, _ = topk(x, over=n, into=k)\ny = x", "k)", "nothing gives the size", "k: 8"),
+        ("y, _ = topk(x, over=n, into=n)", "n)", "already has the axis", "another name"),
+        ("y, _ = topk(x, over=..., into=k)", "...", "needs the length", "axis=None"),
+        ("y = attend(x, x, over=n, mask=x + 1)", "x + 1", "true or false", "compare it"),
+        ("y = attend(x, x, over=n, sink=x + 1)", "x + 1", "varies along", "the score"),
+        ("y = rfft(x * 1j, over=n, into=f)", "x * 1j", "takes real values", "fft()"),
+        ("_ = irfft(x, over=n, into=m)\ny = x", "m)", "nothing gives the size", "m: 8"),
+        ("y = x * 1j", "y =", "cannot become a real", "real()"),
+        ("y = x * 1j < 1", "x * 1j <", "does not take complex", "abs()"),
+        ("y = erf(x * 1j)", "erf", "erf() does not take complex", "real()"),
+        ("y = max(x * 1j, over=n)", "max", "max() does not take complex", "real()"),
+        ("y = x.at(n=1j)", "x.at", "a position does not take complex", "real()"),
+        ("for i in steps(n):\n  y = x", "i in", "is its axis", "for n in steps(n)"),
+        ("for n in steps(m):\n  y = x", "m)", "not an axis", "n"),
+        ("y = x\nfor n in steps(n):\n  y = y + 1", "y = x", "cannot start with", "y.at(n=0)"),
+        ("s = 0.0\nfor n in steps(n):\n  s = sum(s, over=n)", "steps", "is fixed", "after"),
+        ("s = 0.0\nfor n in steps(n):\n  s = s + z", "z", "unknown name", ""),
+        ("y = x\nfor n in steps(n):\n  y.put(1, n=0)", "y.put", "inside steps", "after"),
+        ("for n in steps(n):\n  for n in steps(n):\n    y = x", "n):", "already inside", "merge"),
     ],
 )
 def test_mistake(refusal, formula, place, cause, fix):
     error = refusal(spec(formula))
-    assert not isinstance(error, NotSupportedError)
     assert error.where.file.endswith("op.yaml")
     assert pointed_at(error).startswith(place)
     assert cause in error.cause
     assert error.fix and fix in error.fix
-
-
-@pytest.mark.parametrize(
-    ("formula", "construct"),
-    [
-        ("for n in steps(n):\n  y = x", "a loop over steps()"),
-        ("y = x * 1j", "a complex number"),
-        ("y = cast(x, c64)", "a complex type"),
-    ],
-)
-def test_what_is_not_supported_says_so(refusal, formula, construct):
-    error = refusal(spec(formula))
-    assert isinstance(error, NotSupportedError)
-    assert error.cause == f"{construct} is not supported yet"
-
-
-@pytest.mark.parametrize(
-    "keys",
-    [{"inputs": {"x": "c64"}}],
-)
-def test_declarations_that_are_not_supported(refusal, keys):
-    assert isinstance(refusal(compute="y = x", **keys), NotSupportedError)
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_the_deepest_formula_in_the_deepest_calls_is_lowered(lower):
     [
         chain(30, "{0}(x) + {0}(x + 1)"),
         spec("y = x\nfor _ in range(1000000000000):\n  y = y + 1"),
-        spec("y = x\nfor _ in range(9999):\n  for _ in range(9999):\n    y = x"),
+        spec("y = x\nfor i in range(9999):\n  for _ in range(9999 + i):\n    y = x"),
     ],
     ids=["doubling calls", "long loop", "nested loops"],
 )
