@@ -1,4 +1,4 @@
-"""Bounds on what many values combine to, in any order: reductions, and puts that collide."""
+"""Bounds on what many values combine to, in any order: reductions, scans, colliding puts."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,6 +20,10 @@ _NAN = between(np.nan, np.nan)
 
 def along_rows(ufunc: np.ufunc, terms: Array, start: Any) -> Array:
     return np.asarray(ufunc.reduce(terms, axis=-1, dtype=terms.dtype, initial=start))
+
+
+def _running(ufunc: np.ufunc, terms: Array, start: Any) -> Array:
+    return np.asarray(ufunc.accumulate(terms, axis=-1, dtype=terms.dtype))
 
 
 def _any(fold: Fold, flags: Array) -> Array:
@@ -97,6 +101,9 @@ def _greatest_sum(terms: Array, fold: Fold, dtype: str) -> Array:
     finite = np.where(np.isfinite(terms), terms, 0.0)
     gains, losses = (fold(np.add, np.maximum(side, 0.0), 0.0) for side in (finite, -finite))
     steps = np.maximum(_count(fold, finite != 0) - 1, 0)
+    # Small whole numbers add up exactly, so that one term shows among any number of them.
+    is_small = np.maximum(gains, losses) < 2.0 ** DTYPES[dtype].precision
+    steps = np.where(is_small & ~_any(fold, finite != np.rint(finite)), 0.0, steps)
     growth = 1 + steps * _epsilon(dtype)
     spacing = numbers.ulp(np.minimum(np.maximum(gains, losses) * growth, _top("f64")), dtype)
     own_error = 3 if dtype == "f64" else 1 + 2.0**-20  # these sums are rounded too
@@ -117,14 +124,14 @@ def _mean(terms: Bounds, dtype: str) -> Bounds:
     return replace(result, nan=result.nan | whole.nan)
 
 
-def _product(terms: Bounds, dtype: str) -> Bounds:
-    fold, count = along_rows, terms.low.shape[-1]
+def _product(terms: Bounds, dtype: str, fold: Fold = along_rows) -> Bounds:
     if not terms.is_float:
         exact = fold(np.multiply, terms.low, 1)
         return choose(_any(fold, terms.uncertain), anything(dtype), between(exact, exact))
     straddles = np.signbit(terms.low) != np.signbit(terms.high)
     least = np.where(straddles, 0.0, np.minimum(np.abs(terms.low), np.abs(terms.high)))
     most = np.maximum(np.abs(terms.low), np.abs(terms.high))
+    count = _count(fold, np.ones(most.shape, bool))
     growth = (1 + 2 * _epsilon(dtype)) ** count
     # In some order, a partial product is as large as this, or one that underflowed is scaled by it.
     peak = fold(np.multiply, np.maximum(most, 1.0), 1.0) * growth
@@ -173,14 +180,20 @@ def _logsumexp(terms: Bounds, dtype: str) -> Bounds:
     return _with_nans(between(ends[0], ends[1], True), terms, along_rows)
 
 
-def _position_of(kind: str, terms: Bounds) -> Bounds:
-    """From the first to the last that may beat all before it, and equal all after it."""
+def keys(terms: Bounds, descending: bool = True) -> tuple[Array, Array]:
+    """The worst and the best that each term may rank, as integers. NaN is best; zeros are equal."""
     worst, best = (numbers.rank(e + 0.0 if terms.is_float else e) for e in (terms.low, terms.high))
-    if kind == "argmin":
+    if not descending:
         worst, best = ~best, ~worst
     if terms.is_float:
         top = np.iinfo(np.int64).max
         worst, best = np.where(np.isnan(terms.low), top, worst), np.where(terms.nan, top, best)
+    return worst, best
+
+
+def _position_of(kind: str, terms: Bounds) -> Bounds:
+    """From the first to the last that may beat all before it, and equal all after it."""
+    worst, best = keys(terms, descending=kind == "argmax")
     rising = np.maximum.accumulate(worst, axis=-1)
     may_win = best >= rising[..., -1:]
     may_win[..., 1:] &= best[..., 1:] > rising[..., :-1]
@@ -195,5 +208,14 @@ def reduction(kind: str, terms: Bounds, dtype: str) -> Bounds:
         return extreme("max" if kind in ("max", "any") else "min", terms, along_rows)
     if kind == "sum":
         return total(terms, along_rows, dtype)
-    rules = {"prod": _product, "mean": _mean, "var": _variance, "logsumexp": _logsumexp}
+    if kind == "prod":
+        return _product(terms, dtype)
+    rules = {"mean": _mean, "var": _variance, "logsumexp": _logsumexp}
     return rules[kind](terms, dtype)
+
+
+def scan(kind: str, terms: Bounds, dtype: str) -> Bounds:
+    """Each element is the reduction of its own prefix, so nothing may be added and taken away."""
+    if kind == "sum":
+        return total(terms, _running, dtype)
+    return _product(terms, dtype, _running) if kind == "prod" else extreme(kind, terms, _running)

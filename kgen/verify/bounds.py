@@ -1,6 +1,6 @@
 """The set of values that a correct kernel may hold for each element."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -33,6 +33,10 @@ class Bounds:
     @property
     def arrays(self) -> tuple[Array, ...]:
         return self.low, self.high, self.nan, self.nan_bits, self.inexact
+
+    def map(self, move: Callable[[Array], Array]) -> "Bounds":
+        """With the elements of every array moved alike."""
+        return Bounds(*map(move, self.arrays))
 
     @property
     def uncertain(self) -> Array:

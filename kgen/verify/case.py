@@ -12,7 +12,17 @@ from kgen.verify.layouts import LAYOUTS
 LITERAL = "literal"
 MOST_ELEMENTS = 1 << 22
 
-_VALUES = ("ordinary", "defaults", "special", "constant", "other", "outside", "foreseen")
+_VALUES = (
+    "ordinary",
+    "defaults",
+    "special",
+    "constant",
+    "other",
+    "outside",
+    "foreseen",
+    "whole",
+    "faint",
+)
 _DRAWN = re.compile(r"(\w+):(0d|[0-9]{1,9}(?:x[0-9]{1,9})*):([a-z]+)([0-9]{0,9})(?::(.+))?")
 
 
@@ -25,6 +35,7 @@ class Case:
     # "defaults" leaves out the scalars that it can; "constant" changes the one that `draw` numbers.
     # "other" draws the constants again. "outside" sends an index out of range. "foreseen" is the
     # first draw that the op refuses for an index or an empty reduction, before any kernel runs.
+    # "whole" numbers add up exactly, and "faint" ones spread attention over all its keys.
     values: str = "ordinary"
     draw: int = 0  # tells apart cases that are otherwise alike; for a literal case, its number
     # Each type variable, each constant that picks a form, and `name=given` for optional inputs.

@@ -39,6 +39,10 @@ def against_formula(
         rivals = formula[tensor.name].rivals
         if rivals and not (good := _is_a_rival(call, tensor, got, rivals)).all():
             return _describe(call, tensor, got, good, permitted, "every value that is put there")
+        if ranks := formula[tensor.name].ranks:
+            good = call.from_space(tensor, ranks(call.to_space(tensor, got)))
+            if not good.all():
+                return _describe(call, tensor, got, good, permitted, "every order of its row")
     return None
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from kgen import hostexpr
 from kgen.errors import SpecError
+from kgen.ir.program import ALGORITHMS
 from kgen.spec.model import Tensor
 from kgen.verify import authored, draw, indices, numbers, traits, values
 from kgen.verify.call import Call
@@ -15,6 +16,7 @@ from kgen.verify.layouts import Placement
 from kgen.verify.numbers import Array
 
 _SPARSE = 0.03  # of the elements are special, so that some sums have just one
+_FEW = 12
 
 
 def with_arrays(call: Call, placements: Mapping[str, Placement], case: Case, seed: int) -> Call:
@@ -25,7 +27,10 @@ def with_arrays(call: Call, placements: Mapping[str, Placement], case: Case, see
     for tensor in tensors:
         shape = call.shape(tensor) if tensor.is_list else placements[tensor.name].shape
         limits = _limits(call, tensor, sources)
-        arrays[tensor.name] = np.asarray(values.ordinary(rng, call.dtype(tensor), shape, limits))
+        draw_values = {"whole": values.whole, "faint": values.faint}.get(
+            case.values, values.ordinary
+        )
+        arrays[tensor.name] = np.asarray(draw_values(rng, call.dtype(tensor), shape, limits))
     if spec.test.prepare is not None and (case.values != "special" or sources):
         _prepare(call, arrays, rng)
     turn = 0
@@ -33,7 +38,9 @@ def with_arrays(call: Call, placements: Mapping[str, Placement], case: Case, see
         name, dtype = tensor.name, call.dtype(tensor)
         if name not in sources:
             special = values.special(rng, dtype, arrays[name].shape, turn)
-            share = _SPARSE if case.draw % 2 and traits.accumulates(program) else 1
+            share = _SPARSE if case.draw % 2 and traits.accumulates(program) else 1.0
+            if case.draw % 2 and traits.has(program, *ALGORITHMS):  # one spoils many results
+                share = min(share, _FEW / max(special.size, 1))
             arrays[name] = np.where(rng.random(special.shape) < share, special, arrays[name])
             turn += tensor.dtype != "bool"
     call = replace(call, arrays=arrays)

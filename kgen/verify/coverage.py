@@ -25,6 +25,7 @@ _PROMISING_ACCESS = ("aligned", "sliding", "sliding_aligned")
 class Selection(Protocol):
     subject: Subject
     full: bool
+    on_cpu: bool
     chosen: dict[Case, Trial]
 
     @property
@@ -80,7 +81,8 @@ def _add_extremes(selection: Selection, bases: Sequence[Case]) -> None:
     program, spec = trial.call.form.program, selection.subject.spec
     base = replace(trial.case, shape=_SMALL, draw=1)
     selection.allow(_KERNELS)
-    reduced = {a for n in traits.needed_nodes(program) if n.op == "reduce" for a in n.detail.axes}
+    along = (n for n in traits.needed_nodes(program) if n.op in ("reduce", "scan", "topk"))
+    reduced = {axis for node in along for axis in node.detail.axes}
     for axis in free_axes(trial):
         for size in (0, _LONG) if axis in reduced else (0,):
             selection.add(pinned(base, {axis: size}), selection.has_room)

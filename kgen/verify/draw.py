@@ -59,7 +59,7 @@ def axes_of(spec: Spec, form: Form) -> list[str]:
 
 def pins_of(spec: Spec, form: Form, case: Case) -> dict[str, int]:
     """The sizes of axes and lengths of lists that the case itself gives."""
-    sized = {*spec.named_axes, *dict(form.sizes.steps), *form.program.lists}
+    sized = {GROUP, *spec.named_axes, *dict(form.sizes.steps), *form.program.lists}
     sized |= {scalar.name for scalar in spec.scalars if scalar.type == "list[int]"}
     return {k: int(v) for k, v in case.choices if k in sized and v.isdecimal() and len(v) < 8}
 
@@ -120,6 +120,8 @@ class _Draw:
         self.known: dict[str, Any] = {}
         self.moves = traits.moves(form.program)
         self.group, self.wanted = extents.spread(self.tensors, self._shape(), self.stated)
+        if GROUP in self.pins:
+            self.group = (self.pins[GROUP],)
         for name, join in form.program.lists.items():
             if name in self.pins and not join.own:
                 self.pins[join.joined] = self.pins[name]
@@ -143,7 +145,7 @@ class _Draw:
     def _shrink(self) -> bool:
         """Halves the longest axis that is free to change, sparing the fastest ones."""
         fastest = {tensor.axes[-1] for tensor in self.tensors if tensor.axes}
-        fixed = {*self.stated, *self.pins, *self.spec.test.sizes}
+        fixed = {*self.stated, *self.pins, *self.spec.test.sizes, *[0] * (GROUP in self.pins)}
         sizes: dict[Any, int] = {**dict(enumerate(self.group)), **self.wanted}
         weights = {
             key: size / 8 if key in fastest else size

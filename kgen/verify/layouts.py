@@ -67,6 +67,7 @@ def _far(shape: Shape) -> Shape:
 
 _transposed = _in_order(lambda axes: axes[:-2] + axes[:-3:-1])
 _shuffled = _in_order(lambda axes: axes[1::2] + axes[::2])
+_channels_last = _in_order(lambda axes: axes[:1] + axes[2:] + axes[1:2])
 _sliced = _with_pitch(lambda width: width - width % ALIGNMENT + 2 * ALIGNMENT)
 _ragged = _with_pitch(lambda width: (width + 2) | 1)
 
@@ -89,6 +90,9 @@ LAYOUTS = {
     "in_place": Layout(((37, 61),), in_place=True),
     "transposed": Layout(((80, 48), (2, 37, 41)), first=_transposed),
     "transposed_out": Layout(((19, 35),), written=_transposed),
+    # Only the methods of an algorithm tell these apart from the last two.
+    "others_transposed": Layout((), others=_transposed),
+    "channels_last": Layout((), _channels_last, _channels_last, _channels_last),
     "reversed": Layout(((9, 67),), first=lambda shape: tuple(-step for step in dense(shape))),
     "broadcast": Layout(((7, 48), (7, 37), (41, 3)), broadcast=lambda group: group[1:]),
     "column": Layout(((5, 48),), broadcast=lambda group: (*group[:-1], 1)[: len(group)]),

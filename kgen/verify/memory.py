@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from kgen.errors import BackendError
+from kgen.hostexpr import round_up
 from kgen.runtime.arrays import DeviceArray
 from kgen.runtime.backends.base import GpuBackend
 from kgen.verify import numbers
@@ -88,16 +89,12 @@ def _mprotect() -> Any:
     return function
 
 
-def _round_up(size: int, multiple: int) -> int:
-    return size + -size % multiple
-
-
 def guarded(placement: Placement, dtype: str, against_end: bool) -> Buffer:
     """Between pages that fault, and as close to those behind, or before, as alignment allows."""
     item = numbers.numpy_type(dtype).itemsize
     extent = _extent(placement, item)
-    size = _round_up(extent.size, _PAGE)
-    start = _GUARD + (size - _round_up(extent.size, ALIGNMENT) if against_end else 0)
+    size = round_up(extent.size, _PAGE)
+    start = _GUARD + (size - round_up(extent.size, ALIGNMENT) if against_end else 0)
     spans = [(_GUARD, _GUARD + size)]
     if size > _SPARSE:
         grids = np.indices(placement.shape, sparse=True)

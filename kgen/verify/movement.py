@@ -12,6 +12,7 @@ import numpy as np
 from kgen.ir.movement import NEED_AN_ELEMENT
 from kgen.ir.program import At, Node, Put, Reduce
 from kgen.verify import accumulate
+from kgen.verify.along import Rows
 from kgen.verify.bounds import Bounds, anything, between, choose, union
 from kgen.verify.call import Call
 from kgen.verify.numbers import Array
@@ -62,16 +63,16 @@ class Movement:
             choices.append([position.low.astype(kind) + step.astype(kind) for step in steps])
         return (dict(zip(axes, chosen, strict=True)) for chosen in itertools.product(*choices))
 
-    def _outside(self, node: Node, positions: Mapping[str, Array], unknown: Array) -> Array:
+    def _outside(self, node: Node, positions: Mapping[str, Array], ends: Sequence[Bounds]) -> Array:
         found = NEVER
-        for axis, position in positions.items():
+        for (axis, position), own in zip(positions.items(), ends, strict=True):
             size, policy = self.call.sizes[axis], node.detail.outside
             if policy in ("error", "value", "skip") or size == 0:
                 beyond = (position < 0) | (position >= size)
                 found = found | beyond
                 if policy not in ("value", "skip"):
                     cause = f"an index is outside the axis '{axis}'"
-                    self._note(node, np.asarray(beyond | unknown), cause)
+                    self._note(node, np.asarray((own.low < 0) | (own.high >= size)), cause)
         return found
 
     def _gather(self, array: Array, positions: Mapping[str, Array]) -> Array:
@@ -93,7 +94,7 @@ class Movement:
         value, positions = args[0], args[1 : 1 + len(detail.axes)]
         unknown, found, fails = _is_unknown(positions), [], list[Array]()
         for chosen in self._candidates(detail.axes, positions):
-            outside = self._outside(node, chosen, unknown)
+            outside = self._outside(node, chosen, positions)
             inside = {a: _inside(p, self.call.sizes[a], detail.outside) for a, p in chosen.items()}
             read = Bounds(*(self._gather(part, inside) for part in value.arrays))
             carried = self._gather(failed[0], inside)
@@ -109,24 +110,15 @@ class Movement:
 
     def reduce(self, node: Node, value: Bounds, failed: Array, dtype: str) -> tuple[Bounds, Array]:
         detail: Reduce = node.detail
-        call, places = self.call, self.call.places(detail.axes)
-        count = prod(call.extents(detail.axes))
-        if count == 0 and detail.kind in NEED_AN_ELEMENT:
+        call, rows = self.call, Rows(self.call, detail.axes, *value.arrays, failed)
+        if rows.count == 0 and detail.kind in NEED_AN_ELEMENT:
             puts = (other for other in call.form.program.nodes if other.op == "put")
             written = (*map(call.shape, call.written), *map(self._writers, puts))
             if any(0 not in shape for shape in written):
                 self.errors[f"{detail.kind} is over an empty axis"] = ValueError
             return anything(dtype), ~NEVER
-        shape = np.broadcast_shapes(call.extents(detail.axes), *(a.shape for a in value.arrays))
-        shape = np.broadcast_shapes(shape, failed.shape)
-        kept = tuple(1 if place in places else size for place, size in enumerate(shape))
-
-        def rows(array: Array) -> Array:
-            moved = np.moveaxis(np.broadcast_to(array, shape), places, range(-len(places), 0))
-            return moved.reshape(*kept, count)
-
-        result = accumulate.reduction(detail.kind, Bounds(*map(rows, value.arrays)), dtype)
-        return result, rows(failed).any(-1)
+        result = accumulate.reduction(detail.kind, value.map(rows.of), dtype)
+        return result, rows.of(failed).any(-1)
 
     def put(
         self, node: Node, args: Sequence[Bounds], failed: Sequence[Array], dtype: str
@@ -142,7 +134,7 @@ class Movement:
 
         found, always_outside = [], ~NEVER
         for chosen in self._candidates(detail.axes, positions):
-            outside = self._outside(node, chosen, unknown)
+            outside = self._outside(node, chosen, positions)
             always_outside = always_outside & outside & ~unknown
             found.append(spread(np.where(outside, -1, self._flat(node, chosen))))
         # One entry for each writer and each target that it may have.

@@ -24,6 +24,10 @@ def is_float(dtype: str) -> bool:
     return DTYPES[dtype].kind == "float"
 
 
+def is_narrow(dtype: str) -> bool:
+    return is_float(dtype) and DTYPES[dtype].size <= 2
+
+
 @cache
 def float_info(dtype: str) -> Any:
     finfo: Any = ml_dtypes.finfo

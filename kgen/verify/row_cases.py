@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kgen.manifest import GROUP, Stage
+from kgen.verify import traits
 from kgen.verify.case import Case
 from kgen.verify.coverage import Selection, free_axes, pinned
 from kgen.verify.layouts import element_count
@@ -35,6 +36,8 @@ def add_schedules(selection: Selection, bases: Sequence[Case]) -> None:
                 continue
             for stage in (launch.stage for launch in first.launches if launch.stage.row):
                 case = _sized(replace(base, layout=layout), first, stage, rows, length)
+                if traits.has(first.call.form.program, "scan"):  # or a long one's bounds are wide
+                    case = replace(case, values="whole")
                 trial = selection.trial(case)
                 if trial is None or element_count(trial.call) > _MOST_ELEMENTS:
                     continue

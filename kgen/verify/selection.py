@@ -10,7 +10,7 @@ import numpy as np
 from kgen.errors import SpecError
 from kgen.ir.forms import Form
 from kgen.runtime.dispatch import Launch
-from kgen.verify import contents, coverage, literal, row_cases, traits
+from kgen.verify import contents, coverage, literal, method_cases, row_cases, traits
 from kgen.verify.call import Shape
 from kgen.verify.case import LITERAL, Case
 from kgen.verify.draw import changeable
@@ -57,6 +57,7 @@ def choose_trials(
         coverage.add_movement(selection, bases)
     if subject.spec.layout is None:
         row_cases.add_schedules(selection, bases)
+        method_cases.add_methods(selection, bases)
     for case in [case for case in subject.foreseen if case.values == "ordinary"][:_MOST_FORESEEN]:
         selection.add(replace(case, values="foreseen"), may_compile=False)
     for number, written in enumerate(subject.spec.test.cases, 1):
@@ -124,7 +125,8 @@ class _Selection:
     def allow(self, kernels: int) -> None:
         """That many more. An op of several stages would otherwise compile each for every case."""
         if self.moves and not self.full:
-            has_rows = any(s.row for form in self.subject.op.manifest.forms for s in form.stages)
+            stages = [stage for form in self.subject.op.manifest.forms for stage in form.stages]
+            has_rows = any(stage.row or stage.groups for stage in stages)
             # Nearly every size of row has a kernel of its own, and their schedules come later.
             self._most_kernels = len(self._kernels) + (kernels // 8 if has_rows else kernels)
 

@@ -40,6 +40,22 @@ def ordinary(rng: np.random.Generator, dtype: str, shape: Shape, limits: Range) 
     return nearest.astype(numbers.numpy_type(dtype))
 
 
+def whole(rng: np.random.Generator, dtype: str, shape: Shape, limits: Range) -> Array:
+    """As `ordinary`, unless the range has enough whole numbers."""
+    drawn = ordinary(rng, dtype, shape, limits)
+    if not numbers.is_float(dtype) or limits[1] - limits[0] < 3:
+        return drawn
+    nearest = np.rint(numbers.widened(drawn)) + 0.0
+    return numbers.stored(np.clip(nearest, np.ceil(limits[0]), np.ceil(limits[1]) - 1), dtype)
+
+
+def faint(rng: np.random.Generator, dtype: str, shape: Shape, limits: Range) -> Array:
+    """From the eighth of the range that is around 0, if the range is."""
+    if numbers.is_float(dtype) and limits[0] < 0 < limits[1]:
+        limits = limits[0] / 8, limits[1] / 8
+    return ordinary(rng, dtype, shape, limits)
+
+
 @cache
 def special_values(dtype: str) -> Array:
     kind = numbers.numpy_type(dtype)

@@ -8,9 +8,13 @@ from click.testing import CliRunner
 
 from kgen.api import op_for
 from kgen.cli import main
+from kgen.ir.forms import forms_of
 from kgen.runtime.backends import choose
 from kgen.spec.library import Library
+from kgen.verify.call import Call
 from kgen.verify.check import check
+from kgen.verify.compare import against_formula
+from kgen.verify.evaluate import evaluate
 from kgen.verify.selection import choose_trials
 from kgen.verify.subject import Subject
 
@@ -75,6 +79,22 @@ def subject(write):
         (spec,) = library.select([str(write(text)) if ":" in text else text])
         op = op_for(spec, library, _backend(backend))
         return Subject(spec, library, op.with_source(edit) if edit else op, seed=0)
+
+    return make
+
+
+@pytest.fixture
+def judge(write):
+    """For a spec with only named axes and fixed dtypes: what is wrong with results, if anything."""
+
+    def make(text, sizes, **arrays):
+        library = Library()
+        (spec,) = library.select([str(write(text))])
+        (form,) = forms_of(spec, library)
+        sizes = {axis: int(size) for axis, size in form.sizes.steps if size.isdecimal()} | sizes
+        call = Call(spec, form, {}, {}, (), sizes, arrays)
+        expected = evaluate(call)
+        return lambda **results: against_formula(call, expected, results, "the formula")
 
     return make
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from kgen.verify import values
-from kgen.verify.accumulate import reduction
-from kgen.verify.bounds import between, exactly
+from kgen.verify.accumulate import reduction, scan
+from kgen.verify.bounds import Bounds, between, exactly
 
 
 def in_turn(ufunc):
@@ -67,3 +67,40 @@ def test_a_variance_that_cancels_is_not():
 def test_an_argmax_is_any_that_the_bounds_permit(kind, low, high, wanted):
     found = reduction(kind, between(np.array(low, float), np.array(high, float)), "i64")
     assert (found.low, found.high) == wanted
+
+
+UFUNCS = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
+
+
+def whole(x):
+    return Bounds(*np.broadcast_arrays(*exactly(x).arrays))
+
+
+def by_doubling(ufunc, x):
+    x, step = x.copy(), 1
+    while step < x.shape[-1]:
+        x[..., step:] = ufunc(x[..., :-step], x[..., step:])
+        step *= 2
+    return x
+
+
+@pytest.mark.parametrize("kind", UFUNCS)
+def test_a_scan_may_combine_in_any_order_but_must_be_inclusive(kind):
+    rng, ufunc = np.random.default_rng(0), UFUNCS[kind]
+    for x in (values.special(rng, "f32", (500, 9), 2), rng.standard_normal((500, 40), "f4")):
+        permitted = scan(kind, whole(x), "f32")
+        for found in (ufunc.accumulate(x, -1), by_doubling(ufunc, x)):
+            assert permitted.holds(found.astype(float)).all()
+    assert not permitted.holds(np.roll(found, 1, -1).astype(float))[:, 1:].all()
+
+
+def test_a_scan_may_not_take_a_later_term_away_again():
+    x = np.float32([1, 1, 1e9])
+    backwards = x.sum() - np.cumsum(x[::-1])[::-1] + x
+    assert not scan("sum", whole(x), "f32").holds(backwards.astype(float))[1]
+
+
+def test_one_whole_number_shows_among_a_million():
+    x = np.random.default_rng(0).integers(-4, 4, 10**6).astype(np.float32)
+    permitted = reduction("sum", exactly(x), "f32")
+    assert permitted.low == permitted.high == x.sum()
