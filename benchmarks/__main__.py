@@ -21,9 +21,11 @@ RESULTS = Path(__file__).parent / "results"
     "--only",
     multiple=True,
     metavar="NAME,...",
-    help="Only these workloads, families (pointwise, movement, host) or host figures.",
+    help="Only these workloads, families (such as rows, sweep or host) or host figures.",
 )
 @click.option("--nearby", is_flag=True, help="Also time each workload at its nearby sizes.")
+@click.option("--sweep", is_flag=True, help="Also time softmax and RMS norm on rows of every size.")
+@click.option("--warm", is_flag=True, help="First compile everything, in a process for each core.")
 @click.option("--no-peers", is_flag=True, help="Time only kgen and the copy; no host figures.")
 @click.option(
     "--out",
@@ -36,28 +38,40 @@ RESULTS = Path(__file__).parent / "results"
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Run nothing, and print these saved results.",
 )
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="SVG",
+    help="With --table, draw the sweep here instead.",
+)
 def main(
     only: Sequence[str],
     nearby: bool,
+    sweep: bool,
+    warm: bool,
     no_peers: bool,
     out: Path | None,
     commit: str | None,
     table: Path | None,
+    plot: Path | None,
 ) -> None:
     """Time kgen beside PyTorch eager, torch.compile and a plain copy, and print Markdown tables."""
     if table:
-        try:
-            click.echo(markdown(json.loads(table.read_text("utf-8"))))
-        except (ValueError, KeyError, TypeError):
-            raise click.UsageError(f"{table} does not hold results saved by --out") from None
+        _show(table, plot)
         return
+    if plot:
+        raise click.UsageError("--plot draws saved results; name them with --table")
     if find_spec("torch") is None:
         raise click.UsageError("the benchmarks need PyTorch; run: pip install torch")
     from benchmarks import run
+    from benchmarks.warm import warm as warm_caches
 
     out = out or RESULTS / f"{datetime.now(UTC):%Y%m%d-%H%M%S}.json"
     try:
-        workloads, figures = run.select(split_commas(only))
+        workloads, figures = run.select(split_commas(only), sweep)
+        run.require_gpu()
+        if warm:
+            warm_caches(list(split_commas(only)), sweep, nearby, not no_peers)
         if no_peers and not only:
             figures = []
         results = run.run(workloads, figures, nearby, not no_peers, commit, out)
@@ -67,6 +81,23 @@ def main(
     click.echo(f"saved {out}", err=True)
     if any("error" in row for row in (*results["workloads"], *results["host"].values())):
         raise click.exceptions.Exit(FAILED)
+
+
+def _show(saved: Path, plot: Path | None) -> None:
+    if plot and find_spec("matplotlib") is None:
+        raise click.UsageError("--plot needs Matplotlib; run: pip install matplotlib")
+    try:
+        results = json.loads(saved.read_text("utf-8"))
+        if plot:
+            from benchmarks.plot import draw
+
+            draw(results, plot)
+        else:
+            click.echo(markdown(results))
+    except (KgenError, OSError) as error:
+        raise click.UsageError(str(error)) from None
+    except (ValueError, KeyError, TypeError):
+        raise click.UsageError(f"{saved} does not hold results saved by --out") from None
 
 
 if __name__ == "__main__":

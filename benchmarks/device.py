@@ -1,15 +1,19 @@
 """Checks a workload against its peer, then times it on the GPU."""
 
 from collections.abc import Callable, Sequence
+from statistics import median
 from typing import Any
 
 import torch
+from torch._inductor import config as inductor
 
 from benchmarks.workload import Draw, Size, Workload
 from kgen.bench import timing
 
 # What f32 arithmetic may lose where terms cancel, as a part of the largest result.
 _CANCELLATION = 4 * torch.finfo(torch.float32).eps
+# A call that takes longer than the first is a graph by itself; than the second, it needs none.
+_SLOW, _VERY_SLOW = 2e-3, 20e-3
 
 
 def check(workload: Workload, size: Size, device: str) -> int:
@@ -21,26 +25,48 @@ def check(workload: Workload, size: Size, device: str) -> int:
     wide = [x.float() if x.is_floating_point() else x for x in workload.inputs(Draw(size, device))]
     values = _tensors((workload.exact or workload.peer)(*wide))
     for ours, theirs, exact in zip(results, declared, values, strict=True):
-        if (ours.dtype, ours.stride()) != (theirs.dtype, theirs.stride()):
+        if (ours.dtype, _strides(ours)) != (theirs.dtype, _strides(theirs)):
             raise AssertionError(
                 f"kgen gives {ours.dtype} with strides {ours.stride()}, "
                 f"and the peer {theirs.dtype} with {theirs.stride()}"
             )
-        _compare(ours, exact)
+        _compare(ours, exact, workload.tolerance)
     return workload.bytes_read(*inputs) + sum(tensor.nbytes for tensor in results)
 
 
-def speeds(workload: Workload, size: Size, with_peers: bool) -> dict[str, float]:
-    """In GB/s, by contender."""
-    moved = check(workload, size, "cuda")
-    contenders = {"kgen": workload.ours}
-    if with_peers:
-        torch.compiler.reset()  # or, past a few shapes, it falls back to eager
-        compiled = torch.compile(workload.peer, dynamic=False)
-        contenders |= {"eager": workload.peer, "compiled": compiled}
+def _contenders(workload: Workload, with_peers: bool) -> dict[str, Callable[..., Any]]:
+    if not with_peers:
+        return {"kgen": workload.ours}
+    torch.compiler.reset()  # or, past a few shapes, it falls back to eager
+    # Inductor must not keep a choice of kernel that it timed while other processes were warming.
+    inductor.autotune_local_cache = False
+    peers = {"eager": workload.peer, "compiled": torch.compile(workload.peer, dynamic=False)}
+    return {"kgen": workload.ours, **{n: peers[n] for n in workload.peers}, **workload.rivals}
+
+
+def compile_only(workload: Workload, size: Size, with_peers: bool) -> None:
+    inputs = workload.inputs(Draw(size, "cuda"))
+    try:
+        for name, function in _contenders(workload, with_peers).items():
+            if name != "eager":
+                function(*inputs)
+    finally:
+        del inputs
+        torch.cuda.empty_cache()
+
+
+def speeds(workload: Workload, size: Size, with_peers: bool) -> dict[str, dict[str, float]]:
+    """By unit, then by contender."""
+    unit, work = "gb_per_s", check(workload, size, "cuda") / 1e9
+    if workload.flops:
+        unit, work = "tflop_per_s", workload.flops(*workload.inputs(Draw(size, "cuda"))) / 1e12
+    seconds = {
+        name: _seconds_per_call(function, workload.inputs(Draw(size, "cuda")))
+        for name, function in _contenders(workload, with_peers).items()
+    }
     return {
-        name: moved / _seconds_per_call(function, workload.inputs(Draw(size, "cuda"))) / 1e9
-        for name, function in contenders.items()
+        unit: {name: float(f"{work / time:.5g}") for name, time in seconds.items()},
+        "microseconds": {name: round(time * 1e6, 2) for name, time in seconds.items()},
     }
 
 
@@ -56,25 +82,54 @@ def memory(workload: Workload, size: Size) -> dict[str, int]:
     return {"peak": peak, "output": sum(result.nbytes for result in new)}
 
 
-def _compare(ours: torch.Tensor, exact: torch.Tensor) -> None:
-    if not ours.is_floating_point():
+def _strides(tensor: torch.Tensor) -> list[int]:
+    return [step for step, size in zip(tensor.stride(), tensor.shape, strict=True) if size > 1]
+
+
+def _compare(ours: torch.Tensor, exact: torch.Tensor, tolerance: float) -> None:
+    if not (ours.is_floating_point() or ours.is_complex()):
         torch.testing.assert_close(ours, exact, rtol=0, atol=0)
     elif ours.itemsize == 1:
         torch.testing.assert_close(ours.float(), exact.float(), rtol=0, atol=0)
     else:
         ulp, least_normal = torch.finfo(ours.dtype).eps, torch.finfo(ours.dtype).smallest_normal
-        floor = max(_CANCELLATION * exact.abs().max().item(), ulp * least_normal)
+        floor = max(max(_CANCELLATION, tolerance) * exact.abs().max().item(), ulp * least_normal)
         torch.testing.assert_close(ours.to(exact.dtype), exact, rtol=ulp, atol=floor)
 
 
 def _seconds_per_call(function: Callable[..., Any], inputs: Sequence[torch.Tensor]) -> float:
     function(*inputs)  # compiles
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for _ in range(timing.CALLS):
-            function(*inputs)
+    once = _seconds_once(function, inputs)
+    if once > _VERY_SLOW:
+        return median([once, _seconds_once(function, inputs), _seconds_once(function, inputs)])
     stream = torch.cuda.current_stream().cuda_stream
-    return timing.median_seconds(stream, graph.replay) / timing.CALLS
+    if _waits_for_device(function, inputs):  # so it cannot be captured
+        return timing.median_seconds(stream, lambda: function(*inputs))
+    graph, calls = torch.cuda.CUDAGraph(), 1 if once > _SLOW else timing.CALLS
+    with torch.cuda.graph(graph):
+        for _ in range(calls):
+            function(*inputs)
+    return timing.median_seconds(stream, graph.replay) / calls
+
+
+def _seconds_once(function: Callable[..., Any], inputs: Sequence[torch.Tensor]) -> float:
+    start, end = (torch.Event("cuda", enable_timing=True) for _ in range(2))
+    start.record()
+    function(*inputs)
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end)) / 1e3
+
+
+def _waits_for_device(function: Callable[..., Any], inputs: Sequence[torch.Tensor]) -> bool:
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        function(*inputs)
+    except RuntimeError:  # the call has already run, so nothing else is wrong with it
+        return True
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    return False
 
 
 def _tensors(result: Any) -> list[torch.Tensor]:

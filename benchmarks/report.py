@@ -6,6 +6,8 @@ from typing import Any
 
 Record = Mapping[str, Any]
 
+SWEEP = "sweep"
+
 # Each figure's title, its wording, and its target.
 _HOST: dict[str, tuple[str, Callable[[Record], str], str]] = {
     "small_call": (
@@ -42,25 +44,95 @@ def markdown(results: Record) -> str:
     parts = [f"{results['card']}; {versions}; commit {results['commit']}, {results['date']}."]
     if rows := results["workloads"]:
         copy = results["copy_gb_per_s"]
-        parts.append(f"Speeds are in GB/s. A plain copy ran at {copy:,.0f}.")
-        for family in dict.fromkeys(row["family"] for row in rows):
-            parts += _family(family, [row for row in rows if row["family"] == family], copy)
+        parts.append(f"Speeds are in GB/s unless marked. A plain copy ran at {copy:,.0f}.")
+        for family in dict.fromkeys(row["family"] for row in rows if row["family"] != SWEEP):
+            own = [row for row in rows if row["family"] == family]
+            parts += _against_copy(family, list(filter(_is_bandwidth_bound, own)), copy)
+            parts += _against_peers(family, [row for row in own if not _is_bandwidth_bound(row)])
+        if len({row["family"] for row in filter(_is_bandwidth_bound, rows)}) > 1:
+            parts += _summary(list(filter(_is_bandwidth_bound, rows)), "all {} bandwidth-bound")
+        parts += _sweep(results)
     if results["host"]:
         lines = [_host_line(name, figure) for name, figure in results["host"].items()]
         parts.append(_table(["On the host", "kgen", "Target"], lines, text_columns=3))
     return "\n\n".join(parts)
 
 
-def _family(family: str, rows: Sequence[Record], copy: float) -> list[str]:
+def _is_bandwidth_bound(row: Record) -> bool:
+    return isinstance(row["target"], int)
+
+
+def _against_copy(family: str, rows: Sequence[Record], copy: float) -> list[str]:
+    if not rows:
+        return []
     heading = [family.capitalize(), "Size", "Eager", "Compiled", "kgen", "% of copy", "Target"]
     lines = [_workload_line(row, copy) for row in rows]
-    parts = [_table([*heading, "× better peer", "Peak / output MB"], lines, text_columns=2)]
-    if gains := [gain for row in rows if not row["nearby"] and (gain := _gain(row))]:
-        parts.append(
-            f"Over {len(gains)} workloads at their main size, the geometric mean is "
-            f"{geometric_mean(gains):.2f}× the better peer, and the least is {min(gains):.2f}×."
-        )
-    return parts
+    table = _table([*heading, "× better peer", "Peak / output MB"], lines, text_columns=2)
+    return [table, *_summary(rows, "{}")]
+
+
+def _summary(rows: Sequence[Record], counted: str) -> list[str]:
+    gains = [gain for row in rows if not row["nearby"] and (gain := _gain(row))]
+    if not gains:
+        return []
+    return [
+        f"Over {counted.format(len(gains))} workloads at their main size, the geometric mean is "
+        f"{geometric_mean(gains):.2f}× the better peer, and the least is {min(gains):.2f}×."
+    ]
+
+
+def _against_peers(family: str, rows: Sequence[Record]) -> list[str]:
+    heading = [family.capitalize(), "Size", "Peers", "kgen", "µs", "Ratio", "Target", "Tolerance"]
+    return [_table(heading, list(map(_peers_line, rows)), text_columns=3)] if rows else []
+
+
+def _peers_line(row: Record) -> list[str]:
+    start = ["(nearby)" if row["nearby"] else f"`{row['name']}`", row["size"]]
+    peer = (row["target"] or {}).get("peer", "")
+    target = f"{row['target']['times']:g}× {peer or 'best'}" if row["target"] else ""
+    if "error" in row:
+        return [*start, "", "failed", "", "", target, ""]
+    speeds, gain = _speeds(row), _gain(row, peer)
+    return [
+        *start,
+        ", ".join(f"{who} {_figure(speed)}" for who, speed in speeds.items() if who != "kgen"),
+        _figure(speeds["kgen"]) + " TFLOP/s" * ("tflop_per_s" in row),
+        _figure(row["microseconds"]["kgen"]),
+        f"{gain:.2f}" if gain else "",
+        target,
+        f"{row['tolerance']:.1g}" if row["tolerance"] else "",
+    ]
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def sweep_lines(results: Record) -> dict[tuple[str, int], dict[int, Record]]:
+    """For each op and number of rows, its points by width. The widest may have fewer rows."""
+    lines: dict[tuple[str, int], dict[int, Record]] = {}
+    key, last_width = ("", 0), None
+    for row in (row for row in results["workloads"] if row["family"] == SWEEP):
+        rows, width = row["shape"]
+        if last_width is None or width < last_width:
+            key = row["name"].removeprefix(f"{SWEEP}_"), rows
+        lines.setdefault(key, {})[width], last_width = row, width
+    return lines
+
+
+def _sweep(results: Record) -> list[str]:
+    lines = sweep_lines(results)
+    widths = sorted({width for points in lines.values() for width in points})
+
+    def cell(row: Record) -> str:
+        return "failed" if "error" in row else f"{gain:.2f}" if (gain := _gain(row)) else ""
+
+    cells = [
+        [f"`{op}`", f"{rows:,}", *(cell(points.get(width, {})) for width in widths)]
+        for (op, rows), points in lines.items()
+    ]
+    heading = ["× better peer, by width", "Rows, at most", *(f"{width:,}" for width in widths)]
+    return [_table(heading, cells, text_columns=1)] if lines else []
 
 
 def _workload_line(row: Record, copy: float) -> list[str]:
@@ -79,9 +151,16 @@ def _workload_line(row: Record, copy: float) -> list[str]:
     ]
 
 
-def _gain(row: Record) -> float | None:
-    speeds: Mapping[str, float] = row.get("gb_per_s", {})
-    return speeds["kgen"] / max(speeds["eager"], speeds["compiled"]) if "eager" in speeds else None
+def _speeds(row: Record) -> Mapping[str, float]:
+    speeds: Mapping[str, float] = row.get("tflop_per_s") or row.get("gb_per_s", {})
+    return speeds
+
+
+def _gain(row: Record, peer: str = "") -> float | None:
+    """Over that peer, or else the best."""
+    speeds = _speeds(row)
+    others = [speed for who, speed in speeds.items() if who != "kgen" and peer in ("", who)]
+    return speeds["kgen"] / max(others) if others else None
 
 
 def _host_line(name: str, figure: Record) -> list[str]:

@@ -4,6 +4,7 @@ import json
 import platform
 import subprocess
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,8 +14,9 @@ import click
 import torch
 
 import kgen
-from benchmarks import device, host
-from benchmarks.workload import Size, Workload
+from benchmarks import device, host, sweep
+from benchmarks.report import SWEEP
+from benchmarks.workload import Ratio, Size, Workload
 from benchmarks.workloads import families
 from kgen.bench.ceiling import copy_speed
 from kgen.errors import KgenError, suggest
@@ -23,19 +25,39 @@ from kgen.runtime.backends import choose, driver, nvrtc
 HOST = "host"
 
 
-def select(only: Collection[str]) -> tuple[list[tuple[str, Workload]], list[str]]:
+def select(
+    only: Collection[str], with_sweep: bool = False
+) -> tuple[list[tuple[str, Workload]], list[str]]:
     """The workloads, each with its family, and the host's figures that these names ask for."""
-    workloads = [(family, each) for family, members in families().items() for each in members]
-    known = [*families(), *(workload.name for _, workload in workloads), HOST, *host.FIGURES]
+    members = {**families(), SWEEP: sweep.WORKLOADS}
+    workloads = [(family, each) for family in members for each in members[family]]
+    names = dict.fromkeys(workload.name for _, workload in workloads)
+    known = [*members, *names, HOST, *host.FIGURES]
     for name in only:
         if name not in known:
             fix = suggest(name, known, f"choose from {', '.join(known)}")
             raise KgenError(f"--only: there is no benchmark '{name}'; {fix}")
-    wanted = set(only or known)
+    wanted = {*(only or [*families(), HOST]), *[SWEEP] * with_sweep}
     return (
         [(family, workload) for family, workload in workloads if {family, workload.name} & wanted],
         [name for name in host.FIGURES if {HOST, name} & wanted],
     )
+
+
+def steps(
+    workloads: Sequence[tuple[str, Workload]], nearby: bool
+) -> list[tuple[str, Workload, Size]]:
+    return [
+        (family, workload, size)
+        for family, workload in workloads
+        for size in (workload.size, *workload.nearby[: None if nearby else 0])
+    ]
+
+
+def require_gpu() -> None:
+    choose.get("cuda")
+    if not torch.cuda.is_available():
+        raise KgenError("this torch cannot use the GPU; install a CUDA build of it")
 
 
 def run(
@@ -48,8 +70,6 @@ def run(
 ) -> dict[str, Any]:
     """Saves after every step, so that a run that is cut short loses nothing."""
     backend = choose.get("cuda")
-    if not torch.cuda.is_available():
-        raise KgenError("this torch cannot use the GPU; install a CUDA build of it")
     results: dict[str, Any] = {
         "card": torch.cuda.get_device_name(),
         "versions": {
@@ -66,13 +86,20 @@ def run(
         "host": {},
     }
     _save(results, out)
-    for family, workload in workloads:
-        for size in (workload.size, *workload.nearby[: None if nearby else 0]):
-            row = {"family": family, "name": workload.name, "size": str(size)}
-            facts = {"nearby": size != workload.size, "target": workload.target}
-            timed = _attempt(f"{workload.name} {size}", partial(_time, workload, size, with_peers))
-            results["workloads"].append(row | facts | timed)
-            _save(results, out)
+    for family, workload, size in steps(workloads, nearby):
+        target = workload.target
+        row = {
+            "family": family,
+            "name": workload.name,
+            "size": str(size),
+            "shape": size.shape,
+            "nearby": size != workload.size,
+            "target": asdict(target) if isinstance(target, Ratio) else target,
+            "tolerance": workload.tolerance,
+        }
+        timed = _attempt(f"{workload.name} {size}", partial(_time, workload, size, with_peers))
+        results["workloads"].append(row | timed)
+        _save(results, out)
     for name in figures:
         results["host"][name] = _attempt(name, host.FIGURES[name])
         _save(results, out)
@@ -80,11 +107,7 @@ def run(
 
 
 def _time(workload: Workload, size: Size, with_peers: bool) -> dict[str, Any]:
-    speeds = device.speeds(workload, size, with_peers)
-    return {
-        "gb_per_s": {name: round(speed, 1) for name, speed in speeds.items()},
-        "bytes": device.memory(workload, size),
-    }
+    return {**device.speeds(workload, size, with_peers), "bytes": device.memory(workload, size)}
 
 
 def _attempt(title: str, step: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -92,7 +115,10 @@ def _attempt(title: str, step: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         outcome = step()
     except Exception as error:  # one failure must not cost the rest of the run
         outcome = {"error": f"{type(error).__name__}: {error}"}
-    click.echo(f"{title}: {outcome.get('error') or outcome.get('gb_per_s') or outcome}", err=True)
+    shown = next(
+        (outcome[k] for k in ("error", "gb_per_s", "tflop_per_s") if k in outcome), outcome
+    )
+    click.echo(f"{title}: {shown}", err=True)
     return outcome
 
 

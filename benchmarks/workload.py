@@ -1,7 +1,7 @@
 """What a workload is: one job, as PyTorch and as kgen state it, and the sizes to time it at."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,14 @@ class Draw:
 
 
 @dataclass(frozen=True)
+class Ratio:
+    """A target: this many times the speed of one peer or rival, or else of the best of them."""
+
+    times: float
+    peer: str = ""
+
+
+@dataclass(frozen=True)
 class Workload:
     """Both functions take the inputs, and return every tensor that they write."""
 
@@ -49,12 +57,19 @@ class Workload:
     peer: Callable[..., Any]
     ours: Callable[..., Any]
     inputs: Callable[[Draw], Sequence[torch.Tensor]]
-    target: int  # in percent of a copy
+    target: int | Ratio | None  # in percent of a copy, or against a peer; None if only reported
     size: Size
-    nearby: tuple[Size, ...]
+    nearby: tuple[Size, ...] = ()
     bytes_read: Callable[..., int] = lambda *inputs: sum(tensor.nbytes for tensor in inputs)
     # Gives the values to check against, where a shortcut of the peer's changes them.
     exact: Callable[..., Any] | None = None
+    flops: Callable[..., int] | None = None  # of the inputs; if given, speeds are in TFLOP/s
+    peers: tuple[str, ...] = ("eager", "compiled")  # the ways in which `peer` is timed
+    rivals: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # timed as they are
+    # The error allowed, as a part of the largest result, where the algorithm itself rounds.
+    tolerance: float = 0.0
+    small: Size | None = None  # at which the tests check it, if cutting `size` down will not do
+    needs_gpu: bool = False  # even to be checked
 
 
 @cache

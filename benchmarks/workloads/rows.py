@@ -14,6 +14,11 @@ def one(draw: Draw) -> tuple[Tensor]:
     return (draw.normal(),)
 
 
+def sixty_fourths(draw: Draw) -> tuple[Tensor]:
+    """These add up exactly in any order, so even one that is left out shows."""
+    return (draw.normal().mul_(64).round_().div_(64),)
+
+
 def with_weight_and_bias(draw: Draw) -> tuple[Tensor, ...]:
     return draw.normal(), draw.normal(draw.shape[1]), draw.normal(draw.shape[1])
 
@@ -43,6 +48,29 @@ def quantize(x: Tensor) -> tuple[Tensor, Tensor]:
     return codes, scale[..., None]
 
 
+def peer_route(x: Tensor) -> tuple[Tensor, Tensor]:
+    weight, expert = x.softmax(-1).topk(8)
+    return weight / weight.sum(-1, keepdim=True), expert.int()
+
+
+def exact_route(x: Tensor) -> tuple[Tensor, Tensor]:
+    """torch's topk breaks ties as it likes, and its softmax rounds some unequal logits to one."""
+    logits, expert = x.sort(dim=-1, descending=True, stable=True)
+    return logits[:, :8].softmax(-1), expert[:, :8].int()
+
+
+def cumsum(name: str, target: int, size: Size, *nearby: Size) -> Workload:
+    return Workload(
+        name,
+        peer=lambda x: x.cumsum(-1),
+        ours=lambda x: ops.cumsum(x),
+        inputs=sixty_fourths,
+        target=target,
+        size=size,
+        nearby=nearby,
+    )
+
+
 def softmax(name: str, target: int, size: Size, *nearby: Size) -> Workload:
     return Workload(
         name,
@@ -60,8 +88,7 @@ WORKLOADS = (
         "sum_all",
         peer=torch.sum,
         ours=lambda x: ops.sum(x, axis=None),
-        # Sixty-fourths add up exactly in any order, so even one that is left out shows.
-        inputs=lambda draw: (draw.normal().mul_(64).round_().div_(64),),
+        inputs=sixty_fourths,
         target=103,
         size=Size((2**28,), f32),
         nearby=(Size((2**28 - 3,), f32), Size((400_000_000,), bf16)),
@@ -111,6 +138,14 @@ WORKLOADS = (
         size=Size((256, 256, 56, 56), f16),
         nearby=(Size((256, 256, 55, 55), f16), Size((200, 96, 112, 112), bf16)),
     ),
+    cumsum(
+        "cumsum_rows",
+        95,
+        Size((16384, 8192), f32),
+        Size((16384, 8191), f32),
+        Size((40000, 6144), bf16),
+    ),
+    cumsum("cumsum_flat", 80, Size((2**27,), f32), Size((10**8 + 7,), f32)),
     softmax(
         "softmax_64",
         98,
@@ -189,5 +224,16 @@ WORKLOADS = (
         target=99,
         size=Size((32768, 56, 128), bf16),
         nearby=(Size((50000, 40, 128), f16), Size((32768, 224, 32), bf16)),
+    ),
+    Workload(
+        "moe_route",
+        peer=peer_route,
+        ours=lambda x: ops.moe_route(x, top_k=8),
+        inputs=one,
+        exact=exact_route,
+        target=50,
+        size=Size((2**19, 128), f32),
+        nearby=(Size((2**18, 256), f32), Size((400_000, 160), f32)),
+        small=Size((13, 20), f32),
     ),
 )
