@@ -33,6 +33,21 @@ def reduction():
         add("norm", partial(torch.norm, p=p, dim=-1), ROWS.clip(-1.5) + 1.5, p=p)
 
 
+def scans_and_ranks():
+    for name in "cumsum", "cumprod", "cummax", "cummin":
+        add(name, partial(getattr(torch, name), dim=-1), ROWS)
+    add("cumsum", lambda x: x.cumsum(0), ints(2**40, 9, 3), axis=0)
+    add("cumsum", lambda x: x.flatten().cumsum(0).view(x.shape), ints(99, 3, 9), axis=None)
+    tied = np.where(floats(3, 40) > 1.8, np.nan, floats(3, 40).round())
+    add("cummax", lambda x: x.cummax(1), tied)
+    add("cummin", lambda x: x.cummin(0), tied, axis=0)
+    add("topk", lambda x: x.topk(5), ROWS, k=5)
+    add("topk", lambda x: x.topk(6, 1, largest=False), IMAGES, k=6, largest=False, axis=1)
+    for dtype in np.int8, np.uint8:  # in full, as torch may choose any of a tie
+        x = np.arange(0, 2560, 10).astype(dtype)[:128]
+        add("topk", lambda x: x.sort(), x, k=128, largest=False)
+
+
 def softmax():
     for name in "softmax", "log_softmax", "softmin":
         add(name, partial(getattr(F, name), dim=-1), ROWS)
@@ -43,6 +58,14 @@ def softmax():
         return (x * 0.5 + bias).masked_fill(~mask, -torch.inf).softmax(-1).nan_to_num()
 
     add("masked_softmax", masked, ROWS, floats(3, 40) > [[0], [9], [-1]], BIAS, scale=0.5)
+
+    def sparsemax(x):
+        ranked = x.sort(descending=True).values
+        excess = ranked.cumsum(-1) - 1
+        kept = (ranked * torch.arange(1, x.shape[-1] + 1) > excess).sum(-1, keepdim=True)
+        return (x - excess.gather(-1, kept - 1) / kept).relu()
+
+    add("sparsemax", sparsemax, ROWS / 3)
     loss = partial(F.cross_entropy, reduction="none")
     add("cross_entropy", loss, ROWS[0], np.array([39, -100, 0]))
     add("cross_entropy", loss, IMAGES, ints(6, 2, 5, 7), axis=1)
@@ -82,6 +105,31 @@ def fused():
     heads = ROWS, floats(2, 2, 40), WEIGHT, BIAS
     add("rms_norm_qk", lambda q, k, qw, kw: (rms(q, qw), rms(k, kw)), *heads)
     add("rms_norm_fp8", lambda x, w: by_magnitude(rms(x, w)), ROWS, WEIGHT, dtype=FP8)
+
+
+def moe():
+    def route(logits, bias=0, scoring="softmax", renormalize=True, scale=1):
+        score = logits.softmax(-1) if scoring == "softmax" else logits.sigmoid()
+        experts = (score + bias).topk(4).indices
+        weights = score.gather(-1, experts)
+        return scale * (F.normalize(weights, 1, -1) if renormalize else weights), experts.int()
+
+    for options in {}, {"renormalize": False}, {"scoring": "sigmoid", "scale": 2.5}:
+        add("moe_route", partial(route, **options), ROWS, top_k=4, **options)
+        add("moe_route", partial(route, **options), ROWS, BIAS / 10, top_k=4, **options)
+
+    def group(experts):
+        flat, blocks = experts.flatten(), (experts.numel() + 9 * 15) // 16
+        counts = flat.bincount(minlength=9)
+        padding = -counts % 16
+        order = flat.argsort(stable=True)
+        rows = (order.argsort() + (padding.cumsum(0) - padding)[flat]).view_as(experts)
+        tokens = torch.full([blocks * 16], -1).index_put([rows], torch.arange(len(rows))[:, None])
+        owners = torch.arange(9).repeat_interleave((counts + padding) // 16)
+        owners = F.pad(owners, (0, blocks - len(owners)), value=-1)
+        return rows.int(), tokens.int(), owners.int(), counts.int()
+
+    add("moe_group", group, ints(8, 150, 3), num_experts=9, block_rows=16)
 
     def combine(x, rows, weights):
         return torch.einsum("tkd,tk->td", x[rows], weights * (rows >= 0))
@@ -154,5 +202,5 @@ def quantization():
     add("rope_fp8", rope_fp8, token_table.Q, *token_table.TABLES, np.array(0.1, "f4"), dtype=FP8)
 
 
-for family in reduction, softmax, normalization, fused, quantization:
+for family in reduction, scans_and_ranks, softmax, normalization, fused, moe, quantization:
     family()

@@ -1,5 +1,8 @@
 """Every catalogue op gives what PyTorch gives, or what a composition of PyTorch ops does."""
 
+import re
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -38,7 +41,12 @@ def bits(tensor):
 def test_every_op_is_compared():
     calls = CALLS + movement_table.CALLS + token_table.CALLS + rows_table.CALLS
     compared = {call.name for call in calls} | TESTED_APART | TESTED_WITH_LISTS
-    assert compared == {path.stem for path in CATALOGUE.glob("*/*.yaml")}
+    names = {path.stem for path in CATALOGUE.glob("*/*.yaml")}
+    assert compared <= names
+    # The families that have kernels of their own are compared beside the tests of those.
+    texts = (path.read_text("utf-8") for path in Path(__file__).parents[1].glob("*/*.py"))
+    beside = "".join(text for text in texts if re.search("torch|np.fft", text))
+    assert {n for n in names - compared if not re.search(rf'(ops\.|"){n}\b', beside)} == set()
 
 
 @pytest.mark.parametrize("call", CALLS, ids=str)

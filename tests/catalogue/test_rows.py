@@ -80,6 +80,12 @@ def test_a_group_of_zeros_has_a_scale(power_of_two):
 def test_ties_and_nan_go_to_the_first():
     x = np.float32([[2, 4, 3, 4], [1, np.nan, 5, np.nan]])
     assert ops.argmax(x).tolist() == [1, 1]
+    assert ops.topk(np.full(8, np.nan, np.float32), 4)[1].tolist() == [0, 1, 2, 3]
+
+
+def test_more_than_there_are_is_refused():
+    with pytest.raises(ValueError, match="topk"):
+        ops.topk(np.zeros(3, np.float32), 4)
 
 
 @pytest.mark.parametrize("target", [-1, 40])
@@ -100,3 +106,27 @@ def test_the_last_row_past_two_to_the_31():
     y = ops.rms_norm(x)
     assert y[-1].eq(1).all()
     assert not y[:-1].any()
+
+
+@pytest.mark.gpu
+def test_a_scan_in_place_past_two_to_the_32():
+    if torch.cuda.mem_get_info()[0] < 20e9:
+        pytest.skip("needs 20 GB on the GPU")
+    x = torch.ones(29, 150_000_000, dtype=torch.int32, device="cuda")
+    ops.cumsum(x, out=x)
+    counting = torch.arange(1, x.shape[1] + 1, dtype=torch.int32, device="cuda")
+    assert all(row.equal(counting) for row in x)
+
+
+@pytest.mark.gpu
+def test_routing_and_grouping_never_wait_for_the_device():
+    def grouped():
+        return ops.moe_group(ops.moe_route(logits, top_k=2)[1], num_experts=8)
+
+    logits, graph = torch.zeros(300, 8, device="cuda"), torch.cuda.CUDAGraph()
+    grouped()
+    with torch.cuda.graph(graph):
+        *_, counts = grouped()
+    logits[:, 5] = 1
+    graph.replay()
+    assert counts.tolist() == [300, 0, 0, 0, 0, 300, 0, 0]
