@@ -69,8 +69,8 @@ class Barrier {
   u64 state;
 };
 
-// Every thread calls this between `init` and any use. With several blocks in a cluster they all
-// call it again before they return, since others may still arrive at their barriers.
+// Every thread calls this between `init` and any use. A block of a cluster must not return while
+// others may still arrive at its barriers.
 template <int Blocks = 1>
 KG_DEVICE void share_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");

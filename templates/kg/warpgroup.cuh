@@ -19,6 +19,8 @@ inline constexpr int threads = 128;
 // The shuffle tells the compiler that a warp agrees on it, so what follows uses uniform registers.
 KG_DEVICE int index() { return __shfl_sync(~0u, int(threadIdx.x / threads), 0); }
 
+KG_DEVICE int index_of_warp() { return __shfl_sync(~0u, int(threadIdx.x / 32 % 4), 0); }
+
 KG_DEVICE int thread() { return threadIdx.x % threads; }
 
 // True in one lane of a whole warp, and always the same one.
