@@ -1,4 +1,4 @@
-"""Scans, `topk`, `dot` and `attend` on bounds. Each carries `failed`, as `Movement` does."""
+"""Scans, `topk` and the algorithms, on bounds. Each carries `failed`, as `Movement` does."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +8,8 @@ import numpy as np
 
 from kgen.dtypes import DTYPES
 from kgen.ir.program import Node
-from kgen.verify import accumulate, attention, numbers, products, ranking
-from kgen.verify.bounds import Bounds
+from kgen.verify import accumulate, attention, numbers, products, ranking, spectra
+from kgen.verify.bounds import Bounds, exactly
 from kgen.verify.call import Call, Shape
 from kgen.verify.numbers import Array
 
@@ -93,6 +93,29 @@ class Along:
         if failed[1].any():
             fails = fails | (contract(found.must_count, failed[1]) > 0)
         return attention.weighted_mean(found, v, self._weight_types(node), contract, dtype), fails
+
+    def part(self, node: Node, args: Sequence[Bounds], failed: Sequence[Array]) -> Result:
+        call, whole, number, dtype = (
+            self.call,
+            node.detail.whole,
+            node.detail.number,
+            self._dtype(node),
+        )
+        if whole.op == "load":
+            tensor = next(tensor for tensor in call.tensors if tensor.name == whole.detail)
+            array = call.to_space(tensor, call.arrays[tensor.name])
+            return exactly(numbers.as_parts(array)[..., number]), np.asarray(False)
+        rows = Rows(call, whole.detail.axes, *failed, *(a for arg in args for a in arg.arrays))
+        terms, fails = [arg.map(rows.of) for arg in args], rows.of(failed[0] | failed[-1])
+        if whole.op == "transform":
+            into = whole.detail.into
+            disc = spectra.transform(whole.detail.kind, terms, call.sizes[into], dtype)
+            result = spectra.part_of(disc, number, dtype)
+            return result.map(lambda part: onto(call, into, part)), fails.any(-1)
+        result = spectra.part_of(spectra.product(terms, dtype, whole.op == "scan"), number, dtype)
+        if whole.op == "scan":
+            return result.map(rows.back), rows.back(np.logical_or.accumulate(fails, -1))
+        return result, fails.any(-1)
 
     def _weight_types(self, attend: Node) -> list[str]:
         """If v is narrow, its weights may take the 16-bit type of any operand of the products."""

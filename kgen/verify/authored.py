@@ -53,8 +53,8 @@ def as_result(value: Any, name: str, shape: tuple[int, ...], code: Text) -> Arra
         array = np.asarray(value)
     except ValueError:
         array = np.asarray(None)
-    if array.dtype.kind not in "biuf" and not array.dtype.name.startswith(("bfloat", "float8")):
-        cause = f"the reference gives '{name}' a value that is not an array of real numbers"
+    if array.dtype.kind not in "biufc" and not array.dtype.name.startswith(("bfloat", "float8")):
+        cause = f"the reference gives '{name}' a value that is not an array of numbers"
         raise SpecError(code.where, cause, "assign it a NumPy array")
     try:
         return np.broadcast_to(numbers.widened(array), shape)

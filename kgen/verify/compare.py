@@ -33,7 +33,7 @@ def against_formula(
     """What is wrong, if anything is."""
     for tensor in call.written:
         permitted = formula[tensor.name].permitted
-        got = results[tensor.name]
+        got = numbers.as_parts(results[tensor.name])
         if not (good := accepts(permitted, got)).all():
             return _describe(call, tensor, got, good, permitted, source)
         rivals = formula[tensor.name].rivals
@@ -64,7 +64,8 @@ def against_opinion(
     for tensor in call.written:
         if tensor.name not in opinion:
             continue
-        got, wanted, dtype = results[tensor.name], opinion[tensor.name], call.dtype(tensor)
+        got, wanted = (numbers.as_parts(found[tensor.name]) for found in (results, opinion))
+        dtype = numbers.part_type(call.dtype(tensor))
         good, permitted = _agrees(got, wanted, formula[tensor.name], dtype)
         if not good.all():
             unrounded = evaluate(call, casts_may_not_round=True)[tensor.name]
@@ -100,7 +101,10 @@ def _describe(
     if there.nan_bits or (got.dtype == bool and numbers.bits_of(got)[index] > 1):
         shown += f" (bits {int(numbers.bits_of(got)[index]):#x})"
     wrong = np.count_nonzero(~np.broadcast_to(good, got.shape))
-    element = f"{tensor.name}[{', '.join(map(str, index))}]"
+    part = ""
+    if numbers.is_complex(call.dtype(tensor)):
+        index, part = index[:-1], (".real", ".imag")[index[-1]]
+    element = f"{tensor.name}[{', '.join(map(str, index))}]{part}"
     if tensor.is_list:
         element += " (with its pieces joined)"
     lines = [

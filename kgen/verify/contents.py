@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from kgen import hostexpr
+from kgen.dtypes import DTYPES
 from kgen.errors import SpecError
 from kgen.ir.program import ALGORITHMS
 from kgen.spec.model import Tensor
-from kgen.verify import authored, draw, indices, numbers, traits, values
+from kgen.verify import authored, draw, indices, traits, values
 from kgen.verify.call import Call
 from kgen.verify.case import Case
 from kgen.verify.layouts import Placement
@@ -58,7 +59,7 @@ def _limits(call: Call, tensor: Tensor, sources: Mapping[str, str]) -> values.Ra
     if name in call.spec.test.ranges:
         sizes = {hostexpr.size_key(axis): size for axis, size in call.sizes.items()}
         return draw.range_of(call.spec, call.form, name, {**call.parameters, **sizes})
-    if name in sources and dtype != "bool" and not numbers.is_float(dtype):
+    if name in sources and DTYPES[dtype].kind == "int":
         return 0, call.sizes[sources[name]]
     return values.default_range(dtype)
 

@@ -1,7 +1,8 @@
 """Evaluates a call with NumPy in f64, keeping bounds on what f32 or f64 arithmetic may lose."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from kgen.errors import SpecError
 from kgen.ir.program import Code, Program
 from kgen.spec.model import Spec, Tensor
-from kgen.verify import authored, bounds, numbers
+from kgen.verify import authored, bounds, numbers, parts
 from kgen.verify.bounds import Bounds, exactly, union
 from kgen.verify.call import Call
 from kgen.verify.movement import Rivals
@@ -20,6 +21,8 @@ from kgen.verify.traits import moves
 
 @dataclass(frozen=True)
 class Expected:
+    """Of a complex tensor, as `numbers.as_parts` has it."""
+
     unnarrowed: Bounds
     permitted: Bounds  # in the tensor's own dtype
     rivals: Rivals | None = None  # if it must also be one of these
@@ -81,9 +84,16 @@ def reference_results(call: Call, arguments: Mapping[str, Any]) -> dict[str, Arr
         for t in call.written
     }
     found = authored.run_reference(call.spec.reference, arguments, shapes)
-    return {
-        t.name: call.join(t, found[t.name]) if t.is_list else found[t.name] for t in call.written
-    }
+    results = {}
+    for tensor in call.written:
+        array = call.join(tensor, found[tensor.name]) if tensor.is_list else found[tensor.name]
+        if array.dtype.kind == "c" and not numbers.is_complex(call.dtype(tensor)):
+            cause = f"the reference gives '{tensor.name}' complex numbers, but it is real"
+            raise SpecError(call.spec.reference.where, cause, "take .real, or np.abs")
+        results[tensor.name] = (
+            array.astype(complex) if numbers.is_complex(call.dtype(tensor)) else array
+        )
+    return results
 
 
 def evaluate(call: Call, casts_may_not_round: bool = False) -> Mapping[str, Expected]:
@@ -104,14 +114,17 @@ def predict(call: Call, casts_may_not_round: bool = False) -> Prediction:
 
 def _from_reference(call: Call) -> dict[str, Expected]:
     arguments = reference_arguments(call)
-    for name, value in arguments.items():
-        if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-            arguments[name] = exactly(value)
-    found = authored.estimate(lambda changed: reference_results(call, changed), arguments)
-    return {
-        t.name: Expected(found[t.name], bounds.store(found[t.name], call.dtype(t)))
-        for t in call.written
-    }
+    arrays = {name: a for name, a in arguments.items() if isinstance(a, np.ndarray)}
+    inexact = {n: exactly(numbers.as_parts(a)) for n, a in arrays.items() if a.dtype.kind in "fc"}
+
+    def reference(changed: Mapping[str, Any]) -> dict[str, Array]:
+        whole = {n: numbers.from_parts(changed[n]) for n in inexact if arrays[n].dtype.kind == "c"}
+        results = reference_results(call, {**changed, **whole})
+        return {name: numbers.as_parts(array) for name, array in results.items()}
+
+    found = authored.estimate(reference, arguments | inexact)
+    dtypes = {tensor.name: numbers.part_type(call.dtype(tensor)) for tensor in call.written}
+    return {name: Expected(found[name], bounds.store(found[name], dtypes[name])) for name in dtypes}
 
 
 def _where_they_agree(reference: Expected, formula: Expected) -> Expected:
@@ -122,27 +135,42 @@ def _where_they_agree(reference: Expected, formula: Expected) -> Expected:
 
 
 def _from_formula(call: Call, casts_may_not_round: bool) -> Prediction:
+    call = parts.in_parts(call)
     program, results = call.form.program, {}
     evaluation = Evaluation(call, casts_may_not_round)
     evaluation.run(program.needed_by(program.stores.values()))
-    movement, must_raise = evaluation.movement, False
+    must_raise = False
     for tensor in call.written:
-        index, dtype = program.stores[tensor.name], call.dtype(tensor)
-        wide, permitted = evaluation.unnarrowed(index), evaluation.values[index]
-        if not numbers.is_narrow(dtype):  # whose conversion has had its ulp
-            permitted = replace(bounds.store(wide, dtype), nan_bits=permitted.nan_bits)
-        rivals = movement.rivals.get(program.nodes[index])
-        if rivals and not numbers.is_narrow(dtype):
+        if numbers.is_complex(call.dtype(tensor)):
+            indices = [program.stores[parts.key(tensor.name, number)] for number in (0, 1)]
+            both = [_expected(evaluation, tensor, index) for index in indices]
+            results[tensor.name] = Expected(
+                _stacked([part.unnarrowed for part in both]),
+                _stacked([part.permitted for part in both]),
+            )
+        else:
+            indices = [program.stores[tensor.name]]
+            results[tensor.name] = _expected(evaluation, tensor, indices[0])
+        for index in indices:
+            failed = evaluation.failed[index]
+            if program.nodes[index].op != "put":  # which may have writers in an empty tensor
+                failed = call.from_space(tensor, failed)
+            must_raise |= bool(failed.any())
+    return Prediction(results, evaluation.movement.errors, must_raise, evaluation.movement.repeats)
+
+
+def _expected(evaluation: Evaluation, tensor: Tensor, index: int) -> Expected:
+    dtype = numbers.part_type(evaluation.call.dtype(tensor))
+    wide, permitted = evaluation.unnarrowed(index), evaluation.values[index]
+    rivals = evaluation.movement.rivals.get(evaluation.nodes[index])
+    if not numbers.is_narrow(dtype):  # whose conversion has had its ulp
+        permitted = replace(bounds.store(wide, dtype), nan_bits=permitted.nan_bits)
+        if rivals:
             stored = replace(bounds.store(rivals.values, dtype), nan_bits=rivals.values.nan_bits)
             rivals = replace(rivals, values=stored)
-        whole = (_whole(call, tensor, value) for value in (wide, permitted))
-        results[tensor.name] = Expected(next(whole), next(whole), rivals, evaluation.ranks(index))
-        failed = evaluation.failed[index]
-        if program.nodes[index].op != "put":  # which may have writers though the tensor is empty
-            failed = call.from_space(tensor, failed)
-        must_raise |= bool(failed.any())
-    return Prediction(results, movement.errors, must_raise, movement.repeats)
+    whole = partial(evaluation.call.from_space, tensor)
+    return Expected(wide.map(whole), permitted.map(whole), rivals, evaluation.ranks(index))
 
 
-def _whole(call: Call, tensor: Tensor, value: Bounds) -> Bounds:
-    return Bounds(*(call.from_space(tensor, part) for part in value.arrays))
+def _stacked(both: Sequence[Bounds]) -> Bounds:
+    return Bounds(*(np.stack(pair, -1) for pair in zip(*(b.arrays for b in both), strict=True)))

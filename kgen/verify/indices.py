@@ -19,7 +19,9 @@ def wild_sources(call: Call) -> list[tuple[str, str]]:
     """Each with its axis. A scalar that gives a size would only make the call huge."""
     sizing = {name for _, text in call.form.sizes.steps for name in hostexpr.free_names(text)}
     scalars = {p.name for p in call.spec.scalars if p.type == "int"} - sizing
-    names = scalars | {t.name for t in call.tensors if call.dtype(t) != "bool"}
+    names = scalars | {
+        t.name for t in call.tensors if DTYPES[call.dtype(t)].kind in ("int", "float")
+    }
     return [source for source in index_sources(call.form.program).items() if source[0] in names]
 
 

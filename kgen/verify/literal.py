@@ -21,7 +21,9 @@ def _elements(value: object) -> list[Any]:
 
 
 def _holds(dtype: str, value: object) -> bool:
-    if numbers.is_float(dtype):
+    if any(isinstance(x, complex) for x in _elements(value)):
+        return numbers.is_complex(dtype)
+    if numbers.is_float(numbers.part_type(dtype)):
         return True
     low, high = DTYPES[dtype].bounds
     return all(low <= x <= high and x == int(x) for x in _elements(value))
@@ -55,7 +57,8 @@ def dtypes_of(spec: Spec, case: LiteralCase) -> dict[str, str]:
 
 
 def _widened(value: object, dtype: str) -> Array:
-    return np.array(value, np.float64 if numbers.is_float(dtype) else numbers.numpy_type(dtype))
+    wide = {"float": np.float64, "complex": np.complex128}.get(DTYPES[dtype].kind)
+    return np.array(value, wide or numbers.numpy_type(dtype))
 
 
 def arrays_of(spec: Spec, case: LiteralCase, dtypes: Mapping[str, str]) -> dict[str, Array]:

@@ -117,7 +117,7 @@ class Evaluation:
             result = move(node, args, failed, self._dtype(node))
         elif node.op == "reduce":
             result = movement.reduce(node, args[0], failed[0], self._dtype(node))
-        elif node.op in ("scan", "topk", "dot", "attend"):
+        elif node.op in ("scan", "topk", "dot", "attend", "part"):
             result = getattr(self._along, node.op)(node, args, failed)
         else:
             result = self._pointwise(node), reduce(np.logical_or, failed, NEVER)

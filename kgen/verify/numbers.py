@@ -24,6 +24,23 @@ def is_float(dtype: str) -> bool:
     return DTYPES[dtype].kind == "float"
 
 
+def is_complex(dtype: str) -> bool:
+    return DTYPES[dtype].kind == "complex"
+
+
+def part_type(dtype: str) -> str:
+    return {"c64": "f32", "c128": "f64"}.get(dtype, dtype)
+
+
+def as_parts(array: Array) -> Array:
+    """A complex array as a real one with a last dimension of 2. Any other stays as it is."""
+    return np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array
+
+
+def from_parts(parts: Array) -> Array:
+    return np.ascontiguousarray(parts).view(f"c{2 * parts.dtype.itemsize}")[..., 0]
+
+
 def is_narrow(dtype: str) -> bool:
     return is_float(dtype) and DTYPES[dtype].size <= 2
 
@@ -35,11 +52,13 @@ def float_info(dtype: str) -> Any:
 
 
 def bits_of(array: Array) -> Array:
-    return array.view(f"u{array.dtype.itemsize}")
+    return array.view(f"u{array.dtype.itemsize}" if array.dtype.itemsize <= 8 else "V16")
 
 
 def widened(array: Array) -> Array:
-    """A copy: floats as f64, integers and bools as they are."""
+    """A copy: floats as f64, complex numbers as c128, integers and bools as they are."""
+    if array.dtype.kind == "c":
+        return np.array(array, np.complex128)
     return np.array(array, array.dtype if array.dtype.kind in "biu" else np.float64)
 
 
@@ -75,6 +94,8 @@ def converted(values: Array, dtype: str) -> Array:
 
 
 def stored(values: Array, dtype: str) -> Array:
+    if is_complex(dtype):
+        return np.asarray(values).astype(numpy_type(dtype))
     return converted(widened(np.asarray(values)), dtype).astype(numpy_type(dtype))
 
 

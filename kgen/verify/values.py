@@ -16,11 +16,13 @@ _TIES = 1 / 8  # of the elements are multiples of a half, so that some are equal
 
 
 def default_range(dtype: str) -> Range:
-    return (-4, 4) if numbers.is_float(dtype) else (-100, 100)
+    return (-4, 4) if numbers.is_float(numbers.part_type(dtype)) else (-100, 100)
 
 
 def ordinary(rng: np.random.Generator, dtype: str, shape: Shape, limits: Range) -> Array:
     """A range that reaches past the dtype's is clipped to it."""
+    if numbers.is_complex(dtype):
+        return numbers.from_parts(ordinary(rng, numbers.part_type(dtype), (*shape, 2), limits))
     low, high = limits
     if not numbers.is_float(dtype):
         least, greatest = DTYPES[dtype].bounds
@@ -94,6 +96,9 @@ def special_values(dtype: str) -> Array:
 
 def special(rng: np.random.Generator, dtype: str, shape: Shape, turn: int) -> Array:
     """Special values, ordinary ones and random bits. Those of two `turn`s meet in every pair."""
+    if numbers.is_complex(dtype):
+        parts = [special(rng, numbers.part_type(dtype), shape, turn + part) for part in (0, 1)]
+        return numbers.from_parts(np.stack(parts, -1))
     count, table = math.prod(shape), special_values(dtype)
     source = rng.integers(0, 3, count)
     drawn = np.where(
