@@ -102,7 +102,7 @@ _PLAN = "tile_m tile_n turns cluster_m cluster_n stages left_feed right_feed exi
 def _method(product: Product, has_right_scale: bool, is_gathered: bool) -> Method:
     gathered = (
         f"-1 if left.k.reach * element != 16 or k.inner * element % 16 != 0"
-        f" else {BY_ROWS} if left.k.flat and not left.k.picks else {BY_CHUNKS}"
+        f" else {BY_ROWS} if k.rank == 1 or k.inner % tile_k == 0 else {BY_CHUNKS}"
     )
     let = {
         "flops": "2 * dots * batch.count * m.count * n.count * k.count",

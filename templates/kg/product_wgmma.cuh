@@ -91,18 +91,19 @@ struct Block {
       }
     };
     if constexpr (Plan::is_gathered) {
-      const Gatherer<Plan, P> gatherer(product, tile);
+      Gatherer<Plan, P> gatherer(product, tile);
       const bool is_first_warp = warpgroup::index_of_warp() == 0;
       AsyncCopies copies;
       #pragma unroll 1
       for (Index at = tile.part.first; at < tile.part.end; at += depth, place.advance()) {
+        gatherer.aim(at);
         Stage& stage = shared().stages[place.stage];
         Barrier& full = shared().pipeline.acquire(place);
         if (is_first_warp && warpgroup::elect()) {
           full.arrive_expecting(sizeof stage.right);
           load_right(stage, full, at);
         }
-        gatherer.copy(copies, stage.left, at);
+        gatherer.copy(copies, stage.left);
         full.arrive_after(copies);
       }
     } else {

@@ -43,50 +43,58 @@ KG_DEVICE void load_boxes(const TensorMap& map, Operand& tile, int place, Barrie
 }
 
 // A left operand that no tensor map describes, such as a convolution's patches or gathered rows.
-// Eight threads of the warpgroup copy each row of a step.
+// Eight threads of the warpgroup copy each row of a step, a chunk each. Where a row's step is
+// contiguous, each of the eight finds the address of a different row, and tells the others.
 template <typename Plan, typename P>
 struct Gatherer {
   using Index = typename P::Index;
   using T = typename P::LeftElement;
-  static constexpr int chunk = 16 / sizeof(T), rows_at_once = warpgroup::threads / 8;
+  static constexpr int chunk = 16 / sizeof(T), team = 8, rows_at_once = warpgroup::threads / team;
   static constexpr int turns = Plan::tile_m / rows_at_once;
+  static constexpr bool shares = Plan::left == Feed::by_rows;
+  static constexpr int own_rows = shares ? (turns + team - 1) / team : turns;
 
   const P& product;
   Point<P::Space::template rank<batch>, Index> matrix;
-  Point<P::Space::template rank<m>, Index> rows[turns];
-  const T* starts[turns];
+  Point<P::Space::template rank<m>, Index> rows[own_rows];
+  const T* sources[turns];  // null for zeros
 
   KG_DEVICE Gatherer(const P& product, const Tile<Index>& tile)
       : product(product), matrix(product.template locate<batch>(tile.matrix)) {
     #pragma unroll
-    for (int turn = 0; turn < turns; ++turn) {
-      rows[turn] = product.template locate_within<m>(tile.row + row_of(turn));
-      if constexpr (Plan::left == Feed::by_rows) {
-        starts[turn] = address_of(turn, product.template locate<k>(0));
-      }
+    for (int own = 0; own < own_rows; ++own) {
+      const int turn = shares ? own * team + member() : own;
+      rows[own] = product.template locate_within<m>(tile.row + turn * rows_at_once + first_row());
     }
   }
 
-  static KG_DEVICE int row_of(int turn) { return turn * rows_at_once + warpgroup::thread() / 8; }
+  static KG_DEVICE int first_row() { return warpgroup::thread() / team; }
+  static KG_DEVICE int member() { return threadIdx.x % team; }
 
-  template <typename Depth>
-  KG_DEVICE const T* address_of(int turn, const Depth& depth) const {
-    return product.left.at(matrix, rows[turn], depth).address();
+  // Finds this thread's chunks of the step that starts at `first`.
+  KG_DEVICE void aim(Index first) {
+    const Index own_depth = first + member() * chunk;
+    const auto depth = product.template locate_within<k, chunk>(shares ? first : own_depth);
+    const T* found[own_rows];
+    #pragma unroll
+    for (int own = 0; own < own_rows; ++own) {
+      found[own] = product.left.at(matrix, rows[own], depth).address();
+    }
+    #pragma unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      u64 source = reinterpret_cast<u64>(found[shares ? turn / team : turn]);
+      if constexpr (shares) source = __shfl_sync(~0u, source, turn % team, team);
+      const bool exists = source && own_depth < product.template count<k>();
+      sources[turn] = exists ? reinterpret_cast<const T*>(source + shares * 16 * member()) : nullptr;
+    }
   }
 
   template <typename Operand>
-  KG_DEVICE void copy(AsyncCopies& copies, Operand& tile, Index first) const {
-    const int column = threadIdx.x % 8 * chunk;
-    const Index depth = first + column;
-    const bool is_inside = depth < product.template count<k>();
-    const auto point = product.template locate_within<k, chunk>(depth);
-    T* const place = tile.at(row_of(0), column);
+  KG_DEVICE void copy(AsyncCopies& copies, Operand& tile) const {
+    T* const place = tile.at(first_row(), member() * chunk);
     #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
-      const T* source = Plan::left == Feed::by_rows ? starts[turn] : address_of(turn, point);
-      const bool exists = is_inside && source;
-      if constexpr (Plan::left == Feed::by_rows) source += depth;
-      copies.start(place + turn * rows_at_once * step_depth<T>, source, exists);
+      copies.start(place + turn * rows_at_once * step_depth<T>, sources[turn], sources[turn]);
     }
   }
 };

@@ -9,7 +9,7 @@ using product::batch, product::m, product::n, product::k, product::pieces;
 
 // How an operand reaches shared memory. The first two are boxes that the copy engine moves, with
 // k or with the other group contiguous. In the others, threads copy 16 bytes of k at a time, and
-// work out each row's address once, or else each copy's.
+// need an address for each row of a step, or else for each copy.
 enum class Feed { along_k, across_k, by_rows, by_chunks };
 
 // Where sums go: through the result port and shared memory to the copy engine; through the port

@@ -22,7 +22,7 @@ struct Outbox {
 template <typename Plan, typename Result>
 struct Outbox<Plan, Result, true> {
   template <typename T>
-  static T element_of(T*);
+  static __device__ T element_of(T*);
   using T = decltype(element_of(static_cast<Result*>(nullptr)->base()));
   static constexpr int columns = widest_dividing(Plan::tile_n, sizeof(T) > 1 ? 128 / sizeof(T) : 64);
 
