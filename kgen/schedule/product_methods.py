@@ -31,7 +31,15 @@ class Product:
 _RESULTS = "batch.count * m.count * n.count"
 _PARTS = ("parts", "part_depth")
 SCRATCH = f"parts * dots * {_RESULTS} * result.given[0].size if parts > 1 else 0"
-MERGE = Run("merge", "", f"ceil_divide({_RESULTS}, 128)", "128", integers=_PARTS, times="parts > 1")
+MERGE = Run(
+    "merge",
+    "{merge_vec}",
+    blocks=f"ceil_divide({_RESULTS}, 128 * merge_vec)",
+    threads="128",
+    integers=_PARTS,
+    times="parts > 1",
+    let={"merge_vec": f"4 if n.inner % 4 == 0 and {_RESULTS} >= 2**15 else 1"},
+)
 
 _COMMON = {
     "flops": f"2 * dots * {_RESULTS} * k.count",

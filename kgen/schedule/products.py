@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from kgen.dtypes import DTYPES
 from kgen.ir.program import Program
-from kgen.schedule import product_methods
+from kgen.schedule import hopper_products, product_methods
 from kgen.schedule.outline import Group, Outline, PortOutline, in_declared_order
 from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
@@ -120,12 +120,13 @@ def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
 
 def schedule_of(spec: Spec, stage: AlgorithmStage) -> MethodSchedule:
     product = stage.outline.notes["product"]
-    table = product_methods.table(product)
+    on_hopper = hopper_products.methods(product, stage.port("right_scale"))
+    table = (*on_hopper, *product_methods.table(product))
     kernels = dict.fromkeys(run.kernel for method in table for run in method.runs)
     return MethodSchedule(
         table_name="products",
         table=table,
-        skeletons=("product.cu.j2",),
+        skeletons=("product.cu.j2", *["product_wgmma.cu.j2"] * ("wgmma" in kernels)),
         headers=tuple(f"product_{kernel}.cuh" for kernel in kernels if kernel != "merge"),
         settings={
             "dots": product.dots,

@@ -211,24 +211,23 @@ struct Reads {
   KG_DEVICE auto operator[](int each) const { return reads[each].lanes(); }
 };
 
-// Each thread adds up the parts of one result.
-template <typename P>
+// Each thread adds up the parts of Vec results along n. Only a small product has parts.
+template <int Vec, typename P>
 KG_DEVICE void merge(const P& product) {
-  using Index = typename P::Index;
   using Sum = typename P::Sum;
-  const u64 number = u64(blockIdx.x) * blockDim.x + threadIdx.x;
-  const u64 line = number / product.template count<n>(), matrix = line / product.template count<m>();
-  if (matrix >= u64(product.template count<batch>())) return;
-  const Index row = line % product.template count<m>(), column = number % product.template count<n>();
-  Lanes<Sum, 1> sums[P::dots];
-  #pragma unroll
-  for (int dot = 0; dot < P::dots; ++dot) {
-    Sum sum = 0;
-    #pragma unroll 8
-    for (Index part = 0; part < product.parts.count; ++part) {
-      sum = plus(sum, *product.partial(part, dot, matrix, row, column));
+  const u32 rows = product.template count<m>(), columns = product.template count<n>();
+  const u32 number = (blockIdx.x * blockDim.x + threadIdx.x) * Vec, line = number / columns;
+  const u32 matrix = line / rows, row = line % rows, column = number % columns;
+  if (matrix >= product.template count<batch>()) return;
+  Lanes<Sum, Vec> sums[P::dots] = {};
+  #pragma unroll 4
+  for (int part = 0; part < product.parts.count; ++part) {
+    #pragma unroll
+    for (int dot = 0; dot < P::dots; ++dot) {
+      const auto partial = load<Vec>(product.partial(part, dot, matrix, row, column));
+      #pragma unroll
+      for (int lane = 0; lane < Vec; ++lane) sums[dot][lane] = plus(sums[dot][lane], partial[lane]);
     }
-    sums[dot][0] = sum;
   }
   product.template finish<n>(matrix, row, column, sums);
 }

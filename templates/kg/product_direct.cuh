@@ -48,7 +48,8 @@ KG_DEVICE void direct(const P& product) {
 
   constexpr int left_vec = Along == n ? 1 : Vec, right_vec = Along == m ? 1 : Vec;
   Lanes<Sum, lanes> sums[Rows * Columns][dots] = {};
-  for (Index first = part.first + member * k_vec; first < part.end; first += Items * Team * k_vec) {
+  for (Index start = part.first; start < part.end; start += Items * Team * k_vec) {
+    const Index first = start + member * k_vec;
     Reads<P, m, 0, Along == n ? k : Along, left_vec, Rows> left[Items];
     Reads<P, n, 0, Along == m ? k : Along, right_vec, Columns> right[Items];
     Reads<P, n, dots - 1, Along == m ? k : Along, right_vec, Columns> right_2[Items];
@@ -61,8 +62,7 @@ KG_DEVICE void direct(const P& product) {
     }
     #pragma unroll
     for (int item = 0; item < Items; ++item) {
-      // Zeros rather than a branch, behind which the compiler would put the loads too.
-      const bool is_inside = item == 0 || first + item * Team * k_vec < part.end;
+      const bool is_inside = Items * Team == 1 || first + item * Team * k_vec < part.end;
       Pack<typename P::LeftElement, left_vec> a[Rows];
       #pragma unroll
       for (int i = 0; i < Rows; ++i) a[i] = packed<typename P::LeftElement>(left[item][i], is_inside);

@@ -63,9 +63,11 @@ KG_DEVICE void in_registers(const P& product) {
     finish(operands[0]);
   }
   for (int turn = 0; steps.remain(); turn ^= 1) {
-    __syncthreads();
+    // Before the barrier, or the compiler would put the loads off until their values are needed.
+    // The last step is read twice, which is cheaper than a branch.
     steps.advance();
-    start();  // after the last step it reads that again, which is cheaper than a branch
+    start();
+    __syncthreads();
     const Operands& from = operands[turn];
     #pragma unroll
     for (int depth = 0; depth < Depth; ++depth) {

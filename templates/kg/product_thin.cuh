@@ -61,6 +61,7 @@ KG_DEVICE void thin(const P& product) {
       if constexpr (dots == 2) wide_2[item].load(product, matrix, wide_points, depth);
       narrow[item].load(product, matrix, few_points, depth);
     }
+    __syncwarp();  // or the compiler puts each load off until its value is needed
 
     #pragma unroll
     for (int item = 0; item < Items; ++item) {
