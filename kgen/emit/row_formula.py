@@ -2,16 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from kgen.emit.expressions import Expression, call
 from kgen.emit.formula import Block, Formula, Functor
 from kgen.emit.names import Names
 from kgen.emit.templating import render
-from kgen.schedule.passes import Accumulator, passes_of, waits_of
+from kgen.schedule.passes import Accumulator, is_along_ranks, passes_of, waits_of
+from kgen.schedule.reductions import ALONG_ROWS
 from kgen.schedule.stage import INDEX, Stage
 from kgen.spec.model import Spec
 
 _COMBINED = ("exponentials", "moments")
+
+
+class _Level(NamedTuple):
+    """The names of a `kg::Row` and of its elements' type: the row's own, or a top-k's ranks'."""
+
+    row: str
+    element: str
 
 
 def render_row_formula(
@@ -27,26 +36,33 @@ class _RowFunctor(Functor):
 
     def __init__(self, spec: Spec, stage: Stage, names: Names, types: Mapping[str, str]) -> None:
         super().__init__(spec, stage, names, types)
-        self._row, self._at = self.names.claim("row"), self.names.claim("at")
-        self._element = self.names.claim("Element")
-        self._head = f"[&]({self._element} {self._at})"
+        self._at = self.names.claim("at")
+        levels = [("row", "Element"), ("ranks", "Ranked")][: 1 + bool(stage.ranked)]
+        self._levels = [_Level(*map(self.names.claim, level)) for level in levels]
         self._passes = passes_of(stage)
         self._terms = {i: a.term for found in self._passes for a in found for i in a.results}
         self._sources: dict[str, str] = {}  # by operand: the parameter through which it is read
         self._targets: dict[str, str] = {}  # or written
+        self._holders: dict[int, str] = {}  # the object behind each scan, and each part of a top-k
         self._inverses: dict[tuple[int, str], str] = {}
         self._in_elements: set[int] = set()
         for index in stage.order:
             node = self.nodes[index]
             is_own = node.op in ("load", "read", "position") and not node.axes.isdisjoint(stage.row)
+            is_own = is_own or node.op in ("scan", "topk")
             if is_own or (node.op != "reduce" and self._in_elements.intersection(node.args)):
                 self._in_elements.add(index)
+        self._in_ranks = {
+            index
+            for index in self._in_elements
+            if stage.ranked and stage.row[0] in self.nodes[index].axes
+        }
 
     def _write_element(self, block: Block) -> None:
         stage, stores = self.stage, self.program.stores
         self._write_parameters(block)
         waits = waits_of(stage, self._terms)
-        order = self._needed(block, stores.values(), through_reductions=True)
+        order = self._needed(block, stores.values(), stops=())
         shared = [index for index in order if index not in self._in_elements]
         uses = self._uses(order, stores.values())
         for index in order:  # what a pass uses is worked out ahead of it
@@ -54,7 +70,9 @@ class _RowFunctor(Functor):
                 uses.update(self._operands(index))
 
         for number, accumulators in enumerate([[], *self._passes]):
-            if accumulators:
+            if accumulators and accumulators[0].kind == "greatest":
+                self._write_topk(block, accumulators[0])
+            elif accumulators:
                 self._write_pass(block, accumulators)
             self._write_values(block, [i for i in shared if waits[i] == number], uses, set())
         for name in (name for name in stage.written if name in stage.per_row):
@@ -66,7 +84,12 @@ class _RowFunctor(Functor):
                 value = inner.values[stores[name]].text
                 inner.lines.append(f"{self._targets[name]}[{self._at}] = {value};")
             tensors = self._over(block, roots, [self._targets[name] for name in written])
-            block.lines += _lambda(f"{self._row}.each({tensors}, {self._head}", inner.lines)
+            level = self._levels[-1]
+            block.lines += _lambda(f"{level.row}.each({tensors}, {self._head(level)}", inner.lines)
+
+    def _head(self, level: _Level, result: int | None = None) -> str:
+        head = f"[&]({level.element} {self._at})"
+        return head if result is None else f"{head} -> {self._type(result)}"
 
     def _write_parameters(self, block: Block) -> None:
         stage, loads, positions = self.stage, self._find("load"), self._find("position")
@@ -76,9 +99,9 @@ class _RowFunctor(Functor):
             block.template.append(f"typename {declared}")
             return declared
 
-        row = generic("", "Row")
-        block.parameters.append(f"{row}& {self._row}")
-        block.lines.append(f"using {self._element} = typename {row}::At;")
+        for level, noun in zip(self._levels, ("Row", "Ranks"), strict=False):
+            block.parameters.append(f"{(row := generic('', noun))}& {level.row}")
+            block.lines.append(f"using {level.element} = typename {row}::At;")
         for tensor in stage.tensors:
             name, is_whole = tensor.name, tensor.name in stage.per_row
             if name in stage.loaded:
@@ -102,12 +125,12 @@ class _RowFunctor(Functor):
         return (self._terms[index],) if index in self._terms else self.printer.operands(index)
 
     def _needed(
-        self, block: Block, roots: Iterable[int], through_reductions: bool = False
+        self, block: Block, roots: Iterable[int], stops: Sequence[str] = ALONG_ROWS
     ) -> list[int]:
         """What the block has yet to work out for these, arguments first."""
         needed = {root for root in roots if root not in block.values}
         for index in reversed(self.stage.order):
-            if index in needed and (through_reductions or index not in self._terms):
+            if index in needed and self.nodes[index].op not in stops:
                 needed.update(arg for arg in self._operands(index) if arg not in block.values)
         return [index for index in self.stage.order if index in needed]
 
@@ -118,9 +141,10 @@ class _RowFunctor(Functor):
         return uses
 
     def _over(self, block: Block, roots: Iterable[int], outputs: Sequence[str] = ()) -> str:
-        nodes = (self.nodes[index] for index in self._needed(block, roots))
-        inputs = [self._sources[node.detail] for node in nodes if node.op == "load"]
-        return f"kg::over({', '.join([*inputs, *outputs])})"
+        order = self._needed(block, roots, stops=("reduce", "topk"))
+        inputs = [self._sources[self.nodes[i].detail] for i in order if self.nodes[i].op == "load"]
+        scans = [self._holders[index] for index in order if self.nodes[index].op == "scan"]
+        return f"kg::over({', '.join([*inputs, *scans, *outputs])})"
 
     def _element_block(
         self, block: Block, roots: Sequence[int], stored: Sequence[str] = ()
@@ -129,25 +153,45 @@ class _RowFunctor(Functor):
         for index in order:
             if key := self._inverse_key(index):
                 self._write_inverse(block, key)
+            if self.nodes[index].op == "scan" and index not in self._holders:
+                self._write_scan(block, index)
         inner = Block(block.names.copy(), dict(block.values), results=dict(block.results))
         kept = {i for i in self._with_sources(roots) if self.program.names.get(i) in stored}
         self._write_values(inner, order, self._uses(order, roots), kept)
         return inner
 
+    def _term(self, block: Block, term: int) -> list[str]:
+        inner = self._element_block(block, [term])
+        return [*inner.lines, f"return {inner.values[term].text};"]
+
+    def _write_scan(self, block: Block, index: int) -> None:
+        kind, (term,) = self.nodes[index].detail.kind, self.nodes[index].args
+        level, lines = self._levels[is_along_ranks(self.stage, index)], self._term(block, term)
+        name = self._holders[index] = block.names.claim(f"cum{kind}")
+        opening = f"auto {name} = kg::cum{kind}_of({level.row}, {self._head(level, term)}"
+        block.lines += _lambda(opening, lines)
+
+    def _write_topk(self, block: Block, found: Accumulator) -> None:
+        (level, ranks), lines = self._levels, self._term(block, found.term)
+        name = block.names.claim("top")
+        self._holders |= dict.fromkeys(found.results, name)
+        arguments = [level.row, ranks.row, self._over(block, [found.term])]
+        opening = f"const auto {name} = kg::greatest_of({', '.join(arguments)}, "
+        block.lines += _lambda(opening + self._head(level, found.term), lines)
+        block.lines.append(f"if ({level.row}.is_paused()) return;")
+
     def _write_pass(self, block: Block, accumulators: Sequence[Accumulator]) -> None:
-        names = []
+        level, names = self._levels[accumulators[0].is_along_ranks], []
         for found in accumulators:
-            inner = self._element_block(block, [found.term])
-            inner.lines.append(f"return {inner.values[found.term].text};")
+            lines = self._term(block, found.term)
             noun = found.kind if found.kind in _COMBINED else f"running_{found.kind}"
             names.append(name := block.names.claim(noun))
-            term = f"{self._head} -> {self._type(found.term)}"
-            opening = f"auto {name} = kg::{found.kind}_of({self._row}, {term}"
-            block.lines += _lambda(opening, inner.lines)
+            term = self._head(level, found.term)
+            block.lines += _lambda(f"auto {name} = kg::{found.kind}_of({level.row}, {term}", lines)
         tensors = self._over(block, (found.term for found in accumulators))
-        block.lines.append(f"{self._row}.reduce({', '.join([tensors, *names])});")
+        block.lines.append(f"{level.row}.reduce({', '.join([tensors, *names])});")
         if self.stage.checks:  # which must not see the results of a part of the row
-            block.lines.append(f"if ({self._row}.is_paused()) return;")
+            block.lines.append(f"if ({level.row}.is_paused()) return;")
         for found, name in zip(accumulators, names, strict=True):
             for index in found.results:
                 member = self.nodes[index].detail.kind if found.kind in _COMBINED else "result"
@@ -172,11 +216,18 @@ class _RowFunctor(Functor):
 
     def _value(self, block: Block, index: int) -> Expression:
         node = self.nodes[index]
+        if node.op == "scan":
+            return Expression(f"{self._holders[index]}[{self._at}]")
+        if node.op == "topk":
+            member = "value" if node.detail.part == "values" else "id"
+            return Expression(f"{self._holders[index]}.{member}({self._at})")
         args = [block.values[arg] for arg in self.printer.operands(index)]
         if node.op in ("load", "position"):
             return Expression(f"{self._sources[node.detail]}[{self._at}]")
         if node.op == "read":
-            reader = self._sources[node.detail] + f"[{self._at}]" * (index in self._in_elements)
+            moves = index in self._in_elements and index not in self._in_ranks
+            moves = moves or node.detail in self.stage.ranked
+            reader = self._sources[node.detail] + f"[{self._at}]" * moves
             is_sure = args[0].text == "true"
             return call(f"{reader}.read", args[2:]) if is_sure else call(f"{reader}.read_if", args)
         if node.op == "check":

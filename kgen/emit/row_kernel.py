@@ -6,32 +6,38 @@ from typing import Any
 from kgen.emit.kernels import Kernels
 from kgen.emit.names import wrap
 from kgen.emit.templating import render
+from kgen.schedule.rows import ranked_places
 
 
 class RowKernel(Kernels):
     """Its `formula` is the functor's name alone, since the kernel supplies its arguments."""
 
-    own_names = f"{Kernels.own_names} checks errors row outer split partials"
+    own_names = f"{Kernels.own_names} checks errors row ranks rank_count outer split partials"
 
     def render(self, constants: Mapping[str, str]) -> list[str]:
         stage = self._stage
         by_name = dict(zip((t.name for t in stage.tensors), self._tensors, strict=True))
         all_strides = [*(tensor.strides for tensor in self._tensors), *self._positions]
-        parameters = [f"kg::RowStrides<OuterRank, Rank, Index> {name}" for name in all_strides]
-        arguments = ["row"]
-        for operand, t in zip(stage.tensors, self._tensors, strict=True):
+        levels = ["ranks" if flag else "row" for flag in ranked_places(stage)]
+        parameters = [
+            f"kg::RowStrides<OuterRank, {'Rank' if level == 'row' else 1}, Index> {name}"
+            for name, level in zip(all_strides, levels, strict=True)
+        ]
+        arguments = ["row", *["ranks"] * bool(stage.ranked)]
+        for operand, t, level in zip(stage.tensors, self._tensors, levels, strict=False):
             if axes := operand.view.indexed:
                 indexed = self._names.claim(f"{operand.name}_indexed")
                 parameters.append(f"kg::Strides<{len(axes)}, Index> {indexed}")
-                arguments.append(f"row.reader({t.name}, {t.strides}, {indexed})")
+                arguments.append(f"{level}.reader({t.name}, {t.strides}, {indexed})")
             elif operand.name in stage.per_row:
                 arguments += [f"kg::read({t.name} + row.offset({t.strides}))"] * t.loaded
                 arguments += [t.lanes] * t.written
             else:
                 for kind in ["input"] * t.loaded + ["output"] * t.written:
-                    arguments.append(f"kg::{kind}<{t.access}>(row, {t.name}, {t.strides})")
+                    arguments.append(f"kg::{kind}<{t.access}>({level}, {t.name}, {t.strides})")
         for axis, strides in zip(stage.positions, self._positions, strict=True):
-            arguments.append(f"row.{'positions' if axis in stage.row else 'offset'}({strides})")
+            level = "ranks" if stage.ranked and axis == stage.row[0] else "row"
+            arguments.append(f"{level}.{'positions' if axis in stage.row else 'offset'}({strides})")
 
         leading = [p for p in self._leading if p != "typename Formula"]
         types = [parameter.removeprefix("typename ") for parameter in leading]
@@ -39,7 +45,7 @@ class RowKernel(Kernels):
         given = f"({', '.join(self._values)})" if self._values else "{}"
         operands = self._operands() + ["kg::u32* errors"] * bool(stage.checks)
         operands.insert(len(self._tensors), "kg::Partials<Plan> partials")
-        anchors = [name for name in stage.written if name not in stage.per_row]  # as the host's
+        anchors = [name for name in stage.written if name not in stage.per_row + stage.ranked]
         context: dict[str, Any] = {
             "prefix": self._prefix,
             "leading": "".join(f"{parameter}, " for parameter in leading),
@@ -49,6 +55,8 @@ class RowKernel(Kernels):
             "construct": f"const {self._formula}<{', '.join([*types, 'Index'])}> formula{given};",
             "results": [by_name[name] for name in stage.written if name in stage.per_row],
             "arguments": arguments + ["checks"] * bool(stage.checks),
+            "ranks": bool(stage.ranked),
+            "chains": any("chained" in variant.name for variant in self._schedule.table),
             "checks": len(stage.checks),
         }
         macros = {"OPERANDS": ", ".join(operands)}

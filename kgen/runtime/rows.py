@@ -4,6 +4,9 @@ Its axes make two spaces, which are merged separately: the outer one tells rows 
 runs along a row. The facts are part of the manifest's format. After its tensors, the kernel takes
 the address of a split row's parts; and after its values and error address, a `kg::Shape` of each
 space, a `kg::Split`, a `kg::RowStrides` for each tensor and position, and the indexed strides.
+
+A stage that ranks has a third space, the first axis of its row. Its `kg::Shape` follows the
+`kg::Split`, and the operands in the setting `ranked` have their strides along it, not the row.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,6 +15,7 @@ from math import gcd, prod
 from typing import Any
 
 from kgen import hostexpr
+from kgen.dtypes import DTYPES
 from kgen.manifest import Manifest, Stage, dense_strides
 from kgen.runtime.backends.base import LaunchShape
 from kgen.runtime.dispatch import (
@@ -23,6 +27,7 @@ from kgen.runtime.dispatch import (
     value_code,
 )
 from kgen.runtime.facts import Operand, Space, is_indexed, merge_axes, position_strides
+from kgen.runtime.variables import resolve
 
 PARTIAL_BYTES = 40  # as `kg::partial_bytes`
 
@@ -56,10 +61,21 @@ def plan_rows(
     strides += position_strides(len(extents), position_dims)
     lead = stage.tensors.index(stage.lead)
     outer = _arrange(extents, strides, range(outer_rank), lead)
-    along = range(outer_rank, len(extents))
+    ranked = stage.settings.get("ranked", ())
+    along = range(outer_rank + bool(ranked), len(extents))
     row = _arrange(extents, strides, along, None if stage.settings["keeps_order"] else lead)
 
     facts = _facts(stage, outer, row, ordered, known)
+    steps, ranks = list(row.strides), list(extents[outer_rank : along.start])
+    if ranked:
+        is_wide = DTYPES[resolve(stage.settings["ranked_type"], dtypes)].size > 4
+        facts |= {"ranks": ranks[0], "ranked_bytes": 8 if is_wide else 4}
+        for place in ranked:
+            steps[place] = (strides[place][outer_rank],)
+            for own in facts["tensors"][place : place + 1]:
+                facts["tensors"][place] = replace(own, step=steps[place][0])
+            span = abs(steps[place][0]) * ranks[0] + _span(outer, place) + _indexed(ordered, place)
+            facts["reach"] = max(facts["reach"], span)
     variant, values = choose_variant(manifest.tables[stage.table], {**stage.settings, **facts})
     access, instantiation = instantiate(stage, dtypes, variant, values)
     bits = values["index_bits"]
@@ -67,18 +83,19 @@ def plan_rows(
         shape_words(outer.extents, outer.extents, bits),
         shape_words(row.extents, row.extents, bits),
         [values["row_blocks"], values["parts"], values["passes"]],
-        *([*a, *b] for a, b in zip(outer.strides, row.strides, strict=True)),
+        *[shape_words(ranks, ranks, bits) for _ in ranks],
+        *([*a, *b] for a, b in zip(outer.strides, steps, strict=True)),
         *(operands[name].indexed for name in stage.tensors if is_indexed(stage, name)),
     ]
     parameters = [
         *("Q" for _ in stage.tensors),
-        "Q" if values["is_split"] else "x",
+        "Q" if values["is_split"] or values.get("scratch") else "x",
         *(value_code(type_name, dtypes) for _, type_name in stage.values),
         *("Q" for _ in stage.checks[:1]),
         *(("i" if bits == 32 else "q") * len(group) for group in groups),
     ]
     writes_rows = not set(stage.written) <= set(stage.per_row)
-    blocks = values["blocks" if writes_rows else "row_blocks"]
+    blocks = values.get("last_blocks", values["blocks" if writes_rows else "row_blocks"])
     shape = LaunchShape(blocks, values["threads"], *packing_of(parameters))
     both = zip(outer.strides, row.strides, strict=True)
     space = Space(outer.extents + row.extents, tuple(a + b for a, b in both))
@@ -87,21 +104,28 @@ def plan_rows(
 
 
 def partial_bytes(launch: Launch) -> int:
-    """The room that a split row's parts take between launches; 0 for any other launch."""
+    """The room that a row's parts, chains or entries take; 0 for any other launch."""
     values = launch.values
-    if not (launch.stage.row and values["is_split"]):
+    if not launch.stage.row:
         return 0
-    return int(values["accumulators"] * values["parts"] * values["rows"] * PARTIAL_BYTES)
+    parts = values["is_split"] * values["accumulators"] * values["parts"] * values["rows"]
+    return int(values.get("scratch", parts * PARTIAL_BYTES))  # which format 1 does not bind
 
 
 def earlier_launches(last: Launch) -> list[Launch]:
-    """Those of a split row: one for each pass that reduces."""
+    """Those of a split row: one that clears any chains, and one for each pass that reduces."""
     values = last.values
-    place = 3 * (values["outer_rank"] + values["rank"] + 2) + 2  # of `kg::Split::pass`
-    shape = replace(last.shape, blocks=values["blocks"])
+    place = 3 * (values["outer_rank"] + values["rank"] + 2) + 1  # of `kg::Split::parts`
+
+    def launch(blocks: int, parts: int, number: int) -> Launch:
+        tail = (*last.tail[:place], parts, number, *last.tail[place + 2 :])
+        return replace(last, shape=replace(last.shape, blocks=blocks), tail=tail)
+
+    words = values.get("cleared_words", 0)
+    passes = range(values["passes"] * values["is_split"])
     return [
-        replace(last, shape=shape, tail=(*last.tail[:place], number, *last.tail[place + 1 :]))
-        for number in range(values["passes"])
+        *[launch(-(-words // values["threads"]), words, -1)] * bool(words),
+        *(launch(values["blocks"], values["parts"], number) for number in passes),
     ]
 
 
@@ -118,12 +142,24 @@ def _arrange(
     return merge_axes(Space(tuple(extents[dim] for dim in order), moved))
 
 
+def _span(space: Space, place: int) -> int:
+    steps = zip(space.extents, space.strides[place], strict=True)
+    return sum(max(extent - 1, 1) * abs(step) for extent, step in steps)
+
+
+def _indexed(operands: Sequence[Operand], place: int) -> int:
+    """How far the positions that the kernel works out can go; nowhere, for a position."""
+    return max([0, *(max([o.span, *map(abs, o.indexed)]) for o in operands[place : place + 1])])
+
+
 def _facts(
     stage: Stage, outer: Space, row: Space, operands: Sequence[Operand], known: Mapping[str, Any]
 ) -> dict[str, Any]:
-    written = [stage.tensors.index(name) for name in stage.written if name not in stage.per_row]
-    lead, anchor = map(stage.tensors.index, (stage.lead, stage.anchor))
-    moving = [n for n in stage.tensors if n not in stage.per_row and not is_indexed(stage, n)]
+    ranked = stage.settings.get("ranked", ())
+    along = (name for place, name in enumerate(stage.tensors) if place not in ranked)
+    moving = [name for name in along if name not in stage.per_row and not is_indexed(stage, name)]
+    written = [stage.tensors.index(name) for name in stage.written if name in moving]
+    lead, anchor = map(stage.tensors.index, (stage.lead, stage.lead if ranked else stage.anchor))
 
     def starts(place: int) -> list[int]:
         own = operands[place]
@@ -141,13 +177,8 @@ def _facts(
         )
         for place, name in enumerate(stage.tensors)
     ]
-    extents = outer.extents + row.extents
-    spans = [
-        sum(max(extent - 1, 1) * abs(step) for extent, step in zip(extents, a + b, strict=True))
-        for a, b in zip(outer.strides, row.strides, strict=True)
-    ]
-    for place, operand in enumerate(operands):
-        spans[place] += max([operand.span, *map(abs, operand.indexed)])
+    places = range(len(row.strides))
+    spans = [_span(outer, i) + _span(row, i) + _indexed(operands, i) for i in places]
     magnitudes = (hostexpr.evaluate(text, known) for text in stage.magnitudes)
     rows, length = prod(outer.extents), prod(row.extents)
     return {

@@ -3,11 +3,17 @@
 Each is a `kg::RowPlan`. Its numbers are powers of two, so that a new shape seldom needs a new one.
 """
 
-from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
+from kgen.dtypes import DTYPES
+from kgen.ir.types import I64
 from kgen.manifest import Variant
+from kgen.schedule import ranks
 from kgen.schedule.passes import passes_of
-from kgen.schedule.pointwise import INDEX_BITS, VEC, Schedule
+from kgen.schedule.reductions import ALONG_ROWS, keeps_order
+from kgen.schedule.row_plans import PARTS_BYTES, plan
+from kgen.schedule.schedule import Schedule, most_lanes
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
@@ -23,45 +29,12 @@ REASONS = {
     "split": "there are too few rows to fill the GPU, so blocks share each one",
     "streamed_peeled": "a row is too long for registers, and its ends are peeled off",
     "streamed": "a row is too long for registers, so each pass reads it, later ones from the cache",
+    "columns_chained": "blocks scan a tile of the columns each, and add the totals before theirs",
+    "chained_peeled": "there are too few rows, so blocks scan a tile each; a row's ends are peeled",
+    "chained": "there are too few rows, so blocks scan a tile each, and add the totals before it",
+    **ranks.REASONS,
 }
-SLOW = frozenset[str]()
-
-_ACROSS = "0 < abs(lead.outer_step) < abs(lead.step)"
-_PEELS = "lead.flat and anchor.flat and grain < vec and length >= 16 * vec and inner >= vec"
-_ALIGNS = "minimum(16, vec * t.size) == 0"
-_UNALIGNED = {"broadcast": "t.step == 0", "shifted": "t.step == 1", "gathered": "True"}
-_ACCESS = {
-    "aligned": {
-        "flat": f"t.flat and t.grain * t.size % {_ALIGNS}",
-        "aligned": f"t.step == 1 and t.grain * t.size % {_ALIGNS}",
-        **_UNALIGNED,
-    },
-    "peeled": {"flat": f"t.flat and t.lag * t.size % {_ALIGNS}", **_UNALIGNED},
-    "across": {"broadcast": "t.step == 0", "gathered": "True"},
-}
-_VEC = {"aligned": f"minimum({VEC}, grain)", "peeled": VEC, "across": "1"}
-_LIES = {"aligned": "True", "peeled": _PEELS, "across": _ACROSS}
-
-
-def _variant(name: str, keep: str, lie: str, guard: str, let: Mapping[str, str]) -> Variant:
-    """`let` binds lanes, warps and items, and may bind threads and parts."""
-    bound = {"vec": _VEC[lie], "slices": "length // vec", **let, "index_bits": INDEX_BITS}
-    bound.setdefault("threads", "32 * warps if warps > 1 else 128")
-    bound["row_blocks"] = "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)"
-    bound["is_split"] = str(keep == "split")
-    bound["parts"] = bound.pop("parts", "1")
-    bound["blocks"] = "row_blocks * " + ("cluster" if "cluster" in let else "parts")
-    plan = f"kg::Keep::{keep}, kg::Lie::{lie}, {{lanes}}, {{warps}}, {{vec}}, {{items}}"
-    plan += ", {cluster}" * ("cluster" in let)
-    return Variant(
-        name=name,
-        kernel="by_clusters" if "cluster" in let else "by_rows",
-        guard=" and ".join(test for test in (_LIES[lie], guard) if test != "True") or "True",
-        let=bound,
-        arguments=f"kg::RowPlan<{plan}>, kg::i{{index_bits}}, {{outer_rank}}, {{rank}}",
-        access=_ACCESS[lie],
-        is_listed=False,
-    )
+SLOW = frozenset({"sorted_in_workspace"})
 
 
 def _held(name: str, lie: str) -> Variant:
@@ -78,7 +51,7 @@ def _held(name: str, lie: str) -> Variant:
     }
     # With one pass there is nothing to keep, and a few threads do as well as many.
     fits = "used_warps <= (16 if reads > 1 else 4) and (slices <= 2048 or rows >= 32)"
-    return _variant(name, "held", lie, fits, let)
+    return plan(name, "held", lie, fits, let)
 
 
 def _clustered(name: str, lie: str) -> Variant:
@@ -90,14 +63,14 @@ def _clustered(name: str, lie: str) -> Variant:
         "cluster": "maximum(power_of_two(ceil_divide(slices, 32 * warps * items)), 2)",
         "threads": "32 * ceil_divide(slices, 32 * items * cluster)",
     }
-    return _variant(name, "held", lie, "cluster <= 8", let)
+    return plan(name, "held", lie, "cluster <= 8", let)
 
 
 def _streamed(name: str, lie: str) -> Variant:
     # Rows that are read again are taken few at a time, so that they stay in the cache.
     warps = "32 if slices > 8192 and (reads > 1 or rows < 512) else 16 if reads > 1 else 8"
     let = {"items": _STREAMED_ITEMS, "lanes": "32", "warps": f"block_warps or ({warps})"}
-    return _variant(name, "streamed", lie, "True", let)
+    return plan(name, "streamed", lie, "True", let)
 
 
 def _split(name: str, lie: str) -> Variant:
@@ -105,11 +78,13 @@ def _split(name: str, lie: str) -> Variant:
         "items": _STREAMED_ITEMS,
         "lanes": "32",
         "warps": "block_warps or 8",
+    }
+    launches = {
         "rounds": "ceil_divide(slices, 32 * warps * items)",
         "parts": "clamp(ceil_divide(4096, rows), 1, minimum(rounds, 4096 if reads == 1 else 1024))",
     }
     few = "(slices > 4096 and rows < 64 or slices > 32768 and rows < 1024)"
-    return _variant(name, "split", lie, f"passes > 0 and {few}", let)
+    return plan(name, "split", lie, f"passes > 0 and {few}", let, launches)
 
 
 _STREAMED_ITEMS = "fixed_items or minimum(clamp(32 // (vec * widest), 4, 16), 2 * most_items)"
@@ -122,7 +97,7 @@ _DOWN_COLUMNS = {
 }
 
 TABLE = (
-    _variant(
+    plan(
         "columns_held",
         "held",
         "across",
@@ -135,18 +110,18 @@ TABLE = (
             "threads": "32 * used_warps if warps > 1 else 128",
         },
     ),
-    _variant(
+    plan(
         "columns_split",
         "split",
         "across",
         "passes > 0 and parts > 1 and row_blocks < 1024",
+        _DOWN_COLUMNS,
         {
-            **_DOWN_COLUMNS,
             "rounds": "length // (lanes * warps * items)",
             "parts": "minimum(minimum(8192 // row_blocks, rounds // 4), 256 * lanes)",
         },
     ),
-    _variant("columns_streamed", "streamed", "across", "True", _DOWN_COLUMNS),
+    plan("columns_streamed", "streamed", "across", "True", _DOWN_COLUMNS),
     # Whatever can be peeled is, since it would otherwise take narrower slices.
     _held("held_peeled", "peeled"),
     _clustered("clustered_peeled", "peeled"),
@@ -159,28 +134,86 @@ TABLE = (
 )
 
 
+def _chained(name: str, lie: str, guard: str, let: dict[str, str]) -> Variant:
+    launches = {
+        "tiles": "ceil_divide(slices, lanes * warps * items)",
+        "parts": "clamp(ceil_divide(2048, row_blocks), 1, minimum(tiles, 16 * lanes))",
+        # As `kg::ticket_bytes` and `kg::Chain`.
+        "scratch": f"16 + {PARTS_BYTES} + 8 * scan_words * rows * (tiles + tiles // 4)",
+        "cleared_words": "scratch // 8",
+        "last_blocks": "row_blocks * tiles",
+    }
+    guard = f"may_split and 4 < tiles < 2**24 and {guard}"
+    let = {**let, "warps": "8"}
+    return plan(name, "chained", lie, guard, let, launches, "kg::Chained<PLAN, {passes}>")
+
+
+def _scanning(variant: Variant) -> Variant:
+    """A thread also holds a scan's values. What would be split is chained, and so read once."""
+    along = {"items": "minimum(8, 2 * most_items)", "lanes": "32"}
+    down = {"items": "minimum(16, 4 * most_items)", "lanes": _DOWN_COLUMNS["lanes"]}
+    variant = {
+        "columns_split": _chained(
+            "columns_chained", "across", "row_blocks < 1024 and length > 2048", down
+        ),
+        "split_peeled": _chained("chained_peeled", "peeled", "rows < 1024", along),
+        "split": _chained("chained", "aligned", "rows < 1024", along),
+    }.get(variant.name, variant)
+    let = {**variant.let, "items": f"minimum({variant.let['items']}, maximum(32 // vec, 1))"}
+    if variant.name.startswith("streamed"):
+        let["warps"] = "block_warps or (8 if rows >= 512 else 16)"
+    return replace(variant, let=let)
+
+
+SCANNING_TABLE = tuple(map(_scanning, TABLE))
+
+
+def ranked_places(stage: Stage) -> list[bool]:
+    """For each tensor and position, whether it moves along a top-k's ranks."""
+    positions = (bool(stage.ranked) and axis == stage.row[0] for axis in stage.positions)
+    return [*(tensor.name in stage.ranked for tensor in stage.tensors), *positions]
+
+
 def schedule_of(spec: Spec, stage: Stage) -> Schedule:
-    passes = passes_of(stage)
-    plain = [t.name for t in stage.tensors if not t.view.indexed and t.name not in stage.per_row]
+    program = stage.program
+    nodes = [program.nodes[index] for index in stage.order]
+    passes = [own for own in passes_of(stage) if not own[0].is_along_ranks]
+    others = (*stage.per_row, *stage.ranked)
+    plain = [t.name for t in stage.tensors if not t.view.indexed and t.name not in others]
     writes_rows = any(name in stage.written for name in plain)
+    scans = sum(node.op == "scan" for node in nodes)
     # Each element that a thread takes is a copy of the formula, and holds registers.
     copies = len(stage.order) * max(len(passes), 2) // 2  # a pass repeats what came before it
-    weight = max(copies // 128, sum(name in stage.loaded for name in plain) // 4)
+    weight = max(copies // 128, sum(name in stage.loaded for name in plain) // 4, 2 * scans - 1)
     terms = [accumulator.term for found in passes for accumulator in found]
-    reduced = [stage.program.nodes[i] for i in stage.program.needed_by(terms)] if terms else []
+    reduced = [program.nodes[i] for i in program.needed_by(terms)] if terms else []
     threads = spec.schedule.threads_per_block or 0
-    settings = {
+    settings: dict[str, Any] = {
         "block_warps": 1 << max(threads // 32, 1).bit_length() - 1 if threads else 0,
         "fixed_items": spec.schedule.items_per_thread or 0,
         "most_items": max(8 >> weight.bit_length(), 1),
-        "most_lanes": max(16 >> (weight // 4).bit_length(), 1),
+        "most_lanes": most_lanes(weight // 4),
         # The tensors that its reductions read, and a held row keeps in registers.
         "kept": sum(node.op == "load" and node.detail in plain for node in reduced),
         "passes": len(passes),
-        "reads": max(len(passes) + writes_rows, 1),
-        "keeps_order": int(any(a.kind.startswith("arg") for found in passes for a in found)),
+        "reads": max(len(passes) + writes_rows, 2 if scans else 1),
+        "keeps_order": int(any(keeps_order(node) for node in nodes if node.op in ALONG_ROWS)),
         "accumulators": sum(map(len, passes)),
     }
+    if scans or stage.ranked:
+        # A part of a row cannot be reduced before the scan has been through the earlier ones.
+        settings["may_split"] = int(all(node.op != "scan" for node in reduced))
+        if stage.ranked and all(node.op != "topk" for node in nodes):  # which another has made
+            settings["may_split"] = 0
+    if stage.ranked:
+        ranked = next((program.nodes[n.args[0]].type for n in nodes if n.op == "topk"), I64)
+        settings["ranked"] = tuple(i for i, flag in enumerate(ranked_places(stage)) if flag)
+        settings["ranked_type"] = (ranked.rule, *ranked.members)
+        return Schedule("ranks", ranks.TABLE, settings)
+    if scans:
+        kinds = (program.domain.options(node.type) for node in nodes if node.op == "scan")
+        settings["scan_words"] = sum(max(4, *(DTYPES[n].size for n in own)) // 4 for own in kinds)
+        return Schedule("scans", SCANNING_TABLE, settings)
     if settings["reads"] > 1 and passes:
         return Schedule("rows", TABLE, settings)
     return Schedule("rows_read_once", tuple(v for v in TABLE if v.kernel == "by_rows"), settings)

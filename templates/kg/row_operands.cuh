@@ -24,6 +24,7 @@ struct Share {
   // As far as the compiler can be told: it has the items up to `least`, and none from `most` on.
   int least = 0, most = Items;
   int skipped = 0;  // items that have been dealt with
+  bool opens = true, closes = true;  // whether it is in the row's first round, and in its last
 
   KG_DEVICE bool has(int item) const {
     return item < least || (item >= skipped && item < most && item * Gap < end - first);
@@ -55,15 +56,20 @@ struct Share {
     #pragma unroll
     for (int item = 0; item < Items; ++item) {
       if (!has(item)) continue;
-      const auto whole = slice(item);
-      #pragma unroll
-      for (int lane = 0; lane < Vec; ++lane) {
-        Element<Rank, Index> at{Kept + item, lane, whole.start + lane, whole.point};
-        at.point.column() += lane;
-        if (How == Cut::flat) at.point = shape.locate(at.position);
-        visit(at);
-      }
+      each_in(item, visit);
       tensors.flush(*this, item);
+    }
+  }
+
+  template <typename Visit>
+  KG_DEVICE void each_in(int item, Visit visit) const {
+    const auto whole = slice(item);
+    #pragma unroll
+    for (int lane = 0; lane < Vec; ++lane) {
+      Element<Rank, Index> at{Kept + item, lane, whole.start + lane, whole.point};
+      at.point.column() += lane;
+      if (How == Cut::flat) at.point = shape.locate(at.position);
+      visit(at);
     }
   }
 };
@@ -153,9 +159,14 @@ struct RowOutput {
   KG_DEVICE void hold() const {}
 };
 
-// The tensors that a pass uses.
+template <typename Tensor>
+inline constexpr bool is_scan = false;
+
+// The tensors that a pass uses, and its scans, each after what it is made of.
 template <typename... Tensors>
 struct Over {
+  static constexpr bool scans = false;
+
   template <typename Share>
   KG_DEVICE void fetch(const Share&) const {}
   template <typename Share>
@@ -165,6 +176,8 @@ struct Over {
 
 template <typename First, typename... Rest>
 struct Over<First, Rest...> {
+  static constexpr bool scans = is_scan<First> || Over<Rest...>::scans;
+
   First& first;
   Over<Rest...> rest;
 

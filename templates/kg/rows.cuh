@@ -14,7 +14,8 @@
 namespace kg {
 
 // A split row's launches. Blocks that are `row_blocks` apart take different parts of the same rows.
-// Launch `pass` merges the parts of earlier passes, makes its own, and goes no further.
+// Launch `pass` merges the parts of earlier passes, makes its own, and goes no further. A chained
+// row has a launch -1 as well, which clears `parts` words.
 template <typename Index>
 struct Split {
   Index row_blocks, parts, pass;
@@ -23,18 +24,31 @@ struct Split {
 // Where those parts lie between launches: room for each reduction, part and row.
 struct Nowhere {};
 template <typename Plan>
-using Partials = conditional_t<Plan::keep == Keep::split, u8*, Nowhere>;
+using Partials = conditional_t<Plan::has_scratch, u8*, Nowhere>;
 inline constexpr int partial_bytes = 40;
 
-template <typename Plan, int OuterRank, int Rank, typename RowIndex>
+// A tile waits for earlier ones, so blocks take them in the order in which they start.
+KG_DEVICE u32 take_ticket(u8* counter) {
+  __shared__ u32 ticket;
+  if (threadIdx.x == 0) ticket = atomicAdd(reinterpret_cast<u32*>(counter), 1u);
+  __syncthreads();
+  return ticket;
+}
+inline constexpr int ticket_bytes = 16;
+
+template <typename RowsPlan, int OuterRank, int Rank, typename RowIndex>
 struct Row {
+  using Plan = RowsPlan;
   using Index = RowIndex;
   using At = Element<Rank, Index>;
   using Steps = RowStrides<OuterRank, Rank, Index>;
   static constexpr int vec = Plan::vec, gap = Plan::lanes * vec;
-  static constexpr bool is_long = Plan::keep != Keep::held, is_split = Plan::keep == Keep::split;
+  static constexpr bool is_long = Plan::keep != Keep::held, is_split = Plan::is_split;
+  static constexpr bool is_chained = Plan::keep == Keep::chained;
   static constexpr bool is_peeled = Plan::lie == Lie::peeled;
   static_assert(!is_peeled || Plan::lanes >= 2 * vec, "a lane for each end element");
+  using Slices = Share<vec, Plan::items, gap, 0, Rank, Index, is_peeled ? Cut::flat : Cut::rows>;
+  using Ends = Share<1, 1, 1, Plan::items, Rank, Index>;
 
   const Shape<Rank, Index>& shape;
   Team<Plan> team;
@@ -45,20 +59,28 @@ struct Row {
   Index head = 0, tail, end;  // whole slices run from `head` to `tail`
   Index first;                // where this thread's first one starts
   int pass = 0;
+  Index last_part = 0;  // the one that takes the elements after `tail`
 
   // Slices start where `lead` is aligned. A team past the last row gets an empty copy of that.
-  template <typename Lead>
+  template <typename Lead, typename LeadSteps>
   KG_DEVICE Row(const Shape<OuterRank, Index>& outer, const Shape<Rank, Index>& own,
                 const Split<Index>& launch, Partials<Plan> parts, const Lead* lead,
-                const Steps& lead_strides)
+                const LeadSteps& lead_strides)
       : shape(own), team(own.count), split(launch), partials(parts), rows(outer.count) {
     Index block = blockIdx.x;
+    if constexpr (is_chained) {
+      if (split.pass == Plan::passes) {
+        block = take_ticket(partials);
+        last_part = gridDim.x / split.row_blocks - 1;
+      }
+      partials += ticket_bytes;
+    }
     if (is_split) part = block / split.row_blocks;
     number = team.row_in(block - part * split.row_blocks);
     point = outer.locate(lesser(number, rows - 1));
     tail = end = exists() ? shape.count : 0;
     if (is_peeled) {
-      head = lesser<Index>(-skew<vec>(lead + offset(lead_strides)) & (vec - 1), end);
+      head = lesser<Index>(-skew<vec>(lead + point.offset(lead_strides.outer)) & (vec - 1), end);
       tail = end - ((end - head) & (vec - 1));
     }
     first = head + team.warp() * Plan::items * gap + team.member() * vec;
@@ -105,13 +127,21 @@ struct Row {
     ++pass;
   }
 
-  // The last pass, which writes. It runs backwards, since caches hold what was read last.
+  // The last pass, which writes. Unless it scans it runs backwards, since caches hold what was
+  // read last.
   template <typename Tensors, typename Visit>
   KG_DEVICE void each(const Tensors& tensors, Visit visit) {
     if (is_paused()) return;
-    if constexpr (is_long) {
-      stream(tensors, true, [&](const Slices& share) { share.each(visit, tensors); });
+    if constexpr (is_chained) {
+      Slices tile = slices(part);
+      tile.opens = part == 0, tile.closes = part == last_part;
+      if constexpr (is_peeled) tensors.fetch(ends());
+      tensors.fetch(tile);
+      tile.each(visit, tensors);
+    } else if constexpr (is_long) {
+      stream(tensors, !Tensors::scans, [&](const Slices& share) { share.each(visit, tensors); });
     } else {
+      if constexpr (Tensors::scans) hold(tensors);
       // Weights are loaded a few slices at a time, if all at once would take too many registers.
       constexpr int batch = vec > 1 && Plan::items > 4 ? 2 : Plan::items;
       if constexpr (is_peeled) tensors.fetch(ends());
@@ -127,10 +157,7 @@ struct Row {
     if constexpr (is_peeled) ends().each(visit, tensors);
   }
 
- private:
-  using Slices = Share<vec, Plan::items, gap, 0, Rank, Index,
-                       is_peeled ? Cut::flat : Cut::rows>;
-  using Ends = Share<1, 1, 1, Plan::items, Rank, Index>;
+  // The rest is what passes are made of.
 
   KG_DEVICE int stride() const { return team.warps() * Plan::items * gap; }
 
@@ -141,27 +168,32 @@ struct Row {
   // The first threads of a team each take one element from before or after the whole slices.
   KG_DEVICE Ends ends() const {
     const Index position = team.rank() < head ? team.rank() : tail + (team.rank() - head);
-    return {shape, position, is_peeled && part == 0 ? end : 0};
+    const bool is_own = part == (is_chained && position >= head ? last_part : 0);
+    return {shape, position, is_peeled && is_own ? end : 0};
   }
 
   template <typename Tensors>
   KG_DEVICE void hold(const Tensors& tensors) const {
+    if constexpr (is_peeled && Tensors::scans) tensors.fetch(ends());
     tensors.fetch(slices(0));
-    if constexpr (is_peeled) tensors.fetch(ends());
+    if constexpr (is_peeled && !Tensors::scans) tensors.fetch(ends());
     tensors.hold();
   }
 
-  // Also fetches the ends, which the caller takes afterwards.
-  template <typename Tensors, typename Action>
+  // Also fetches the ends, which the caller takes afterwards. With scans, or if the action asks
+  // to be `Together`, all of a block's threads make the same number of rounds.
+  template <bool Together = false, typename Tensors, typename Action>
   KG_DEVICE void stream(const Tensors& tensors, bool backwards, Action action) const {
     if constexpr (is_peeled) tensors.fetch(ends());
-    const Index rounds = (tail - head + (stride() - 1)) / stride();
+    const Index whole = Tensors::scans && Plan::lanes < 32 ? shape.count : tail - head;
+    const Index rounds = (whole + (stride() - 1)) / stride();
     const Index step = is_split ? split.parts : 1;
     #pragma unroll 1
     for (Index round = part; round < rounds; round += step) {
       Slices share = slices(backwards ? rounds - 1 - round : round);
+      share.opens = round == part, share.closes = round == rounds - 1;
       // With single elements, a test for each would cost as much as the work.
-      if constexpr (vec == 1 && Plan::items > 4) {
+      if constexpr (vec == 1 && Plan::items > 4 && !Tensors::scans && !Together) {
         if (!share.has(Plan::items - 1)) {
           share.most = 4;
           #pragma unroll 1
@@ -178,6 +210,7 @@ struct Row {
     }
   }
 
+ private:
   // What an accumulator takes: a reduction's terms in one share, and then perhaps in the ends.
   template <typename Term, typename Share, bool WithEnds = false>
   struct Terms {
@@ -218,7 +251,7 @@ struct Row {
       partials += i64(split.parts) * rows * partial_bytes;
       if (pass < split.pass) {
         #pragma unroll 4
-        for (Index other = team.rank(); other < split.parts; other += team.warps() * Plan::lanes) {
+        for (Index other = team.rank(); other < split.parts; other += team.size()) {
           own.merge(parts[other * rows]);
         }
       }

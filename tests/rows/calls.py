@@ -62,3 +62,61 @@ def draw(number):
     buffers.append(place(x * 0, strides, skew, number % 2 == 0))
     results = buffers[2].view, np.empty(shape[:-1], "f4"), np.empty(shape[:-1], "i8")
     return buffers, results, expected(x, w)
+
+
+SCAN_CALLS = [
+    ("held", (70, 7), (9, 1), 1),
+    ("held", (3, 1300), (1304, 1), 0),
+    ("held_peeled", (9, 67), (67, 1), 0),
+    ("held_peeled", (4, 2501), (2503, 1), 3),
+    ("clustered", (2, 16400), (16400, 1), 0),
+    ("clustered_peeled", (3, 9001), (9001, 1), 1),
+    ("streamed", (2, 5000), (5000, 1), 0),
+    ("streamed_peeled", (3, 5001), (5001, 1), 3),
+    ("chained", (2, 40000), (40000, 1), 0),
+    ("chained_peeled", (3, 8193), (8193, 1), 2),
+    ("columns_held", (45, 55), (1, 47), 1),
+    ("columns_streamed", (35, 300), (1, 35), 0),
+    ("columns_chained", (33, 2100), (1, 33), 0),
+]
+# A reduction, and then a scan of a scan.
+SCANS = """
+running = cumsum(x - max(x, over=n) + 8, over=n)
+y = cummax(running, over=n) - running
+"""
+
+
+def scanned(x):
+    running = (x - x.max(-1, keepdims=True) + 8).cumsum(-1)
+    return np.maximum.accumulate(running, -1) - running
+
+
+# As CALLS, and then how many values are wanted.
+TOPK_CALLS = [
+    ("ranked_in_registers", (37, 128), (128, 1), 0, 8),
+    ("ranked_in_registers", (70, 7), (1, 70), 1, 7),
+    ("ranked_in_registers", (5, 501), (503, 1), 1, 19),
+    ("sieved", (6, 200), (200, 1), 0, 200),
+    ("sieved", (2, 5000), (-5000, -1), 0, 50),
+    ("sieved_peeled", (2, 9001), (9001, 1), 3, 1500),
+    ("sieved_split", (2, 30000), (30000, 1), 0, 50),
+    ("sieved_split_peeled", (2, 30001), (30001, 1), 2, 300),
+    ("sorted_in_workspace", (2, 5000), (5000, 1), 0, 2100),
+    ("sorted_in_workspace", (1, 4101), (4101, 1), 1, 4101),
+]
+# A reduction before it; and after it a reduction, a scan, a position and a gather.
+TOPK = """
+top, ids = topk(x - min(x, over=n), over=n, into=k)
+values = cumsum(top - min(top, over=k), over=k) + k * x.at(n=ids)
+"""
+TOPK_KEYS = {
+    "scalars": {"count": "int"},
+    "outputs": {"values": "T[..., k]", "ids": "i64[..., k]"},
+    "axes": {"k": "count"},
+}
+
+
+def ranked(x, count):
+    ids = np.argsort(-x, -1, kind="stable")[..., :count]
+    top = np.take_along_axis(x, ids, -1)
+    return (top - top[..., -1:]).cumsum(-1) + np.arange(count) * top, ids

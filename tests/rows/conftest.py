@@ -6,6 +6,7 @@ import yaml
 
 from kgen.emit.unit import render_unit
 from kgen.resources import device_headers
+from kgen.runtime.backends import choose
 from kgen.runtime.backends.base import Source
 from kgen.runtime.op import Op
 from kgen.spec.library import Library
@@ -36,10 +37,23 @@ def op_of(tmp_path_factory):
     return make
 
 
+def _backend(name):
+    if name != "cpu" and not choose.has_gpu():
+        pytest.skip("needs an NVIDIA GPU")
+    if name == "pycuda":
+        pytest.importorskip("pycuda")
+    return choose.get(name)
+
+
 @pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def backend(request):
-    from kgen.runtime.backends import choose
+    return _backend(request.param)
 
-    if request.param != "cpu" and not choose.has_gpu():
-        pytest.skip("needs an NVIDIA GPU")
-    return choose.get(request.param)
+
+@pytest.fixture(
+    scope="session",
+    params=["cpu", *(pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "pycuda"))],
+)
+def any_backend(request):
+    """For the few tests that are worth nvcc's time."""
+    return _backend(request.param)

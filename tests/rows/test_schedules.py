@@ -11,8 +11,9 @@ NEED_HUGE_CALLS = ("streamed", "streamed_peeled", "split", "split_peeled")
 
 
 @pytest.fixture(scope="module")
-def ops(op_of, backend):
+def ops(op_of, any_backend):
     """The op for each call."""
+    backend = any_backend
     usual = op_of(FORMULA, backend, **KEYS)
     forced = {name: op_of(FORMULA, backend, name, **KEYS) for name in NEED_HUGE_CALLS}
     calls = [draw(number) for number, call in enumerate(CALLS) if call[0] not in forced]
@@ -37,7 +38,8 @@ def test_each_schedule(ops, number):
     assert y.stray_write(is_written=True) is None
 
 
-def test_results_do_not_depend_on_the_order_of_threads(ops, backend, monkeypatch):
+def test_results_do_not_depend_on_the_order_of_threads(ops, any_backend, monkeypatch):
+    backend = any_backend
     for number in (2, 8, 12, 16):
         op = ops[number]
         (x, w, _), out, _ = draw(number)

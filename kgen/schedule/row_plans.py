@@ -1,0 +1,57 @@
+"""What the tables of row stages share: each variant is a `kg::RowPlan`, with its launches."""
+
+from collections.abc import Mapping
+
+from kgen.manifest import Variant
+from kgen.schedule.schedule import INDEX_BITS, VEC
+
+_ACROSS = "0 < abs(lead.outer_step) < abs(lead.step)"
+_PEELS = "lead.flat and anchor.flat and grain < vec and length >= 16 * vec and inner >= vec"
+_ALIGNS = "minimum(16, vec * t.size) == 0"
+_UNALIGNED = {"broadcast": "t.step == 0", "shifted": "t.step == 1", "gathered": "True"}
+_ACCESS = {
+    "aligned": {
+        "flat": f"t.flat and t.grain * t.size % {_ALIGNS}",
+        "aligned": f"t.step == 1 and t.grain * t.size % {_ALIGNS}",
+        **_UNALIGNED,
+    },
+    "peeled": {"flat": f"t.flat and t.lag * t.size % {_ALIGNS}", **_UNALIGNED},
+    "across": {"broadcast": "t.step == 0", "gathered": "True"},
+}
+_VEC = {"aligned": f"minimum({VEC}, grain)", "peeled": VEC, "across": "1"}
+_LIES = {"aligned": "True", "peeled": _PEELS, "across": _ACROSS}
+
+PARTS_BYTES = "40 * accumulators * parts * rows"  # as `kg::partial_bytes`
+ROW_BLOCKS = "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)"
+
+
+def plan(
+    name: str,
+    keep: str,
+    lie: str,
+    guard: str,
+    let: Mapping[str, str],
+    launches: Mapping[str, str] = {},
+    wrapper: str = "PLAN",
+) -> Variant:
+    """`let` binds lanes, warps and items, and may bind threads. `launches` sees `row_blocks`, and
+    may bind parts, scratch and the last launch's blocks.
+    """
+    bound = {"vec": _VEC[lie], "slices": "length // vec", "index_bits": INDEX_BITS, **let}
+    bound.setdefault("threads", "32 * warps if warps > 1 else 128")
+    bound |= {"row_blocks": ROW_BLOCKS, "is_split": str(keep in ("split", "chained")), **launches}
+    bound.setdefault("parts", "1")
+    bound["blocks"] = "row_blocks * " + ("cluster" if "cluster" in let else "parts")
+    if keep == "split":
+        bound.setdefault("scratch", PARTS_BYTES)
+    numbers = "{lanes}, {warps}, {vec}, {items}" + ", {cluster}" * ("cluster" in let)
+    own = wrapper.replace("PLAN", f"kg::RowPlan<kg::Keep::{keep}, kg::Lie::{lie}, {numbers}>")
+    return Variant(
+        name=name,
+        kernel="by_clusters" if "cluster" in let else "by_rows",
+        guard=" and ".join(test for test in (_LIES[lie], guard) if test != "True") or "True",
+        let=bound,
+        arguments=f"{own}, kg::i{{index_bits}}, {{outer_rank}}, {{rank}}",
+        access=_ACCESS[lie],
+        is_listed=False,
+    )
