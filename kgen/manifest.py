@@ -121,6 +121,8 @@ class Listed:
 
     let: Mapping[str, str] = field(default_factory=dict)  # in place of the method's own
     guard: str = "True"  # as well as the method's own
+    # It takes only the calls for which these of `let` come to these values, which are then known.
+    expects: Mapping[str, str] = field(default_factory=dict)
     ranks: Mapping[str, int] = field(default_factory=dict)  # the most it takes; any, if left out
     index_bits: int = 64  # with 32, it takes only the calls for which those are enough
 
@@ -176,7 +178,7 @@ class Port:
     stored: str = ""  # the operand that it writes, if there is just one, and that is not indexed
     given: tuple[TypeRule, ...] = ()  # by the kernel
     handed: tuple[TypeRule, ...] = ()  # to the kernel
-    positions: tuple[str, ...] = ()  # among the stage's
+    positions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -266,6 +268,9 @@ class Stage:
     groups: tuple[Group, ...] = ()
     ports: tuple[Port, ...] = ()
     bundle: str = ""  # the name of the struct in which an algorithm's kernels take all of this
+    # The loops that the host runs it in, outermost first: a counter, and an expression of how many
+    # steps there are. Neighbours in the same loop are one body. Expressions see `size(counter)`.
+    repeats: tuple[tuple[str, str], ...] = ()
 
     @property
     def lead(self) -> str:
@@ -280,7 +285,8 @@ class Stage:
     def needed_axes(self) -> tuple[str, ...]:
         """It has nothing to write if one of these is empty."""
         if self.groups:
-            return tuple(axis for group in self.groups if group.is_needed for axis in group.axes)
+            needed = {axis for group in self.groups if group.is_needed for axis in group.axes}
+            return tuple(axis for axis in self.axes if axis in needed)
         has_results = any(name in self.per_row for name in self.written)
         return self.axes[: -len(self.row)] if has_results else self.axes
 

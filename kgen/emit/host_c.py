@@ -56,6 +56,7 @@ _LOGIC = {ast.And: "&&", ast.Or: "||"}
 _PREFIXES = {ast.USub: "-", ast.UAdd: "+", ast.Invert: "~", ast.Not: "!"}
 _INTEGER_FUNCTIONS = frozenset(
     {"abs", "minimum", "maximum", "clamp", "where", "ceil_divide", *_FUNCTIONS.values()}
+    | {"round_up", "power_of_two", "gcd", "bit_length", "largest_prime_factor", "largest_divisor"}
 )
 
 
@@ -190,8 +191,10 @@ class _IntegerPrinter(_Printer):
 
     def print(self, node: ast.expr) -> _Code:
         match node:
-            case ast.Attribute(value=ast.Name(id=owner), attr=member):
-                return _Code(f"{self.names[owner]}.{member}", wide=True)
+            case ast.Attribute(value=owner, attr=member):
+                return _Code(f"{self.print(owner).text}.{member}", wide=True)
+            case ast.Subscript(value=owner, slice=index):
+                return _Code(f"{self.print(owner).text}[{self.print(index).text}]", wide=True)
             case ast.Call(func=ast.Name(id="all" | "any" as name), args=[ast.GeneratorExp() as of]):
                 return self.quantifier(name, of)
             case ast.UnaryOp(op=ast.Not(), operand=operand):

@@ -1,13 +1,14 @@
 """Renders `op.h` and `op_launch.cu`, through which C and C++ call an op, from its manifest."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from kgen.dtypes import cpp_type
 from kgen.emit import host_c
 from kgen.emit.launcher_api import notes_of
 from kgen.emit.launcher_names import Scope, shape_of
-from kgen.emit.launcher_stage import describe, launch
+from kgen.emit.launcher_stage import describe, launch, takes_scratch
 from kgen.emit.names import braces, wrap
 from kgen.emit.templating import render
 from kgen.manifest import Form, Manifest, Stage, Tensor
@@ -20,7 +21,10 @@ def render_launcher(manifest: Manifest, doc: str) -> dict[str, str]:
         "name": manifest.name,
         "arguments": list(launcher.arguments.values()),
         "error_words": launcher.error_words,
-        "has_workspaces": any(form.workspaces for form in manifest.forms),
+        "has_workspaces": any(
+            form.workspaces or any(takes_scratch(manifest, s) for s in form.stages)
+            for form in manifest.forms
+        ),
     }
     header = render("launcher/op.h.j2", doc=doc, notes=notes_of(manifest), **common)
     source = render("launcher/op_launch.cu.j2", **common, **launcher.context())
@@ -54,6 +58,7 @@ class _Launcher(Scope):
             "buffers": [name.removeprefix("tensor::") for name in self.ids.values()],
             "most_operands": max(len(stage.tensors + stage.positions) for stage in stages),
             "has_lists": any(stage.joined for stage in stages),
+            "has_methods": any(stage.groups for stage in stages),
             "has_rows": any(stage.row for stage in stages),
             "integer_lists": [
                 self.arguments[p.name].name for p in manifest.scalars if p.type == "list[int]"
@@ -111,6 +116,7 @@ class _Launcher(Scope):
         workspaces = [
             (self.ids[w.name], self.rule(w.dtype), self.axis_list(w.axes)) for w in form.workspaces
         ]
+        stages = [self.stage(form, stage) | {"place": n} for n, stage in enumerate(form.stages)]
         return {
             "function": self.names.claim("run_form"),
             "shapes_function": self.shared(self.shape_checks, "check_shapes", self.shapes(form)),
@@ -124,8 +130,28 @@ class _Launcher(Scope):
             "fits": [(self.rule(rule), self.number(text)) for text, rule in form.fits],
             "workspaces": workspaces,
             "nonempty": dict.fromkeys(self.axis(a) for _, axes in form.nonempty for a in axes),
-            "stages": [self.stage(form, stage) for stage in form.stages],
+            "stages": stages,
+            "counters": dict.fromkeys(self.axis(c) for s in form.stages for c, _ in s.repeats),
+            "body": self.nested(list(zip(form.stages, stages, strict=True)), 0),
         }
+
+    def nested(self, stages: Sequence[tuple[Stage, dict[str, Any]]], depth: int) -> list[Any]:
+        """The stages in order, with each loop's under it."""
+        body: list[Any] = []
+        for loop, pairs in groupby(stages, lambda pair: pair[0].repeats[depth : depth + 1]):
+            if not loop:
+                body += ({"stage": own, "is_repeated": depth > 0} for _, own in pairs)
+                continue
+            ((counter, count),) = loop
+            body.append(
+                {
+                    "counter": self.names.copy().claim(f"step_{depth + 1}" if depth else "step"),
+                    "axis": self.axis(counter),
+                    "count": f"{self.number(count)}.as<i64>()",
+                    "body": self.nested(list(pairs), depth + 1),
+                }
+            )
+        return body
 
     def shapes(self, form: Form) -> dict[str, Any]:
         listed = {p.name for p in self.manifest.scalars if p.type == "list[int]"}

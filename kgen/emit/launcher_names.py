@@ -16,7 +16,7 @@ host i64 Arguments Call Stage tensor axis call args request stage stages has_wor
 kernel tail run t widest widest_written loaded_bytes unrolled lists kDeclarations
 access position_access
 """
-_TYPE_RULES = {"real": "kg::real_t", "promoted": "kg::promote_t"}
+_TYPE_RULES = {"real": "kg::real_t", "promoted": "kg::promote_t", "complex": "kg::complex_t"}
 
 
 def shape_of(layout: Layout) -> str:
@@ -36,14 +36,16 @@ class Scope:
             buffers[name] = buffers.get(name) or buffer_names.claim(name)
         self.ids = {name: f"tensor::{spelled}" for name, spelled in buffers.items()}
 
+        self.own_names = _RESERVED.split()
         lets = (name for table in manifest.tables.values() for v in table for name in v.let)
         settings = (name for form in forms for stage in form.stages for name in stage.settings)
-        self.names = Names([*_RESERVED.split(), *lets, *settings])
+        self.names = Names([*self.own_names, *lets, *settings])
         self.types = {variable: self.names.claim(variable) for variable in manifest.dtypes}
 
         axes = [axis for t in manifest.tensors for dim in t.dims for axis in dim]
         axes += [axis for form in forms for axis, _ in form.sizes]
         axes += [join.joined for form in forms for join in form.lists.values()]
+        axes += [counter for form in forms for stage in form.stages for counter, _ in stage.repeats]
         axis_names = Names()
         self.axes = {axis: axis_names.claim(axis) for axis in dict.fromkeys(axes) if axis != GROUP}
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from kgen import hostexpr, limits
-from kgen.emit import host_c
+from kgen.emit import host_c, launcher_rows
 from kgen.emit.launcher_api import first_word
 from kgen.emit.launcher_dispatch import Let, Subject, list_kernels
 from kgen.emit.launcher_names import Scope, shape_of
-from kgen.emit.launcher_rows import list_row_kernels
 from kgen.emit.names import braces
-from kgen.manifest import GROUP, Form, Stage, View
+from kgen.manifest import GROUP, Form, Manifest, Stage, View
 
 _PLAIN_VALUES = ("f64", "i64", "bool")
 
@@ -38,6 +37,7 @@ def describe(scope: Scope, stage: Stage) -> dict[str, Any]:
     return {
         "axes": scope.axis_list(stage.axes),
         "ranges": ranges,
+        "repeats": [scope.plain(count) for _, count in stage.repeats],
         "operands": operands,
         "positions": [scope.axis(axis) for axis in stage.positions],
         "magnitudes": [scope.plain(text) for text in stage.magnitudes],
@@ -49,6 +49,7 @@ def describe(scope: Scope, stage: Stage) -> dict[str, Any]:
             "count": stage.needed_axes != stage.axes
             and f"stage.count_over({scope.axis_list(stage.needed_axes)})",
             "has_checks": stage.checks and "true",
+            "is_algorithm": stage.groups and "true",
         },
     }
 
@@ -65,6 +66,12 @@ def _view_calls(scope: Scope, stage: Stage, view: View) -> Iterator[tuple[str, l
         yield "slide", [str(places[view.slides]), host_c.literal(view.has_taps)]
 
 
+def takes_scratch(manifest: Manifest, stage: Stage) -> bool:
+    if stage.groups:
+        return any(method.scratch and method.listed for method in manifest.methods[stage.table])
+    return bool(stage.row) and getattr(launcher_rows, "takes_scratch", lambda _: False)(stage)
+
+
 def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
     types = {name: scope.type(tensor.dtype) for name, tensor in scope.tensors.items()}
     types |= {workspace.name: scope.rule(workspace.dtype) for workspace in form.workspaces}
@@ -75,13 +82,27 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
         f"work.list({place})" if name in lists else f"work.data<{elements[name]}>({place})"
         for place, name in enumerate(stage.tensors)
     ]
-    arguments += ["kg::Nowhere()"] * bool(stage.row)
     values = [_value(scope, text, type_name) for text, type_name in stage.values]
     if stage.checks:
         word = first_word(scope.error_words, stage.checks)
         values.append("request.errors" + f" + {word}" * bool(word))
 
     most_group_rank, layout = _most_group_rank(scope), ""
+    common = {
+        "function": scope.names.claim(f"launch_{stage.prefix}"),
+        "pointers": arguments,
+        "scalars": values,
+        "arguments": arguments + values,
+        "groups": (),
+        "row": (),
+        # An algorithm is always asked, so that a call which none of its kernels takes queues nothing.
+        "takes_scratch": bool(stage.groups) or takes_scratch(scope.manifest, stage),
+    }
+    if stage.groups:
+        from kgen.emit.launcher_methods import list_methods
+
+        return common | list_methods(scope, stage, list(elements.values()), most_group_rank)
+
     most_rank = len(stage.axes) + (most_group_rank - 1) * (GROUP in stage.axes)
     most_rank = max(most_rank, 2)
     if stage.layout:
@@ -97,13 +118,11 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
     subject = Subject(
         stage, scope.types, constants, extents, lists, axes, most_rank, most_group_rank
     )
-    lister = list_row_kernels if stage.row else list_kernels
-    return {
+    lister = launcher_rows.list_row_kernels if stage.row else list_kernels
+    return common | {
         "row": stage.row and [stage.tensors.index(stage.anchor), stage.settings["keeps_order"]],
-        "function": scope.names.claim(f"launch_{stage.prefix}"),
         "lists": len(lists),
         "layout": layout,
-        "arguments": arguments + values,
         "uses_call": any(
             " " in key for text, _ in stage.values for key in hostexpr.free_names(text)
         ),

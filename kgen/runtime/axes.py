@@ -162,6 +162,7 @@ class Choice:
         flat = {a for t in self._manifest.tensors for dim in t.dims if dim[1:] for a in dim}
         for stage in form.stages:
             flat.update(stage.positions, stage.loops)
+            flat.update(axis for group in stage.groups if group.is_apart for axis in group.axes)
             for view in stage.views.values():
                 flat.update(view.indexed, view.mapped, *(n.steps for n in view.mapped.values()))
         return {dim[0]: parts for dim, (parts, _) in self._parts.items() if dim[0] not in flat}

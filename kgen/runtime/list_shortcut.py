@@ -16,10 +16,15 @@ from kgen.runtime.arguments import Arguments
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends.base import Launcher
 from kgen.runtime.planning import CallPlan
-from kgen.runtime.shortcut import INTERNALS, MOST_KEYS, MOST_PER_KEY, allocator, tensor_facts
+from kgen.runtime.shortcut import (
+    INTERNALS,
+    MOST_KEYS,
+    MOST_PER_KEY,
+    allocator,
+    is_plain,
+    tensor_facts,
+)
 from kgen.runtime.unit import Unit
-
-_PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
 class _Shortcut(NamedTuple):
@@ -87,7 +92,7 @@ class ListShortcuts:
     ) -> None:
         """Unusual calls are passed over."""
         tensors = list(call.arrays.values())
-        if plan.checks or not all(type(t) in _PLAIN and not t.is_neg() for t in tensors):
+        if plan.checks or not all(map(is_plain, tensors)):
             return
         key = self._key(call, [tensor.data_ptr() for tensor in tensors])
         others = self._known.get(key, ())

@@ -4,8 +4,8 @@ Each kernel takes the stage as one struct, whose type is
 
     BUNDLE<TYPES..., kg::Space<Index, RANKS...>, each tensor's kg::Reach, each position's int>
 
-A position's int says which it is of all the groups' dimensions laid end to end, or is -1 if it is
-always 0. The struct holds the pointers, the values, the address of the error words if there are
+A position's int says which it is of all the groups' dimensions laid end to end; it is -1 if it is
+always 0, and -2 if it is several. The struct holds the pointers, the values, the address of the error words if there are
 checks, a `kg::Shape` for each group, a `kg::Strides` over all those dimensions for each tensor and
 position, and the indexed strides.
 """
@@ -26,7 +26,7 @@ from kgen.runtime.facts import Space, is_indexed
 from kgen.runtime.ports import PortOperand, arrange_groups, facts_of
 from kgen.runtime.tensor_maps import MAP_BYTES, MapShape, MapUse
 
-UNKNOWN_REACH = -2
+UNKNOWN = -2  # for a reach or a position: the kernel finds it from the strides
 _MOST_MAPS = 256  # that a launch keeps for each of its arrays: more than a model has layers
 
 
@@ -161,12 +161,14 @@ def _bundle_type(
     ]
     for tensor in values["tensors"]:
         reaches = (
-            getattr(tensor, group).reach if group in (method.vectors or groups) else UNKNOWN_REACH
+            getattr(tensor, group).reach if group in (method.vectors or groups) else UNKNOWN
             for group in groups
         )
         arguments.append(f"kg::Reach<{', '.join(map(str, reaches))}>")
     positions = space.strides[len(stage.tensors) :]
-    arguments += (str(row.index(1) if 1 in row else -1) for row in positions)
+    arguments += (
+        str(row.index(1) if sum(row) == 1 else UNKNOWN if any(row) else -1) for row in positions
+    )
     return f"{stage.bundle}<{', '.join(filter(None, arguments))}>"
 
 

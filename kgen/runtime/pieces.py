@@ -32,7 +32,7 @@ from functools import reduce
 from itertools import accumulate
 from math import gcd, prod
 from operator import or_
-from struct import Struct, calcsize
+from struct import calcsize
 from typing import Any, NamedTuple
 
 from kgen import hostexpr
@@ -240,17 +240,7 @@ def _launch(
     parameters += [(dispatch.value_code(name, dtypes), 1, 0) for _, name in stage.values]
     parameters += [("i" if bits == 32 else "q", len(words), unused) for words, unused in groups]
     access, instantiation = dispatch.instantiate(stage, dtypes, variant, values)
-    shape = LaunchShape(values["blocks"], values["threads"], *_packing(parameters))
+    codes = [f"{code * used}{unused * calcsize(code)}x" for code, used, unused in parameters]
+    shape = LaunchShape(values["blocks"], values["threads"], *dispatch.packing_of(codes))
     tail = tuple(word for words, _ in groups for word in words)
     return Launch(stage, variant, space, values, access, instantiation, shape, tail)
-
-
-def _packing(parameters: Sequence[tuple[str, int, int]]) -> tuple[Struct, tuple[int, ...]]:
-    """Each parameter is a `struct` code, how many values it is given, and how many stay zero."""
-    layout, offsets, end = "=", [], 0
-    for code, used, unused in parameters:
-        size = calcsize("=" + code)
-        offsets.append(end + -end % size)
-        layout += f"{-end % size}x{used}{code}{unused * size}x"
-        end = offsets[-1] + (used + unused) * size
-    return Struct(layout), tuple(offsets)

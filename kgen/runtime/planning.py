@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from kgen import hostexpr, limits
@@ -16,6 +17,7 @@ from kgen.runtime.backends.base import Source, Target
 from kgen.runtime.dispatch import Launch
 from kgen.runtime.lists import Lists
 from kgen.runtime.relayout import Relayout
+from kgen.runtime.repeats import at_counters, in_turn
 from kgen.runtime.rows import partial_bytes
 from kgen.runtime.shapes import Space, check_new, check_rank, solve_space
 from kgen.runtime.steps import (
@@ -58,12 +60,20 @@ class CallPlan:
 
     @cached_property
     def checks(self) -> tuple[str, ...]:
-        """The axis of each error word. Those of a step follow those of the one before."""
-        return tuple(axis for step in self.steps for axis in step.stage.checks)
+        """The axis of each error word."""
+        return tuple(axis for checks in self.error_offsets for axis in checks)
+
+    @cached_property
+    def error_offsets(self) -> dict[tuple[str, ...], int]:
+        """Where a step's words start, in bytes, by its checks. Steps that agree share them."""
+        rows = dict.fromkeys(step.stage.checks for step in self.steps)
+        return dict(
+            zip(rows, accumulate((faults.WORD * len(row) for row in rows), initial=0), strict=False)
+        )
 
     @cached_property
     def assumes(self) -> tuple[str, ...]:
-        return tuple(text for step in self.steps for text in step.assumes)
+        return tuple(dict.fromkeys(text for step in self.steps for text in step.assumes))
 
     @cached_property
     def moving_ranges(self) -> tuple[Range, ...]:
@@ -91,6 +101,8 @@ class CallPlan:
         def value(item: int | str) -> Any:
             if isinstance(item, int):
                 return item
+            if item.isdigit():  # a loop's counter
+                return int(item)
             return known[item] if item in known else hostexpr.evaluate(item, known)
 
         found = []
@@ -102,8 +114,7 @@ class CallPlan:
                 else:
                     words.append(addresses[name] + value(offset))
             words += [value(text) for text, _ in step.stage.values]
-            words += [errors] if step.stage.checks else []
-            errors += faults.WORD * len(step.stage.checks)
+            words += [errors + self.error_offsets[step.stage.checks]] if step.stage.checks else []
             found.append((*words, *step.launch.tail))
         return found
 
@@ -188,12 +199,16 @@ def plan_call(
     buffers = {t.name: Buffer(t, views[t.name]) for t in manifest.tensors if t.name in views}
     buffers |= workspaces
     steps: list[Step] = []
-    for stage in stages:
+    for stage, counters in in_turn(stages, known):
+        seen = known | counters
+        faults.check_ranges(manifest.name, stage.ranges if counters else (), seen)
         if stage.joined:
-            steps += lists.steps(manifest, stage, dtypes, space, buffers)
+            own = lists.steps(manifest, stage, dtypes, space, buffers)
         else:
-            free = unit.free_scalars
-            steps += plan_steps(manifest, stage, dtypes, space, buffers, known, free, target)
+            own = plan_steps(
+                manifest, stage, dtypes, space, buffers, seen, unit.free_scalars, target
+            )
+        steps += (at_counters(step, counters) for step in own)
     scratch = {name: buffer.array for name, buffer in workspaces.items()}
     relayouts = {}
     for name, copy in copies.items() if steps else ():
@@ -284,6 +299,7 @@ def _stages_to_run(
 ) -> list[Stage]:
     """Those with work to do, once it is seen that they can do it."""
     stages = [stage for stage in form.stages if 0 not in space.extents(stage.needed_axes)]
+    stages = [s for s in stages if all(hostexpr.evaluate(n, known) > 0 for _, n in s.repeats)]
     written = {view_of(stage, name).buffer for stage in stages for name in stage.written}
     if not any(tensor.name in written for tensor in manifest.tensors):
         return []
@@ -292,7 +308,9 @@ def _stages_to_run(
             if 0 in space.extents([axis]):
                 cause = f"{reduction} needs an element, but the axis '{axis}' is empty"
                 raise ValueError(f"{manifest.name}: {cause}")
-    faults.check_ranges(manifest.name, (used for s in stages for used in s.ranges), known)
+    faults.check_ranges(
+        manifest.name, (r for s in stages if not s.repeats for r in s.ranges), known
+    )
     return stages
 
 

@@ -76,12 +76,6 @@ def groups_of_operand(stage: Stage, name: str) -> list[str]:
     return [group.name for group in stage.groups if group.name in own or not own]
 
 
-def group_of_position(stage: Stage, axis: str) -> str:
-    usable = next((port.groups for port in stage.ports if axis in port.positions), ())
-    groups = [group.name for group in stage.groups if axis in group.axes]
-    return next((name for name in groups if name in usable), groups[0])
-
-
 def leads_of(stage: Stage, group: Group) -> list[int]:
     """The operands whose memory order the group may follow, by their places."""
     if group.is_ordered or group.is_apart:
@@ -103,9 +97,7 @@ def arrange_groups(
             operand.strides if group.name in groups_of_operand(stage, name) else [0] * len(dims)
             for name, operand in zip(stage.tensors, operands, strict=True)
         ]
-        for axis in stage.positions:
-            is_here = group_of_position(stage, axis) == group.name
-            strides.append([int(is_here and own == axis and n > 1) for own, n in dims])
+        strides += ([int(own == axis and n > 1) for own, n in dims] for axis in stage.positions)
         if not group.is_apart:
             order = [dim for dim in order if dims[dim][1] != 1]
         leads = (strides[place] for place in leads_of(stage, group))

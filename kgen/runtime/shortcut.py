@@ -31,6 +31,7 @@ from kgen.signature import free_keyword
 
 MOST_KEYS = 1024
 MOST_PER_KEY = 16
+_MOST_STEPS = 256  # with more, writing the function out would cost more than it saves
 
 INTERNALS: Any = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
 
@@ -69,11 +70,10 @@ class Shortcuts:
         manifest = self._manifest
         values = args[len(manifest.tensors) - len(plan.outputs) :]
         scalars = [scalar.name for scalar in manifest.scalars]
-        plain = all(
-            type(tensor) in (torch.Tensor, torch.nn.Parameter) and not tensor.is_neg()
-            for tensor in arrays.values()
-        )
+        plain = all(is_plain(tensor) for tensor in arrays.values())
         if not plain or not all(isinstance(value, int | float | str) for value in values):
+            return
+        if len(plan.steps) > _MOST_STEPS:
             return
         if plan.relayouts or not set(plan.unit.shaping_scalars) <= self._shaping:
             return
@@ -201,13 +201,14 @@ def _worked_out_steps(
     taken = {*names, *plan.known}
     block, first_word = free_keyword("block", taken), free_keyword("errors", taken)
     starts = {name: f"{block} + {array.address}" for name, array in plan.workspaces.items()}
-    rows, checks = [], 0
+    rows, checks = [], plan.checks
     for step in plan.steps:
         pointers = step.pointers.values()
         words = [f"{starts.get(name, name)} + {offset}" for name, offset in pointers]
         words += [text for text, _ in step.stage.values]
-        words += [f"{first_word} + {faults.WORD * checks}"] if step.stage.checks else []
-        checks += len(step.stage.checks)
+        words += (
+            [f"{first_word} + {plan.error_offsets[step.stage.checks]}"] if step.stage.checks else []
+        )
         rows.append(f"({', '.join([*words, *map(repr, step.launch.tail)])},),")
     arguments = hostexpr.function(f"({' '.join(rows)})", [block, first_word, *names], plan.known)
 
@@ -234,7 +235,7 @@ def _worked_out_steps(
 
 
 def _tensor_guard(tensor: Any) -> Callable[[Any], bool]:
-    """Whether another has this one's class, shape, strides, dtype, device and negative bit."""
+    """Whether another has this one's class, shape, strides, dtype, device and lazy bits."""
     if tensor is None:
         return partial(is_, None)
     # torch.compile's own guard takes a fraction of the time that reading these from Python does.
@@ -246,7 +247,14 @@ def _tensor_guard(tensor: Any) -> Callable[[Any], bool]:
 
 
 def tensor_facts(tensor: Any) -> tuple[Any, ...]:
-    return type(tensor), tensor.shape, tensor.stride(), tensor.dtype, tensor.device, tensor.is_neg()
+    lazy = tensor.is_neg(), tensor.is_conj()
+    return type(tensor), tensor.shape, tensor.stride(), tensor.dtype, tensor.device, lazy
+
+
+def is_plain(tensor: Any) -> bool:
+    """Whether its memory holds its values, and no subclass has a say."""
+    is_lazy = tensor.is_neg() or tensor.is_conj()
+    return type(tensor) in (torch.Tensor, torch.nn.Parameter) and not is_lazy
 
 
 def _scalar_guard(plan: CallPlan) -> Callable[..., bool] | None:

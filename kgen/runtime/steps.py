@@ -42,6 +42,7 @@ class Step:
     assumes: tuple[str, ...] = ()  # what other scalars must meet for this launch to serve them
     # For each list operand, the arrays whose addresses the kernel takes in place of its pointer.
     pieces: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    counters: tuple[int, ...] = ()  # where it is in each of `Stage.repeats`
 
     def buffers(self, operands: Collection[str]) -> set[str]:
         return {self.pointers[name].buffer for name in operands}

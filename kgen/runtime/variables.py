@@ -71,8 +71,11 @@ def solve_dtypes(
 def resolve(rule: TypeRule, dtypes: Mapping[str, str]) -> str:
     kind, *members = rule
     names = [dtypes.get(member, member) for member in members]
+    is_double = "f64" in names or "c128" in names
     if kind == "real":
-        return "f64" if "f64" in names else "f32"
+        return "f64" if is_double else "f32"
+    if kind == "complex":
+        return "c128" if is_double else "c64"
     return reduce(promote, names)
 
 

@@ -26,7 +26,9 @@ enum {
   KGEN_F16 = 12,
   KGEN_BF16 = 13,
   KGEN_F32 = 14,
-  KGEN_F64 = 15
+  KGEN_F64 = 15,
+  KGEN_C64 = 16, /* a real part and then an imaginary one, aligned to the whole */
+  KGEN_C128 = 17
 };
 
 /* A view of device memory. The struct and its two arrays are read during the call only. */

@@ -74,6 +74,9 @@ class Call {
   };
 
   Buffer buffers[kBuffers];
+  // What the launches of one stage share, and the next stage may use again.
+  char* scratch = nullptr;
+  i64 scratch_bytes = 0;
 
   KG_OUT_OF_LINE kgen_status read(const Declaration (&declared)[Tensors],
                                   std::initializer_list<Items<kgen_tensor>> tensors) {
@@ -154,6 +157,9 @@ class Call {
     extents_[slot_of(axis)] = size.as<i64>();
     return KGEN_OK;
   }
+
+  // The counter of a loop that the host runs is looked up as a size.
+  void set_counter(int axis, i64 step) { extents_[slot_of(axis)] = step; }
 
   KG_OUT_OF_LINE kgen_status match_shapes() {
     for (Buffer& buffer : buffers) {

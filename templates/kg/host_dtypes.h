@@ -28,10 +28,13 @@ struct DTypes {
 };
 
 // In the order of their numbers in abi.h.
-using AllDTypes =
-    DTypes<bool, i8, i16, i32, i64, u8, u16, u32, u64, f8e4m3, f8e5m2, f16, bf16, f32, f64>;
+using AllDTypes = DTypes<bool, i8, i16, i32, i64, u8, u16, u32, u64, f8e4m3, f8e5m2, f16, bf16, f32,
+                         f64, c64, c128>;
 
 }  // namespace detail
+
+template <typename T>
+constexpr i64 dtype_of = detail::AllDTypes::code<T>;
 
 // 0 if there is no such dtype.
 inline i64 element_bytes(kgen_dtype dtype) { return detail::AllDTypes::bytes(dtype); }

@@ -15,6 +15,20 @@ struct Request {
   size_t workspace_size;
   kgen_stream stream;
   unsigned* errors;
+  i64* scratch_wanted = nullptr;  // if set, a stage only raises this to the bytes that it needs
+
+  bool is_measuring() const { return scratch_wanted != nullptr; }
+
+  Request measuring(i64& bytes) const {
+    Request request = *this;
+    request.scratch_wanted = &bytes;
+    return request;
+  }
+
+  kgen_status want_scratch(i64 bytes) const {
+    *scratch_wanted = maximum(*scratch_wanted, bytes);
+    return KGEN_OK;
+  }
 };
 
 namespace detail {
@@ -70,6 +84,7 @@ bool same_walk(const Stage& stage, int read, int written, size_t number) {
   auto a = stage.operands[read], b = stage.operands[written];
   const auto &source = stage.buffer(read), &target = stage.buffer(written);
   if (a.is_indexed() || b.is_indexed() || source.is_list() != target.is_list()) return false;
+  if (stage.is_algorithm || stage.is_repeated) return false;
   if (a.is_per_row) return false;  // one thread writes it, while others may yet read it
   // A spare lane repeats a neighbour's work, and must not check an index that has been replaced.
   for (const auto& other : stage.operands) {
@@ -84,10 +99,11 @@ bool same_walk(const Stage& stage, int read, int written, size_t number) {
          all(stage.slots, [&](int slot) { return a.strides[slot] == b.strides[slot]; });
 }
 
-// Whether the reader's stage, or one before it, would overwrite what its operand reads.
+// Whether the reader's stage, or one that may run before it, would overwrite what its operand reads.
 template <typename Stage>
 bool is_spoiled(Items<Stage> stages, const Stage& reader, int read) {
-  for (const Stage* writer = stages.begin(); writer <= &reader; ++writer) {
+  for (const Stage* writer = stages.begin(); writer < stages.end(); ++writer) {
+    if (writer > &reader && !(writer->is_repeated && reader.is_repeated)) continue;
     for (int w = 0; writer->count > 0 && w < writer->tensors; ++w) {
       if (!(writer->operands[w].use & kWritten) || !writer->buffer(w).is_result()) continue;
       const auto in_place = [&](size_t i, size_t j) {
@@ -160,7 +176,7 @@ KG_OUT_OF_LINE kgen_status prepare(typename Stage::Call& call, const Stage (&sta
       if (!moved) moved = is_read ? detail::is_spoiled(running, stage, t) : role == Role::workspace;
     }
   }
-  i128 needed = 0;
+  i128 needed = call.scratch_bytes ? i128(call.scratch_bytes) + detail::kWorkspaceAlignment - 1 : 0;
   for (int t = 0; t < Call::kBuffers; ++t) {
     if (moves[t]) needed += detail::room_for(call.buffers[t]);
   }
@@ -179,6 +195,9 @@ KG_OUT_OF_LINE kgen_status prepare(typename Stage::Call& call, const Stage (&sta
   for (int t = 0; t < Call::kBuffers; ++t) {
     if (!moves[t]) continue;
     KG_TRY(detail::move_to(next, call.buffers[t], request.stream));
+  }
+  if (call.scratch_bytes) {
+    call.scratch = reinterpret_cast<char*>(next + -next % detail::kWorkspaceAlignment);
   }
   return KGEN_OK;
 }

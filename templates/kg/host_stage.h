@@ -37,7 +37,7 @@ class Stage {
   Bounded<Operand, MostOperands> operands;
   int tensors = 0, lead = 0, joined = kNone;
   AxisList loops, row;
-  bool has_checks = false;
+  bool has_checks = false, is_algorithm = false, is_repeated = false;
   i64 count = 1, magnitude = 0;
   kgen_status status = KGEN_OK;  // why it cannot run, which matters only if it has work to do
 
@@ -98,12 +98,20 @@ class Stage {
 
   void per_row() { operands.last().is_per_row = true; }
 
+  // Last of all, for each loop that the host runs it in.
+  void repeat(Number steps) {
+    is_repeated = true;
+    if (!(steps > 0).holds()) count = 0;
+  }
+
   // For the count of a stage that has results to write even if its rows are empty.
   KG_OUT_OF_LINE i64 count_over(const AxisList& axes) {
     i64 product = 1;
     for (const int slot : call.slots(axes)) product = capped_product(product, call.extent(slot));
     return product;
   }
+
+  kgen_status status_if_run() const { return count == 0 ? kgen_status(KGEN_OK) : status; }
 
   const typename Call::Buffer& buffer(int operand) const {
     return call.buffers[operands[operand].buffer];

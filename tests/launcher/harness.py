@@ -11,7 +11,6 @@ import pytest
 from kgen.api import op_for
 from kgen.dtypes import SPELLINGS
 from kgen.emit.launcher import render_launcher
-from kgen.emit.unit import render_unit
 from kgen.resources import TEMPLATES
 from kgen.runtime.backends.base import Source
 from kgen.runtime.backends.cpu import CpuBackend
@@ -32,6 +31,21 @@ extern "C" { char spied[1 << 20]; int spied_size; }
 #define SAY(...) spied_size += snprintf(spied + spied_size, sizeof spied - spied_size, __VA_ARGS__)
 #define FACT(name) SAY("%s=%lld;", #name, (long long)work.name)
 #define SPY(choice) SAY("\n%s;%lld;%lld;", choice, (long long)blocks, (long long)threads)
+"""
+# A method's launch says its shared bytes, and its integers by their places.
+_METHOD_SPY = r"""
+template <typename Kernel, typename... Arguments>
+kgen_status spy_start(const char* method, Kernel kernel, kg::i64 blocks, kg::i64 threads,
+                      kg::i64 shared, kgen_stream stream, const Arguments&... arguments) {
+  SPY(method);
+  SAY("shared=%lld;", shared);
+  int place = 0;
+  const auto say = [&](auto value) {
+    if constexpr (kg::is_integer<decltype(value)>) SAY("%d=%lld;", place++, (long long)value);
+  };
+  (say(arguments), ...);
+  return kg::host::start_shared(kernel, blocks, threads, shared, stream, arguments...);
+}
 """
 
 
@@ -80,17 +94,17 @@ def run(*command, cwd=None):
 
 
 class Launcher:
-    def __init__(self, folder, text):
+    def __init__(self, folder, text, edit=lambda *same: same):
+        """`edit` is given the op's manifest and source, and gives those to use."""
         (folder / "op.yaml").write_text(text)
         library = Library()
         (spec,) = library.read(folder / "op.yaml")
-        unit = render_unit(spec, library)
-        self.folder, self.manifest, self.name = folder, unit.manifest, spec.name
+        self.python = op_for(spec, library, CpuBackend())._edited(edit)
+        self.folder, self.manifest, self.name = folder, self.python.manifest, spec.name
         self._spied = ctypes.c_int()
-        self.python = op_for(spec, library, CpuBackend())
         self.files = {
-            f"{spec.name}.cu": unit.cuda,
-            **render_launcher(unit.manifest, spec.doc),
+            f"{spec.name}.cu": self.python._units[0].source.text,
+            **render_launcher(self.manifest, spec.doc),
             **{f"kg/{path.name}": path.read_text() for path in (TEMPLATES / "kg").iterdir()},
         }
 
@@ -108,8 +122,13 @@ class Launcher:
             said = "".join(f"FACT({name}); " for name in (facts or {}).get(prefix, ()))
             return f'{match[1]}SPY("{match[2]}"); {said}'
 
-        choices = r"(?s)(  \{  // ([^\n]*).*?)(?=return start\()"
-        text = re.sub(choices, spying, self.files[f"{self.name}_launch.cu"])
+        text = self.files[f"{self.name}_launch.cu"]
+        block = r"(?s)(  \{  // ([^\n]*)(?:(?!\n\}|  \{  // ).)*?)"
+        text = re.sub(block + r"(?=return start\()", spying, text)
+        if "host::start_shared(" in text:
+            text = re.sub(block + "(?=using Ports)", r'\1const char* method = "\2"; ', text)
+            text = text.replace("host::start_shared(", "spy_start(method, ")
+            text = text.replace("\nnamespace {", _METHOD_SPY + "\nnamespace {", 1)
         self.library = CpuBackend().library(Source("launch.cu", _SPY + text, self.files, defines))
         self._spied = ctypes.c_int.in_dll(self.library, "spied_size")
         return self

@@ -20,7 +20,7 @@ class NumpyAdapter(Adapter):
             self.refuse_read_only(name)
         array = np.asarray(array)
         dtype = element_type(name, array.dtype)
-        if not (array.flags.aligned and array.dtype.isnative):
+        if not (array.dtype.isnative and _is_aligned(array)):
             if name in self.written:
                 region = Region(array.ctypes.data, array.shape, array.strides, array.itemsize)
                 self.replaced[name] = region
@@ -36,6 +36,14 @@ class NumpyAdapter(Adapter):
         super().finish()
         for name in self.replaced:
             self.arrays[name][...] = self._copies[name]
+
+
+def _is_aligned(array: Any) -> bool:
+    """NumPy asks only that a complex number be aligned to its parts."""
+    if array.dtype.kind != "c" or not array.size:
+        return bool(array.flags.aligned)
+    steps = (stride for size, stride in zip(array.shape, array.strides, strict=True) if size > 1)
+    return all(offset % array.itemsize == 0 for offset in (array.ctypes.data, *steps))
 
 
 def empty_array(like: Abstract) -> Any:

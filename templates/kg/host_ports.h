@@ -1,0 +1,202 @@
+// The groups of an algorithm's stage, and what its methods may ask about a call, exactly as
+// kgen/runtime/ports.py has it.
+#pragma once
+
+#include "host_space.h"
+#include "host_stage.h"
+
+namespace kg::host {
+
+// A negative index counts from the end.
+template <int Most, int Beyond>
+struct Padded : Bounded<i64, Most> {
+  i64 operator[](i64 index) const {
+    const i64 place = index < 0 ? index + this->size() : index;
+    return 0 <= place && place < this->size() ? this->begin()[place] : Beyond;
+  }
+};
+
+template <typename Stage, int Groups>
+class MethodWork {
+  static constexpr int kSlots = Stage::Call::kSlots, kOperands = Stage::kMostOperands;
+  using Places = Bounded<int, kOperands>;
+  using GroupSpace = Space<kSlots, kOperands>;
+
+ public:
+  struct Group {
+    typename Stage::AxisList axes;
+    bool is_apart;
+    Places members;  // the operands that may move along it
+    Places leads;
+  };
+
+  struct GroupFacts {
+    i64 count, rank, inner;
+    Padded<kSlots, 1> extents;
+  };
+
+  struct AlongFacts {
+    i64 step, pitch, moves, flat, varies, picks, reach;
+    Padded<kSlots, 0> strides;
+  };
+
+  struct TensorFacts {
+    i64 place, bytes, dtype, size, address, loaded, written, backwards, indexed;
+    Padded<kSlots, 1> sizes;
+    Padded<kSlots, 0> steps;
+    AlongFacts along[Groups];
+  };
+
+  i64 reach = 0, index_bits = 0;
+  GroupFacts groups[Groups] = {};
+  Bounded<TensorFacts, kOperands> tensors;
+
+  KG_OUT_OF_LINE MethodWork(const Stage& stage, const Group (&described)[Groups],
+                            std::initializer_list<kgen_dtype> dtypes)
+      : stage_(stage) {
+    reach = stage.magnitude;
+    for (int g = 0; g < Groups; ++g) {
+      const GroupSpace& space = spaces_[g] = arranged(described[g]);
+      groups[g] = {space.count(), space.rank(), space.inner(), {}};
+      for (const auto& line : space.lines) groups[g].extents.add(line.extent);
+      reach = maximum(reach, space.count());
+    }
+    for (const kgen_dtype dtype : dtypes) add_facts(tensors.size(), dtype);
+    index_bits = reach <= (i64(1) << 31) - (1 << 24) ? 32 : 64;
+  }
+
+  template <typename T>
+  T* data(i64 t) const { return reinterpret_cast<T*>(stage_.address(int(t))); }
+
+  // A port's main operand, if nothing else decides.
+  const TensorFacts& largest(const Places& places) const {
+    const TensorFacts* found = &tensors[places[0]];
+    for (const int t : places) found = tensors[t].bytes > found->bytes ? &tensors[t] : found;
+    return *found;
+  }
+
+  // The struct that a kernel takes, with each group padded to its rank by leading axes of 1.
+  // `members` are the pointers, the values and the error words.
+  template <typename Ports, typename Index, typename... Members>
+  Ports bundle(const int (&ranks)[Groups], const Members&... members) const {
+    Ports ports{};
+    Writer writer{reinterpret_cast<char*>(&ports), sizeof ports, 0};
+    (writer.add(members), ...);
+    add_layout<Index>(writer, ranks);
+    return ports;
+  }
+
+ private:
+  struct Writer {
+    char* bytes;
+    size_t size, end;
+
+    template <typename T>
+    void add(const T& value) {
+      end += -end % alignof(T) + sizeof(T);
+      if (end <= size) __builtin_memcpy(bytes + end - sizeof(T), &value, sizeof(T));
+    }
+  };
+
+  template <typename Index>
+  KG_OUT_OF_LINE void add_layout(Writer& writer, const int (&ranks)[Groups]) const {
+    for (int g = 0; g < Groups; ++g) {
+      const auto& extents = groups[g].extents;
+      for (const i64 word : {groups[g].count, extents[-1], extents[-2]}) writer.add(Index(word));
+      for (int d = -ranks[g]; d < 0; ++d) writer.add(divisor<Index>(maximum(extents[d], 1)));
+    }
+    for (int i = 0; i < stage_.operands.size(); ++i) {
+      for (int g = 0; g < Groups; ++g) {
+        for (int d = spaces_[g].rank() - ranks[g]; d < spaces_[g].rank(); ++d) {
+          writer.add(Index(d < 0 ? 0 : spaces_[g].lines[d].steps[i]));
+        }
+      }
+    }
+    for (const TensorFacts& facts : tensors) {
+      for (const i64 step : facts.steps) writer.add(Index(step));
+    }
+  }
+
+  KG_OUT_OF_LINE GroupSpace arranged(const Group& group) const {
+    GroupSpace given, space;
+    for (const int slot : stage_.call.slots(group.axes)) {
+      const i64 extent = stage_.call.extent(slot);
+      if (extent == 0) return space.lines.add({}).extent = 0, space;
+      if (extent == 1 && !group.is_apart) continue;
+      auto& line = given.lines.add({});
+      line.extent = extent;
+      for (const int i : group.members) {
+        line.steps[i] = extent > 1 ? stage_.operands[i].strides[slot] : 0;
+      }
+    }
+    int lead = kNone;
+    for (const int t : group.leads) {
+      const auto moves = [&](const auto& line) { return line.steps[t] != 0; };
+      if (lead == kNone && all(given.lines, moves)) lead = t;
+    }
+    for (auto line : given.lines) {
+      line.order = lead == kNone ? 0 : abs(line.steps[lead]);
+      space.insert(line);
+    }
+    if (!group.is_apart) space.merge();
+    if (space.rank() == 0) space.lines.add({});
+    return space;
+  }
+
+  // Whether the operand's indexed positions change along this dimension.
+  bool is_steered(int i, const typename GroupSpace::Line& line) const {
+    return any(stage_.operands[i].depends,
+               [&](int source) { return line.steps[source] != 0 || is_steered(source, line); });
+  }
+
+  KG_OUT_OF_LINE void add_facts(int t, kgen_dtype dtype) {
+    TensorFacts& facts = tensors.add({});
+    facts.place = t, facts.dtype = dtype;
+    facts.bytes = facts.size = stage_.buffer(t).view.element_bytes;
+    facts.address = i64(reinterpret_cast<u64>(stage_.address(t)) % kVectorBytes);
+    facts.loaded = (stage_.operands[t].use & kLoaded) != 0;
+    facts.written = (stage_.operands[t].use & kWritten) != 0;
+    i64 span = 0, longest_step = 0, indexed_pitch = 0;
+    for (const int slot : stage_.call.slots(stage_.operands[t].indexed)) {
+      const i64 size = facts.sizes.add(stage_.call.extent(slot));
+      const i64 step = facts.steps.add(stage_.buffer(t).strides[slot]);
+      facts.bytes = capped_product(facts.bytes, size);
+      facts.backwards |= step < 0, ++facts.indexed;
+      span += abs(step) * (size - 1), longest_step = maximum(longest_step, abs(step));
+      indexed_pitch = gcd(indexed_pitch, step);
+    }
+    span = maximum(span, longest_step);
+    for (int g = 0; g < Groups; ++g) {
+      span = spaces_[g].span(t, span);
+      add_along(facts, g, indexed_pitch);
+    }
+    reach = maximum(reach, span);
+  }
+
+  void add_along(TensorFacts& facts, int g, i64 pitch) const {
+    const GroupSpace& space = spaces_[g];
+    const int t = int(facts.place);
+    AlongFacts& along = facts.along[g];
+    for (int other = 0; other < Groups; ++other) {
+      pitch = gcd(pitch, spaces_[other].pitch(t, other == g ? space.rank() - 1 : kNone));
+    }
+    along.step = space.step(t), along.pitch = pitch, along.flat = true;
+    along.varies = is_steered(t, space.lines.last());
+    i64 inner = space.count();
+    for (const auto& line : space.lines) {
+      const i64 stride = along.strides.add(line.steps[t]);
+      inner /= maximum(line.extent, 1);
+      along.flat &= line.extent == 1 || stride == i128(along.step) * inner;
+      along.moves |= stride != 0, along.picks |= is_steered(t, line);
+      facts.backwards |= stride < 0;
+      if (stride != 0) facts.bytes = capped_product(facts.bytes, line.extent);
+    }
+    const i64 vector = gcd(gcd(kVectorBytes / facts.size, facts.address / facts.size), pitch);
+    along.reach = along.varies ? -1 : along.step == 1 ? vector : along.step != 0;
+  }
+
+  const Stage& stage_;
+  GroupSpace spaces_[Groups];
+};
+
+}  // namespace kg::host
