@@ -67,10 +67,6 @@ class Call:
 
     def count(self, axes: Sequence[str]) -> str:
         """How many positions `axes` have, as a host expression."""
-        if GROUP in axes:
-            cause = f"{self.name}() needs the length of what it runs over, which '...' lacks"
-            fix = "declare T[..., n], and call the op with axis=None or a tuple of axes"
-            raise SpecError(place_of(self.options["over"]), cause, fix)
         return " * ".join(f"size({axis})" for axis in axes)
 
 

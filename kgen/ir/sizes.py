@@ -172,5 +172,5 @@ def solve_sizes(
 
 
 def _ready(text: str, steps: Mapping[str, str]) -> bool:
-    known = {hostexpr.size_key(axis) for axis in steps}
+    known = {hostexpr.size_key(axis) for axis in (*steps, GROUP)}
     return all(key in known or not key.startswith("size ") for key in hostexpr.free_names(text))

@@ -78,7 +78,6 @@ def pointed_at(error):
         ("y = dot(x, x, over=n, precision=half)", "half", "not a choice", "full or tf32"),
         ("_, _ = topk(x, over=n, into=k)\ny = x", "k)", "nothing gives the size", "k: 8"),
         ("y, _ = topk(x, over=n, into=n)", "n)", "already has the axis", "another name"),
-        ("y, _ = topk(x, over=..., into=k)", "...", "needs the length", "axis=None"),
         ("y = attend(x, x, over=n, mask=x + 1)", "x + 1", "true or false", "compare it"),
         ("y = attend(x, x, over=n, sink=x + 1)", "x + 1", "varies along", "the score"),
         ("y = rfft(x * 1j, over=n, into=f)", "x * 1j", "takes real values", "fft()"),
