@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Draw other cases."
 )
 @click.option("--full", is_flag=True, help="Every layout with every form and dtype. Slow.")
+@click.option("--quick", is_flag=True, help="Every form and dtype, but only a few other kernels.")
 @click.option("--case", "case_name", metavar="CASE", help="Only this case, as a failure names it.")
 @click.option("--name", metavar="OP", help="Only this op, from a file of several.")
 @click.option(
@@ -57,6 +58,7 @@ def command(
     backend: str | None,
     seed: int,
     full: bool,
+    quick: bool,
     case_name: str | None,
     name: str | None,
     folder: Path | None,
@@ -77,6 +79,8 @@ def command(
     from kgen.verify.runner import Runner
     from kgen.verify.worker import Job
 
+    if full and quick:
+        raise click.UsageError("choose --full or --quick, not both")
     only = None if case_name is None else parse_case(case_name)
     library = Library()
     found, unreadable = options.gather(library, targets, fallback_to_catalogue=True)
@@ -106,6 +110,7 @@ def command(
                 backend=backend or "",
                 seed=seed,
                 full=full,
+                quick=quick,
                 generated=folder or report.DEFAULT_GENERATED,
                 only=only,
                 shares_file=len(library.read(spec.path)) > 1,

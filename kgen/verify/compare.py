@@ -16,6 +16,8 @@ from kgen.verify.traits import moves
 
 # A reference is itself rounded in f64, so it can judge only the first 32 or so bits of an f64.
 _REFERENCE_F64_ULPS = 2.0**20
+# Where its terms cancel, as in 1 + tanh(z), it loses this part of the largest input outright.
+_REFERENCE_CANCELLATION = 2.0**-44
 
 
 def accepts(permitted: Bounds, got: Array) -> Array:
@@ -69,13 +71,21 @@ def against_opinion(
         good, permitted = _agrees(got, wanted, formula[tensor.name], dtype)
         if not good.all():
             unrounded = evaluate(call, casts_may_not_round=True)[tensor.name]
-            good, permitted = _agrees(got, wanted, unrounded, dtype)
+            good, permitted = _agrees(got, wanted, unrounded, dtype, _lost_by_reference(call))
         if not good.all():
             return _describe(call, tensor, got, good, permitted, source)
     return None
 
 
-def _agrees(got: Array, wanted: Array, formula: Expected, dtype: str) -> tuple[Array, Bounds]:
+def _lost_by_reference(call: Call) -> float:
+    floats = (a for a in map(numbers.widened, call.arrays.values()) if a.dtype.kind in "fc")
+    largest = (float(np.abs(array[np.isfinite(array)]).max(initial=0)) for array in floats)
+    return _REFERENCE_CANCELLATION * max(largest, default=0.0)
+
+
+def _agrees(
+    got: Array, wanted: Array, formula: Expected, dtype: str, lost: float = 0.0
+) -> tuple[Array, Bounds]:
     permitted = between(wanted, wanted)
     if numbers.is_float(dtype):
         width = formula.unnarrowed.high.astype(float) - formula.unnarrowed.low.astype(float)
@@ -83,6 +93,7 @@ def _agrees(got: Array, wanted: Array, formula: Expected, dtype: str) -> tuple[A
         centre = wanted.astype(float)
         if dtype == "f64":
             width = (width + numbers.ulp(centre, dtype)) * _REFERENCE_F64_ULPS
+        width = width + lost
         # Either zero will do.
         zero = np.where(centre == 0, -centre, centre)
         permitted = union([between(centre - width, centre + width, True), between(zero, zero)])

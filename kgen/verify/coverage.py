@@ -3,13 +3,15 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from kgen.manifest import GROUP
 from kgen.verify import traits
 from kgen.verify.case import Case
 from kgen.verify.indices import WILD_KINDS, wild_sources
 from kgen.verify.subject import Subject, Trial
+
+Item = TypeVar("Item")
 
 _SMALL = (3, 5)
 _LONG = 300  # a loop this long has a kernel of its own
@@ -25,6 +27,7 @@ _PROMISING_ACCESS = ("aligned", "sliding", "sliding_aligned")
 class Selection(Protocol):
     subject: Subject
     full: bool
+    quick: bool
     on_cpu: bool
     chosen: dict[Case, Trial]
 
@@ -32,6 +35,8 @@ class Selection(Protocol):
     def has_room(self) -> bool: ...
 
     def allow(self, kernels: int) -> None: ...
+
+    def some(self, items: Sequence[Item]) -> list[Item]: ...
 
     def trial(self, case: Case) -> Trial | None: ...
 
@@ -104,6 +109,8 @@ def _add_widths(selection: Selection, bases: Sequence[Case]) -> None:
     reached = {feature for trial in selection.chosen.values() for feature in _features(trial)}
     selection.allow(3 * _KERNELS)
     sweep = list(itertools.product(_SWEPT_LAYOUTS, _WIDTHS))
+    if selection.quick:
+        sweep = selection.some(sweep) + selection.some(sweep)
     order = bases if selection.full else [bases[turn % len(bases)] for turn in range(len(sweep))]
     pairs = itertools.product(order, sweep) if selection.full else zip(order, sweep, strict=True)
     for turn, (base, (layout, width)) in enumerate(pairs):

@@ -254,8 +254,8 @@ class _Draw:
         rng = generator(self.seed, spec.name, name, turn) if is_constant else self.rng
         sized = [a for a, text in self.stated.items() if name in hostexpr.free_names(text)]
         if sized and self.stated[sized[0]] == name and not is_constant and self.attempt < 4:
-            wanted = self.wanted.get(sized[0], 3)
-            if not has_range or limits[0] <= wanted < limits[1]:
+            wanted = self.pins.get(sized[0], self.wanted.get(sized[0], 3))
+            if sized[0] in self.pins or not has_range or limits[0] <= wanted < limits[1]:
                 return wanted
         is_special = self.case.values == "special" and self.case.draw and not (sized or is_constant)
         if is_special and not self.moves:

@@ -28,6 +28,7 @@ def add_methods(selection: Selection, bases: Sequence[Case]) -> None:
     """Each method in one form, dtype and layout, which the seed chooses; if full, in all."""
     tables = selection.subject.op.manifest.methods
     wanted = [(table, method) for table in tables for method in tables[table]]
+    wanted = selection.some(wanted) if selection.quick else wanted
     for turn, (table, method) in enumerate(wanted, selection.subject.seed):
         start = turn % len(bases)
         reached = _reaching(selection, [*bases[start:], *bases[:start]], table, method)

@@ -56,8 +56,8 @@ def replay_command(outcome: Outcome) -> str:
         words += [f"--dtype={name}={','.join(dtypes)}" for name, dtypes in job.dtypes.items()]
     if outcome.failure and outcome.failure.case:
         words += ["--case", str(outcome.failure.case)]
-    elif job.full:
-        words.append("--full")
+    elif job.full or job.quick:
+        words.append("--full" if job.full else "--quick")
     return shlex.join(words)
 
 

@@ -21,21 +21,35 @@ _ROWS = (
     ("reversed", 2, 33000),
     *(("dense", 1, length) for length in (5001, 9001, 17001, 35001, 70001, 140001, 270001)),
 )
+# And for a topk whose count is a scalar, with that count.
+_RANKED_ROWS = (
+    ("dense", 5, 48, 3),
+    *(("dense", 3, length, 40) for length in (1032, 1031)),
+    *(("dense", 1, length, 40) for length in (35000, 35001, 70001)),
+    ("dense", 1, 5001, 2100),
+)
 _MOST_STAGES = 8  # each of which every case would compile anew
 _MOST_ELEMENTS = 600_000
+_MOST_QUICK_ELEMENTS = 40_000
 _MOST_SPECIAL_ELEMENTS = 20_000
 
 
 def add_schedules(selection: Selection, bases: Sequence[Case]) -> None:
     """Each in one dtype, which the seed chooses; if full, in all."""
     reached = {key for trial in selection.chosen.values() for key in _schedules(selection, trial)}
-    for turn, (layout, rows, length) in enumerate(_ROWS, selection.subject.seed):
+    nodes = traits.needed_nodes(selection.chosen[bases[0]].call.form.program)
+    ranks = {node.detail.into for node in nodes if node.op == "topk"}
+    wanted = [*_RANKED_ROWS[: len(_RANKED_ROWS) * bool(ranks)], *((*row, 3) for row in _ROWS)]
+    if selection.quick:
+        wanted = selection.some([row for row in wanted if row[1] * row[2] <= _MOST_QUICK_ELEMENTS])
+    for turn, (layout, rows, length, count) in enumerate(wanted, selection.subject.seed):
         for base in bases if selection.full else [bases[turn % len(bases)]]:
             first = selection.chosen[base]
             if len(first.launches) > _MOST_STAGES and not selection.full:
                 continue
             for stage in (launch.stage for launch in first.launches if launch.stage.row):
                 case = _sized(replace(base, layout=layout), first, stage, rows, length)
+                case = pinned(case, dict.fromkeys(ranks & first.call.sizes.keys(), count))
                 if traits.has(first.call.form.program, "scan"):  # or a long one's bounds are wide
                     case = replace(case, values="whole")
                 trial = selection.trial(case)

@@ -24,15 +24,21 @@ _PINNED_FIRST_SIZES = (0, 1, 2, 7, 33, 300)
 _SPECIAL_SCALAR_DRAWS = 3
 _MOST_FORESEEN = 6
 _LAYOUT_KERNELS = 11
+_QUICK_SHARE = 5
+_QUICK_LAYOUTS = 8
 _MOST_COMBINATIONS = 256  # of dtypes, for one form
 _MOST_BOUNDARY_ELEMENTS = 1 << 17
 
 
 def choose_trials(
-    subject: Subject, dtypes: Mapping[str, Sequence[str]], full: bool, on_cpu: bool
+    subject: Subject,
+    dtypes: Mapping[str, Sequence[str]],
+    full: bool,
+    on_cpu: bool,
+    quick: bool = False,
 ) -> list[Trial]:
     """The smallest first. `dtypes` are those of each type variable that are to be tested."""
-    selection = _Selection(subject, full, on_cpu)
+    selection = _Selection(subject, full, quick, on_cpu)
     bases = [case for form in subject.forms for case in selection.bases(form, dtypes)]
     if not bases:
         fix = "give test.sizes, or test.ranges for its scalars, that it accepts"
@@ -91,8 +97,8 @@ def _kernels(trial: Trial) -> set[tuple[object, str]]:
 
 
 class _Selection:
-    def __init__(self, subject: Subject, full: bool, on_cpu: bool) -> None:
-        self.subject, self.full, self.on_cpu = subject, full, on_cpu
+    def __init__(self, subject: Subject, full: bool, quick: bool, on_cpu: bool) -> None:
+        self.subject, self.full, self.quick, self.on_cpu = subject, full, quick, on_cpu
         self.chosen: dict[Case, Trial] = {}
         self.moves = any(
             traits.moves(form.program) and not has_own_c(subject.spec, form.program)
@@ -124,11 +130,16 @@ class _Selection:
 
     def allow(self, kernels: int) -> None:
         """That many more. An op of several stages would otherwise compile each for every case."""
-        if self.moves and not self.full:
+        if (self.moves or self.quick) and not self.full:
             stages = [stage for form in self.subject.op.manifest.forms for stage in form.stages]
             has_rows = any(stage.row or stage.groups for stage in stages)
             # Nearly every size of row has a kernel of its own, and their schedules come later.
-            self._most_kernels = len(self._kernels) + (kernels // 8 if has_rows else kernels)
+            share = kernels // (8 if has_rows else 1) // (_QUICK_SHARE if self.quick else 1)
+            self._most_kernels = len(self._kernels) + share
+
+    def some(self, items: Sequence[coverage.Item]) -> list[coverage.Item]:
+        """A quick run's share, which the seed and the op's name choose."""
+        return [items[self._rng.integers(len(items))]] if items else []
 
     @property
     def has_room(self) -> bool:
@@ -167,7 +178,9 @@ class _Selection:
         for draw in range(1, max(map(len, spec.test.sizes.values()), default=0)):
             self.add(replace(base, draw=draw))
         if not has_own_c(spec, call.form.program):  # whose NaNs and infinities are its own affair
-            for draw in range(1 + _SPECIAL_SCALAR_DRAWS * bool(spec.scalars)):
+            for draw in range(
+                1 + (1 if self.quick else _SPECIAL_SCALAR_DRAWS) * bool(spec.scalars)
+            ):
                 self.add(replace(base, values="special", draw=draw))
 
     def add_layouts(self, bases: Sequence[Case]) -> None:
@@ -180,7 +193,9 @@ class _Selection:
         wanted += [("dense", shape) for shape in _TRIVIAL_SHAPES]
         order = [bases[index] for index in self._rng.permutation(len(bases))]
         self.allow(_LAYOUT_KERNELS)
-        if self.moves:  # so that each seed spends them on other layouts
+        if self.quick:
+            wanted = [wanted[i] for i in self._rng.permutation(len(wanted))[:_QUICK_LAYOUTS]]
+        elif self.moves:  # so that each seed spends them on other layouts
             wanted = [wanted[index] for index in self._rng.permutation(len(wanted))]
             wanted.sort(key=lambda item: item[0] != FAR and LAYOUTS[item[0]].axis < 0)
         for turn, (name, shape) in enumerate(wanted):
@@ -195,6 +210,8 @@ class _Selection:
                     if not self.full:
                         break
 
+        if self.quick:
+            return
         # A variant's guard may hold only for some element sizes, so try the others.
         reached = set().union(*map(_variants, self.chosen.values()))
         tables = self.subject.op.manifest.tables

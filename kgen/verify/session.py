@@ -47,7 +47,8 @@ class Session:
             except Refused as refusal:
                 raise KgenError(f"'{job.name}' refuses the case {job.only}: {refusal}") from None
         else:
-            trials = choose_trials(self._subject, job.dtypes, job.full, job.backend == "cpu")
+            on_cpu = job.backend == "cpu"
+            trials = choose_trials(self._subject, job.dtypes, job.full, on_cpu, job.quick)
         self._trials = {trial.case: trial for trial in trials}
         launches = [launch for trial in trials for launch in trial.launches]
         variants = tuple(sorted({launch.variant.name for launch in launches}))

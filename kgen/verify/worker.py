@@ -29,6 +29,7 @@ class Job:
     only: Case | None = None
     shares_file: bool = False  # with other specs
     narrowed: bool = False  # whether `dtypes` are fewer than the spec's
+    quick: bool = False
 
 
 @dataclass(frozen=True)

@@ -21,14 +21,12 @@ require:
   - scoring == "softmax" or scoring == "sigmoid"
 compute: |
   is_softmax = scoring == "softmax"
-  score = softmax(logits) if is_softmax else sigmoid(logits)
+  score = softmax(logits, over=e) if is_softmax else sigmoid(logits)
   # Scores are in the order of their logits, so with no bias only the chosen ones are needed.
   ranked, experts = topk(score + bias if given(bias) else logits, over=e, into=k)
   chosen = logits.at(e=experts) if given(bias) else ranked
-  peak = max(chosen, over=k) if renormalize else max(logits, over=e)
-  weight = exp(chosen - peak) if is_softmax else sigmoid(chosen)
-  whole = sum(exp(logits - peak), over=e) if is_softmax and not renormalize else 1
-  weights = scale * weight / (sum(weight, over=k) if renormalize else whole)
+  weight = exp(chosen - max(chosen, over=k)) if is_softmax else sigmoid(chosen)
+  weights = scale * (weight / sum(weight, over=k) if renormalize else score.at(e=experts))
 reference: |
   totals = np.logaddexp.reduce(logits, -1, keepdims=True), np.logaddexp(logits, 0)
   score = np.exp(logits - totals[scoring == "sigmoid"])
@@ -39,7 +37,7 @@ build:
   scoring: [softmax, sigmoid]
 test:
   ranges:
-    top_k: [1, minimum(size(e), 8) + 1]
+    top_k: [1, "minimum(size(e), 8) + 1"]
     bias: [-0.1, 0.1]
   cases:
     - args: {logits: [[0, 3, -1, 3]], top_k: 2}

@@ -26,7 +26,7 @@ reference: |
   values = np.take_along_axis(x, indices, -1)
 test:
   ranges:
-    k: [0, minimum(size(n), 40) + 1]
+    k: [0, "minimum(size(n), 40) + 1"]
   cases:
     - args: {x: [[2, 4, 3, 4], [1, .nan, .inf, .nan]], k: 3}
       expect: {values: [[4, 4, 3], [.nan, .nan, .inf]], indices: [[1, 3, 2], [1, 3, 2]]}

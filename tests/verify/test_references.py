@@ -82,7 +82,7 @@ def test_own_c_is_held_to_f32_precision(subject, first_problem, body, right, wro
         ("reference: raise SystemExit", 5, "raised SystemExit"),
         ("reference: z = x", 5, "never assigns 'y'"),
         ("reference: y = np.zeros(7)", 5, "the shape (7,)"),
-        ("reference: y = 'two'", 5, "not an array of real numbers"),
+        ("reference: y = 'two'", 5, "not an array of numbers"),
         ("test:\n  prepare: x[...] = 1 // 0", 6, "prepare raised ZeroDivisionError"),
         ("test:\n  prepare: x = x + 1", 6, "edit it in place"),
         ("test:\n  ranges: {x: [2, 1]}", 6, "2 is not less than 1"),
