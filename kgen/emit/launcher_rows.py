@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kgen.emit.launcher_dispatch import Dispatch, Listing, Subject, dispatch_of
-from kgen.manifest import Variant
-from kgen.schedule.pointwise import VEC
+from kgen.emit.names import braces
+from kgen.manifest import GROUP, Stage, Variant
+from kgen.schedule.schedule import VEC
 
 _MOST_FOR_ALL_PLANS = 16  # combinations of a stage and its dtypes, for each of which nvcc works
 _MOST_FOR_COMMON_PLANS = 64
@@ -20,39 +21,80 @@ class _Plan:
     mode: str  # the access of every tensor
     let: dict[str, str]
     guard: str = ""  # in place of the variant's
+    is_common: bool = False
 
 
-_COLUMNS = _Plan("columns_streamed", "gathered", {"lanes": "1", "warps": "4", "items": _ITEMS})
-_HELD = _Plan(
-    "held",
-    "aligned",
-    {"vec": VEC, "lanes": "32", "warps": "16", "items": _ITEMS},
-    "length > 0 and grain >= vec and used_warps <= 16",
+@dataclass(frozen=True)
+class RowDispatch(Dispatch):
+    ranked: tuple[int, ...]  # as the stage's setting
+
+
+_IS_LONG = "length > 512 and lead.step == 1"
+_SINGLE = {"vec": "1", "warps": "4", "items": "1"}
+# In the order of preference. The last that a table has takes every call.
+_PLANS = (
+    _Plan("columns_streamed", "gathered", {"lanes": "1", "warps": "4", "items": _ITEMS}),
+    _Plan(
+        "held",
+        "aligned",
+        {"vec": VEC, "lanes": "32", "warps": "16", "items": _ITEMS},
+        "length > 0 and grain >= vec and used_warps <= 16",
+        is_common=True,
+    ),
+    _Plan(
+        "split_peeled",
+        "flat",
+        {"warps": "8", "items": _ITEMS},
+        f"passes > 0 and slices > 32768 and rows < 256 and {_IS_LONG}",
+    ),
+    _Plan(
+        "chained_peeled",
+        "flat",
+        {"items": _ITEMS},
+        f"may_split and 16 < tiles and tiles < 2**24 and rows < 1024 and {_IS_LONG}",
+    ),
+    _Plan("streamed_peeled", "flat", {"warps": "16", "items": _ITEMS}, _IS_LONG),
+    _Plan("streamed", "gathered", _SINGLE),
+    _Plan(
+        "ranked_in_registers",
+        "aligned",
+        {"vec": VEC, "most": "8", "items": "16 // vec", "lanes": "16"},
+        "ranks <= most and length <= 256 and grain >= vec",
+        is_common=True,
+    ),
+    _Plan(
+        "sieved_peeled",
+        "flat",
+        {"warps": "8", "items": "2", "room": "2048"},
+        f"(2 * ranks <= room or length <= room) and {_IS_LONG}",
+    ),
+    _Plan("sorted_in_workspace", "gathered", _SINGLE | {"entry_bytes": "16"}),
 )
-_STREAMED = _Plan(
-    "streamed_peeled",
-    "flat",
-    {"warps": "16", "items": _ITEMS},
-    "length > 512 and lead.step == 1",
-)
-_FALLBACK = _Plan("streamed", "gathered", {"vec": "1", "warps": "4", "items": "1"})
 
 
-def list_row_kernels(subject: Subject, table: Sequence[Variant], combinations: int) -> Dispatch:
-    plans = [_HELD] * (combinations <= _MOST_FOR_COMMON_PLANS)
-    if combinations <= _MOST_FOR_ALL_PLANS:
-        plans = [_COLUMNS, _HELD, _STREAMED]
+def takes_scratch(stage: Stage) -> bool:
+    return bool(stage.settings["passes"]) or "may_split" in stage.settings
+
+
+def list_row_kernels(subject: Subject, table: Sequence[Variant], combinations: int) -> RowDispatch:
     variants = {variant.name: variant for variant in table}
-    listings = [_RowListing(subject, variants[p.variant], p) for p in (*plans, _FALLBACK)]
-    return dispatch_of(subject, listings)
+    *plans, fallback = (plan for plan in _PLANS if plan.variant in variants)
+    if combinations > _MOST_FOR_ALL_PLANS:
+        plans = [p for p in plans if p.is_common and combinations <= _MOST_FOR_COMMON_PLANS]
+    listings = [
+        _RowListing(subject, variants[plan.variant], plan, plan is fallback)
+        for plan in (*plans, fallback)
+    ]
+    listed = dispatch_of(subject, listings)
+    ranked = subject.stage.settings.get("ranked", ())
+    return RowDispatch(listed.constants, listed.choices, listed.capacity, ranked)
 
 
 class _RowListing(Listing):
-    def __init__(self, subject: Subject, variant: Variant, plan: _Plan) -> None:
+    def __init__(self, subject: Subject, variant: Variant, plan: _Plan, is_fallback: bool) -> None:
         guard = plan.guard or variant.guard
         if plan.mode != "gathered":
             guard += f" and all(not t.moves or {variant.access[plan.mode]} for t in tensors)"
-        is_fallback = plan is _FALLBACK
         self._outer_rank = subject.most_rank if is_fallback else 2
         pinned = replace(
             variant,
@@ -62,7 +104,11 @@ class _RowListing(Listing):
             access={plan.mode: "True"},
         )
         super().__init__(subject, pinned, 64 if is_fallback else 32, is_fallback)
-        self.rank = subject.most_rank if is_fallback else 1
+        places = range(len(self.stage.tensors))
+        ranked = self.stage.settings.get("ranked", ())
+        most = subject.most_rank if GROUP in self.stage.row else len(self.stage.row) - bool(ranked)
+        self.rank = most if is_fallback else 1
+        self._modes = ["gathered" if place in ranked else plan.mode for place in places]
 
     def limits(self) -> Iterator[str]:
         if not self.is_fallback:
@@ -70,8 +116,28 @@ class _RowListing(Listing):
             yield f"outer_rank <= {self._outer_rank}"
             yield f"rank <= {self.rank}"
 
+    def mode_tests(self) -> Iterator[str]:
+        if self.let["is_split"] == "True":
+            yield f"host::has_room(request, stage.call, {self.print('scratch')})"
+
+    def instantiation(self) -> str:
+        self.modes = self._modes
+        text, self.modes = super().instantiation(), ()
+        return text
+
     def tail(self) -> tuple[str, ...]:
-        places = range(len(self.stage.tensors + self.stage.positions))
-        strides = (f"work.strides({place})" for place in places)
-        shapes = ("work.outer.shape()", "work.row.shape()", "host::Unsplit()")
-        return (*shapes, *strides, *self.parameter("indexed"))
+        stage, let = self.stage, self.let
+        writes_rows = not set(stage.written) <= set(stage.per_row)
+        fields = ["blocks" if writes_rows else "row_blocks"]
+        if "last_blocks" in let:
+            fields = ["last_blocks"]
+        fields += ["scratch"] * ("scratch" in let)
+        if let["is_split"] == "True":
+            fields += ["row_blocks", "parts", "passes", let.get("cleared_words", "0")]
+        places = range(len(stage.tensors + stage.positions))
+        return (
+            f"host::RowLaunches{braces([*map(self.print, fields)])}",
+            *["work.along_ranks.shape()"] * ("ranked" in stage.settings),
+            *(f"work.strides({place})" for place in places),
+            *self.parameter("indexed"),
+        )

@@ -143,7 +143,7 @@ def _chained(name: str, lie: str, guard: str, let: dict[str, str]) -> Variant:
         "cleared_words": "scratch // 8",
         "last_blocks": "row_blocks * tiles",
     }
-    guard = f"may_split and 4 < tiles < 2**24 and {guard}"
+    guard = f"may_split and tiles > 4 and tiles < 2**24 and {guard}"
     let = {**let, "warps": "8"}
     return plan(name, "chained", lie, guard, let, launches, "kg::Chained<PLAN, {passes}>")
 

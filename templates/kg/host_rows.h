@@ -2,6 +2,7 @@
 // them, exactly as kgen/runtime/rows.py has it.
 #pragma once
 
+#include "host_memory.h"
 #include "host_space.h"
 #include "host_stage.h"
 #include "rows.cuh"
@@ -22,10 +23,44 @@ struct AnyRowStrides {
   operator RowStrides<OuterRank, Rank, Index>() const { return {outer, row}; }
 };
 
-struct Unsplit {
+struct AnySplit {
+  i64 row_blocks, parts, pass;
+
   template <typename Index>
-  operator Split<Index>() const { return {0, 1, 0}; }
+  operator Split<Index>() const { return {Index(row_blocks), Index(parts), Index(pass)}; }
 };
+
+struct AnyPartials {
+  char* scratch;
+
+  operator u8*() const { return reinterpret_cast<u8*>(scratch); }
+  operator Nowhere() const { return {}; }
+};
+
+// What a plan launches besides its last kernel, and the room that they share.
+struct RowLaunches {
+  i64 last_blocks, scratch = 0, row_blocks = 0, parts = 1, passes = 0, cleared_words = 0;
+
+  template <typename Start>
+  kgen_status run(const Request& request, i64 blocks, i64 threads, Start start) const {
+    if (request.is_measuring()) return request.want_scratch(scratch);
+    if (cleared_words) {
+      KG_TRY(start(ceil_divide(cleared_words, threads), AnySplit{row_blocks, cleared_words, -1}));
+    }
+    for (i64 pass = 0; pass < passes; ++pass) {
+      KG_TRY(start(blocks, AnySplit{row_blocks, parts, pass}));
+    }
+    return start(last_blocks, AnySplit{row_blocks, parts, passes});
+  }
+};
+
+// For a plan that is only faster: a caller who has brought no workspace gets another.
+template <typename Call>
+bool has_room(const Request& request, const Call& call, i64 bytes) {
+  if (!request.is_measuring()) return call.scratch_bytes >= bytes;
+  const i64 aligned = bytes + detail::kWorkspaceAlignment - 1;
+  return request.size_wanted || (request.workspace && request.workspace_size >= size_t(aligned));
+}
 
 template <typename Stage>
 class RowWork {
@@ -33,21 +68,26 @@ class RowWork {
 
  public:
   i64 outer_rank = 0, rank = 0, rows = 0, length = 0, count = 0, outer_inner = 0, reach = 0;
-  i64 inner = 0, grain = 1;
+  i64 inner = 0, grain = 1, ranks = 0;
   Bounded<RowTensorFacts, kOperands> tensors;
   RowTensorFacts lead = {}, anchor = {};
 
-  Space<kSlots, kOperands> outer, row;
+  Space<kSlots, kOperands> outer, row, along_ranks;
 
-  KG_OUT_OF_LINE RowWork(const Stage& stage, int anchor_place, bool keeps_order) : stage_(stage) {
-    arrange(outer, false, true);
-    arrange(row, true, !keeps_order);
+  // `ranked` are the operands that move along a top-k's axis, which is then the first of the row.
+  KG_OUT_OF_LINE RowWork(const Stage& stage, int anchor_place, bool keeps_order,
+                         std::initializer_list<int> ranked = {})
+      : stage_(stage), ranked_(ranked) {
+    arrange(outer, Level::outer, true);
+    arrange(row, Level::row, !keeps_order);
+    arrange(along_ranks, Level::ranks, false);
+    ranks = along_ranks.count();
     outer_rank = outer.rank(), rank = row.rank(), rows = outer.count(), length = row.count();
     count = capped_product(rows, length), inner = row.inner(), outer_inner = outer.inner();
     reach = maximum(maximum(count, rows), stage.magnitude);
     for (int i = 0; i < stage.operands.size(); ++i) {
       const bool is_tensor = i < stage.tensors;
-      reach = maximum(reach, row.span(i, outer.span(i, is_tensor ? indexed_span(i) : 0)));
+      reach = maximum(reach, along(i).span(i, outer.span(i, is_tensor ? indexed_span(i) : 0)));
       if (is_tensor) tensors.add(facts_of(i, anchor_place));
     }
     lead = tensors[stage.lead], anchor = tensors[anchor_place];
@@ -57,7 +97,7 @@ class RowWork {
   template <typename T>
   T* data(int t) const { return reinterpret_cast<T*>(stage_.address(t)); }
 
-  AnyRowStrides<kSlots> strides(int i) const { return {outer.strides(i), row.strides(i)}; }
+  AnyRowStrides<kSlots> strides(int i) const { return {outer.strides(i), along(i).strides(i)}; }
 
   KG_OUT_OF_LINE AnyStrides<kSlots> indexed(int t) const {
     AnyStrides<kSlots> found;
@@ -68,11 +108,21 @@ class RowWork {
   }
 
  private:
-  void arrange(Space<kSlots, kOperands>& space, bool is_row, bool follows_lead) {
+  enum class Level { outer, ranks, row };
+
+  bool is_ranked(int i) const { return any(ranked_, [&](int own) { return own == i; }); }
+  const Space<kSlots, kOperands>& along(int i) const { return is_ranked(i) ? along_ranks : row; }
+
+  Level level_of(int slot) const {
     const auto row_slots = stage_.call.slots(stage_.row);
+    if (ranked_.size() > 0 && slot == row_slots[0]) return Level::ranks;
+    return any(row_slots, [&](int own) { return own == slot; }) ? Level::row : Level::outer;
+  }
+
+  void arrange(Space<kSlots, kOperands>& space, Level level, bool follows_lead) {
     bool is_empty = false;
     for (const int slot : stage_.slots) {
-      if (any(row_slots, [&](int own) { return own == slot; }) != is_row) continue;
+      if (level_of(slot) != level) continue;
       typename Space<kSlots, kOperands>::Line line;
       line.extent = stage_.call.extent(slot);
       for (int i = 0; i < stage_.operands.size(); ++i) {
@@ -105,8 +155,8 @@ class RowWork {
     const auto& operand = stage_.operands[t];
     RowTensorFacts facts{};
     facts.size = size(t);
-    facts.moves = !operand.is_indexed() && !operand.is_per_row;
-    facts.step = facts.moves ? row.step(t) : 0;
+    facts.moves = !operand.is_indexed() && !operand.is_per_row && !is_ranked(t);
+    facts.step = facts.moves || is_ranked(t) ? along(t).step(t) : 0;
     facts.flat = facts.moves;
     i64 stride_if_flat = 1;
     for (int axis = row.rank() - 1; axis >= 0; --axis) {
@@ -125,6 +175,7 @@ class RowWork {
   }
 
   const Stage& stage_;
+  Bounded<int, kOperands> ranked_;
 };
 
 }  // namespace kg::host
