@@ -1,9 +1,13 @@
-"""The products that sm_90a runs by wgmma: which calls, and in what tiles.
+"""The products that sm_90a runs by wgmma: which calls, and how their tensors are reached.
 
 Feeds and exits go by their numbers in `kg::hopper::Feed` and `kg::hopper::Exit`.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from kgen.manifest import Method, Run, TensorMap
+from kgen.schedule import hopper_tiles
 from kgen.schedule.product_methods import MERGE, SCRATCH, Product
 from kgen.schedule.stage import Port
 
@@ -18,7 +22,9 @@ _PAIRS_OF_TYPES = (
     ("f8e4m3", "f8e4m3"),
     ("f8e5m2", "f8e4m3"),
 )
+_SHARED_BYTES = 227 << 10
 _BARRIER_BYTES = 1024
+_PLAIN_FINISH = 6
 
 
 def _is_boxed(port: str, inner: str, outer: str) -> str:
@@ -41,16 +47,20 @@ def _operand_map(port: str, own: str, feed: str, sharers: str) -> TensorMap:
     def either(along: str, across: str) -> str:
         return f"{along} if {feed} == {ALONG_K} else {across}"
 
+    pitch = either(f"{port}.{own}.step", f"{port}.k.step")
     return TensorMap(
         port,
         dims=(either("k.count", f"{own}.count"), either(f"{own}.count", "k.count"), "matrices"),
-        strides=(either(f"{port}.{own}.step", f"{port}.k.step"), "16 // element"),
+        strides=(f"0 if {feed} >= {BY_ROWS} else {pitch}", "16 // element"),
         box=("tile_k", f"({either(f'tile_{own}', 'tile_k')}) // {sharers}", "1"),
         swizzle="128",
     )
 
 
-# The kernel takes a result's map even if it has no use for one, and is then given one of `right`.
+# The kernel takes these two maps even if it has no use for them. They are then made of `right`.
+_LEFT_MAP = replace(
+    _operand_map("left", "m", "left_feed", "cluster_n"), source="right if gathers else left"
+)
 _RESULT_MAP = TensorMap(
     f"result if exit == {BOXES} else right",
     dims=("n.count", "m.count", "matrices"),
@@ -59,106 +69,100 @@ _RESULT_MAP = TensorMap(
     swizzle="box_columns * stored_size",
 )
 
-_TILES = {
-    "turns": "0",
-    "tile_m": "128",
-    "tile_n": "(128 if adds_steps else 256) // dots",
-    "cluster_m": "2 if m.count > tile_m else 1",
-    "cluster_n": "1",
-    "wanted_parts": "1",
-}
-
-_GRID = {
-    "part_depth": "round_up(ceil_divide(k.count, wanted_parts), tile_k)",
-    "parts": "maximum(ceil_divide(k.count, part_depth), 1)",
-    "cluster": "cluster_m * cluster_n",
-    "cluster_tiles": "parts * batch.count * ceil_divide(m.count, tile_m * cluster_m)"
-    " * ceil_divide(n.count, tile_n * cluster_n)",
-    "blocks": "minimum(cluster_tiles, multiprocessors // cluster) * cluster",
-    "threads": "384",
-    "band": "2048 // (tile_m * cluster_m)",
-}
-
 _EXIT = {
-    "has_pairs": "n.inner % 2 == 0",
     "has_boxes": f"has_pairs and result.is_plain and {_is_boxed('result', 'n', 'm')}"
-    " and n.count * result.size % 16 == 0 and tile_n * result.size % 32 == 0",
-    "exit": f"{PARTS} if parts > 1 else {BOXES} if has_boxes else {PAIRS} if has_pairs else {SINGLES}",
+    " and n.count * result.size % 16 == 0",
+    "exit": f"{PARTS} if parts > 1 else {BOXES} if has_boxes"
+    f" else {PAIRS} if has_pairs else {SINGLES}",
     "stored_size": f"result.size if exit == {BOXES} else element",
-    "box_columns": "gcd(tile_n, minimum(64, 128 // stored_size))"
-    f" if exit == {BOXES} else 64 // stored_size",
+    # Narrower boxes leave room for the scales.
+    "box_bytes": f"128 if exit == {BOXES} and block_depth == 0 else 64",
+    "box_columns": "gcd(tile_n, minimum(64, box_bytes // stored_size))",
+    "stage_bytes": "128 * (tile_m + dots * tile_n) + (4 * tile_m if block_depth else 0)",
+    "outbox_bytes": "16 * round_up(16 * box_columns * stored_size, 1024)",
+    "other_bytes": f"{_BARRIER_BYTES} + (outbox_bytes if exit == {BOXES} else 0)",
+    "stages": f"minimum(({_SHARED_BYTES} - other_bytes) // stage_bytes, 12)",
 }
 
-_MEMORY = {
-    "stage_bytes": "128 * (tile_m + dots * tile_n)",
-    "other_bytes": f"{_BARRIER_BYTES} + (16 * round_up(16 * box_columns * stored_size, 1024)"
-    f" if exit == {BOXES} else 0)",
-    "stages": "minimum((shared_limit - other_bytes) // stage_bytes, 12)",
-}
-
-_PLAN = "tile_m tile_n turns cluster_m cluster_n stages left_feed right_feed exit"
+_PLAN = "tile_m tile_n turns cluster_m cluster_n stages left_feed right_feed exit box_columns"
 
 
-def _method(product: Product, has_right_scale: bool, is_gathered: bool) -> Method:
+def _facts(product: Product, has_right_scale: bool, finish_weight: int) -> dict[str, str]:
     gathered = (
-        f"-1 if left.k.reach * element != 16 or k.inner * element % 16 != 0"
+        "-1 if left.k.reach * element != 16 or k.inner * element % 16 != 0"
         f" else {BY_ROWS} if k.rank == 1 or k.inner % tile_k == 0 else {BY_CHUNKS}"
     )
-    let = {
-        "flops": "2 * dots * batch.count * m.count * n.count * k.count",
+    return {
+        "results": "batch.count * m.count * n.count",
+        "flops": "2 * dots * results * k.count",
         "element": "left.handed[0].size",
         "tile_k": "128 // element",
-        "adds_steps": "block_depth > 0 or left.dtype == f8e4m3 or left.dtype == f8e5m2",
+        "matrices": "reach * maximum(element, result.size) // 16 + 1",
         "left_feed": _feed(("left",), "m", gathered),
         "right_feed": _feed(product.rights, "n", "-1"),
-        "matrices": "reach * maximum(element, result.size) // 16 + 1",
-        **_TILES,
-        **_GRID,
-        **_EXIT,
-        **_MEMORY,
+        "gathers": f"left_feed >= {BY_ROWS}",
+        "gathers_chunks": f"left_feed == {BY_CHUNKS}",
+        "adds_steps": "block_depth > 0 or left.dtype == f8e4m3 or left.dtype == f8e5m2",
+        "has_pairs": "n.inner % 2 == 0",
+        "finish_weight": str(finish_weight),
+        "column_unit": f"64 if right_feed == {ACROSS_K} else 32",
+        # The kernel takes one right scale for all of a tile's columns.
+        "scale_run": "n.inner if n.rank > 1 else 0" if has_right_scale else "0",
     }
-    types = (f"left.dtype == {left} and right.dtype == {right}" for left, right in _PAIRS_OF_TYPES)
+
+
+def _guard(product: Product, types: Sequence[tuple[str, str]], has_right_scale: bool) -> str:
     conditions = [
         "arch == 90 and k.count > 0",
         "maximum(maximum(m.count, n.count), maximum(k.count, matrices)) < 1 << 30",
         *(f"{port}.is_move" for port in ("left", *product.rights)),
-        f"({' or '.join(types)})",
-        f"left_feed >= {BY_ROWS}" if is_gathered else f"0 <= left_feed <= {ACROSS_K}",
-        f"right_feed == {ALONG_K} or right_feed == {ACROSS_K} and tile_n % 64 == 0",
-        "parts == 1 or has_pairs",
-        "block_depth % tile_k == 0",
+        " or ".join(f"left.dtype == {left} and right.dtype == {right}" for left, right in types),
+        "left_feed >= 0 and right_feed >= 0 and block_depth % tile_k == 0",
+        # What follows holds of any tiling that is chosen, if there is one.
+        "tile_n % column_unit == 0 and scale_run % tile_n == 0",
+        "(parts == 1 or has_pairs) and (cluster_n == 1 or not gathers)",
     ]
-    if has_right_scale:  # the kernel takes one for all of a tile's columns
-        is_same = "all(t.n.step == 0 and not t.n.varies for t in right_scale.tensors)"
-        conditions += [is_same, "n.rank == 1 or n.inner % tile_n == 0"]
-    right_maps = [_operand_map(port, "n", "right_feed", "cluster_m") for port in product.rights]
-    left_map = right_maps[0] if is_gathered else _operand_map("left", "m", "left_feed", "cluster_n")
+    if has_right_scale:
+        conditions.append("all(t.n.step == 0 and not t.n.varies for t in right_scale.tensors)")
+    return " and ".join(f"({condition})" for condition in conditions)
+
+
+def _finish_weight(result: Port | None) -> int:
+    """Roughly, the clocks in which a block takes 128 results through the port."""
+    if result is None:
+        return _PLAIN_FINISH
+    nodes = [result.stage.program.nodes[index] for index in result.stage.order]
+    return _PLAIN_FINISH + sum(len(node.args) > 0 for node in nodes) + len(result.tensors) - 1
+
+
+def methods(
+    product: Product, right_scale: Port | None, result: Port | None = None
+) -> tuple[Method, ...]:
+    """None if no call could reach the kernel."""
+    pairs = (*_PAIRS_OF_TYPES, *[("f32", "f32")] * product.is_tf32)
+    types = [pair for pair in pairs if pair[0] in product.types[0] and pair[1] in product.types[1]]
+    # No fact says along what a scale varies if it is worked out from positions.
+    if not types or (right_scale and right_scale.stage.positions):
+        return ()
+    rights = [_operand_map(port, "n", "right_feed", "cluster_m") for port in product.rights]
     plan = ", ".join(f"{{{name}}}" for name in _PLAN.split())
     run = Run(
         "wgmma",
         f"kg::hopper::Plan<{plan}>",
+        threads="384",
         shared="stages * stage_bytes + other_bytes",
         integers=("parts", "part_depth", "band"),
-        maps=(left_map, *right_maps, _RESULT_MAP),
+        maps=(_LEFT_MAP, *rights, _RESULT_MAP),
     )
-    source = "threads gather" if is_gathered else "the copy engine loads"
-    return Method(
-        "wgmma_gathered" if is_gathered else "wgmma",
-        guard=" and ".join(f"({condition})" for condition in conditions),
+    facts = _facts(product, bool(right_scale), _finish_weight(result))
+    method = Method(
+        "wgmma",
+        guard=_guard(product, types, bool(right_scale)),
         suits="m.count > 16 and n.count > 16 and k.count >= tile_k",
-        let=let,
+        let={**facts, **hopper_tiles.choice(product.dots), **_EXIT},
         runs=(run, MERGE),
         scratch=SCRATCH,
-        reason=f"wgmma multiplies tiles that {source}",
+        reason="the copy engine brings tiles to shared memory, and wgmma multiplies them",
         example={"m": 24, "n": 24, "k": 128},
     )
-
-
-def methods(product: Product, right_scale: Port | None = None) -> tuple[Method, ...]:
-    """None if no choice of dtypes could reach them."""
-    lefts, rights = product.types
-    if not any(left in lefts and right in rights for left, right in _PAIRS_OF_TYPES):
-        return ()
-    if right_scale and right_scale.stage.positions:  # no fact says how it then varies
-        return ()
-    return tuple(_method(product, bool(right_scale), gathers) for gathers in (False, True))
+    return (method,)

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "product.cuh"
+#include "tma.cuh"
 
 namespace kg::hopper {
 
-using product::batch, product::m, product::n, product::k, product::pieces;
+using product::batch, product::m, product::n, product::k, product::pieces, product::Part;
 
 // How an operand reaches shared memory. The first two are boxes that the copy engine moves, with
 // k or with the other group contiguous. In the others, threads copy 16 bytes of k at a time, and
@@ -19,9 +20,9 @@ enum class Exit { boxes, pairs, singles, parts };
 // The two consumers share each tile, or else take tiles in turn, so that one multiplies while the
 // other finishes. The blocks of a cluster take neighbouring tiles, and share one operand's loads.
 template <int TileM, int TileN, bool TakesTurns, int ClusterM, int ClusterN, int Stages, int Left,
-          int Right, int Out>
+          int Right, int Out, int BoxColumns>
 struct Plan {
-  static constexpr int tile_m = TileM, tile_n = TileN, stages = Stages;
+  static constexpr int tile_m = TileM, tile_n = TileN, stages = Stages, box_columns = BoxColumns;
   static constexpr int cluster_m = ClusterM, cluster_n = ClusterN, cluster = ClusterM * ClusterN;
   static constexpr bool takes_turns = TakesTurns;
   static constexpr Feed left = Feed(Left), right = Feed(Right);
@@ -35,6 +36,10 @@ struct Plan {
   static_assert(ClusterM == 1 || ClusterN == 1);
 };
 
+struct Maps {
+  const TensorMap &left, &right, &right_2, &result;
+};
+
 // A stage holds one step: 128 bytes of k.
 template <typename T>
 inline constexpr int step_depth = 128 / sizeof(T);
@@ -42,7 +47,7 @@ inline constexpr int step_depth = 128 / sizeof(T);
 template <typename Index>
 struct Tile {
   Index matrix, row, column;
-  product::Part<Index> part;
+  Part<Index> part;
 };
 
 // Blocks stay for the whole launch, and take tiles in an order that keeps those in flight close
@@ -68,6 +73,11 @@ struct TileOrder {
   KG_DEVICE Count stride() const { return gridDim.x / Plan::cluster; }
   KG_DEVICE Count count() const { return rows * columns * parts(); }
 
+  KG_DEVICE Part<Index> part(Count number) const {
+    const Index own = number % parts(), first = own * product.parts.depth;
+    return {own, first, first + lesser(product.parts.depth, product.template count<k>() - first)};
+  }
+
   // A cluster's last tiles may lie past the end. They are multiplied, as zeros, and not written.
   KG_DEVICE Tile<Index> operator[](Count number) const {
     const Count place = number / parts(), rank = blockIdx.x % Plan::cluster;
@@ -75,11 +85,10 @@ struct TileOrder {
     const Count height = lesser(band, rows - which * band);
     const Count row = which * band + within % height;
     const Count column = which % 2 ? columns - 1 - within / height : within / height;
-    const Index part = number % parts(), first = part * product.parts.depth;
     return {Index(row / down),
             Index((row % down * Plan::cluster_m + rank % Plan::cluster_m) * Plan::tile_m),
             Index((column * Plan::cluster_n + rank % Plan::cluster_n) * Plan::tile_n),
-            {part, first, first + lesser(product.parts.depth, product.template count<k>() - first)}};
+            part(number)};
   }
 };
 

@@ -9,24 +9,17 @@ namespace kg::hopper {
 
 inline constexpr int warp_rows = 16;
 
-KG_FUNCTION constexpr int widest_dividing(int count, int most) {
-  return count % most ? widest_dividing(count, most / 2) : most;
-}
-
 // A warp's two boxes: it fills one while the copy engine stores the other.
 template <typename Plan, typename Result, bool = Plan::exit == Exit::boxes>
-struct Outbox {
-  static constexpr int columns = widest_dividing(Plan::tile_n, 32);
-};
+struct Outbox {};
 
 template <typename Plan, typename Result>
 struct Outbox<Plan, Result, true> {
   template <typename T>
   static __device__ T element_of(T*);
   using T = decltype(element_of(static_cast<Result*>(nullptr)->base()));
-  static constexpr int columns = widest_dividing(Plan::tile_n, sizeof(T) > 1 ? 128 / sizeof(T) : 64);
 
-  SwizzledTile<T, warp_rows, columns> boxes[2];
+  SwizzledTile<T, warp_rows, Plan::box_columns> boxes[2];
 };
 
 template <typename Plan, typename P>
@@ -37,7 +30,8 @@ struct Finisher {
   using Sums = Total[P::dots * Plan::tile_n / 2];
   static constexpr int vec = Plan::exit == Exit::singles ? 1 : 2;
   // A piece is as many columns as have their loads in flight together.
-  static constexpr int columns = Outbox<Plan, Result>::columns, sites = columns / 2 / vec;
+  static constexpr int columns = Plan::exit == Exit::boxes ? Plan::box_columns : 32;
+  static constexpr int sites = columns / 2 / vec;
 
   const P& product;
   const TensorMap& map;

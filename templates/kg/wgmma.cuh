@@ -124,6 +124,7 @@ void wait(Arrays&...) {
 // Keeps the compiler from moving its own accesses to these registers past this point.
 KG_DEVICE void hold(f32& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 KG_DEVICE void hold(i32& sum) { asm volatile("" : "+r"(sum)::"memory"); }
+KG_DEVICE void hold(i64& number) { asm volatile("" : "+l"(number)::"memory"); }
 KG_DEVICE void hold(u32& word) { asm volatile("" : "+r"(word)::"memory"); }
 
 template <typename T>
