@@ -9,8 +9,12 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import Any, Literal
 
+from kgen.dtypes import DTYPES
+
 FORMAT = 2
 GROUP = "..."  # the unnamed axes that broadcast as in NumPy
+DTYPE_NUMBERS = {name: number for number, name in enumerate(DTYPES, 1)}  # as in `kg/abi.h`
+UNKNOWN = -2  # for a `kg::Reach` or a position: the kernel finds it from the strides
 
 Value = bool | int | float | str
 Role = Literal["input", "update", "output"]
@@ -279,7 +283,26 @@ class Stage:
     @property
     def anchor(self) -> str:
         """The operand whose alignment decides where the slices of a peeled row start."""
-        return next((name for name in self.written if name not in self.per_row), self.lead)
+        apart = self.per_row + self.ranked
+        return next((name for name in self.written if name not in apart), self.lead)
+
+    @property
+    def ranked(self) -> tuple[str, ...]:
+        """The operands and positions that move along a top-k's axis, the first of `row`."""
+        return tuple((self.tensors + self.positions)[i] for i in self.settings.get("ranked", ()))
+
+    def groups_of(self, operand: str) -> list[str]:
+        """Those along which it may move."""
+        own = {group for port in self.ports if operand in port.tensors for group in port.groups}
+        return [group.name for group in self.groups if group.name in own or not own]
+
+    def leads_of(self, group: Group) -> list[int]:
+        """The operands whose memory order the group may follow, by their places."""
+        if group.is_ordered or group.is_apart:
+            return []
+        ports = {port.name: port.tensors for port in self.ports}
+        names = [name for port in group.leads for name in ports[port]]
+        return list(map(self.tensors.index, dict.fromkeys(names or self.written + self.tensors)))
 
     @property
     def needed_axes(self) -> tuple[str, ...]:

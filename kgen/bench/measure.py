@@ -7,7 +7,7 @@ from typing import Any
 from kgen.bench import timing
 from kgen.bench.arrays import random_array, range_of
 from kgen.bench.ceiling import copy_speed
-from kgen.bench.traffic import bytes_moved
+from kgen.bench.traffic import bytes_moved, flops
 from kgen.errors import KgenError
 from kgen.runtime import faults
 from kgen.runtime.arrays import Abstract, DeviceArray
@@ -28,6 +28,7 @@ class Measurement:
     copy_speed: float  # in bytes per second
     fits_in_cache: bool
     in_graph: bool
+    flops: int = 0  # of its products, attention and transforms
 
     @property
     def speed(self) -> float:
@@ -46,9 +47,8 @@ def measure(backend: GpuBackend, spec: Spec, op: Op, call: Mapping[str, Any]) ->
         raise KgenError(f"{error}; give the spec test.ranges that keep it inside") from None
     moved = bytes_moved(call, plan)
     cache_bytes = driver.query("cuDeviceGetAttribute", _L2_CACHE_SIZE, backend.device)
-    return Measurement(
-        seconds, moved, copy_speed(backend), moved < 2 * cache_bytes, timing.can_capture(backend)
-    )
+    fits, in_graph = moved < 2 * cache_bytes, timing.can_capture(backend)
+    return Measurement(seconds, moved, copy_speed(backend), fits, in_graph, flops(plan))
 
 
 def _time_call(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import groupby
 from math import prod
 from typing import Any
 
@@ -34,7 +35,7 @@ def bytes_moved(call: Mapping[str, Any], plan: CallPlan) -> int:
     """What any kernels would have to move, so without workspaces and second passes."""
     buffers = buffers_of(call, plan)
     read, written = Counter[str](), Counter[str]()
-    for step in plan.steps:
+    for step, *_ in by_stage(plan):
         read.update(by_buffer(plan, step, step.stage.loaded, buffers))
         written.update(by_buffer(plan, step, step.stage.written, buffers))
     return sum(
@@ -43,6 +44,20 @@ def bytes_moved(call: Mapping[str, Any], plan: CallPlan) -> int:
         for counts in ([written] if tensor.role == "output" else [read, written])
         if tensor.name in counts
     )
+
+
+def by_stage(plan: CallPlan) -> list[list[Step]]:
+    """The steps, with those together that are one run of an algorithm."""
+
+    def run_of(step: Step) -> object:
+        return id(step.operands) if step.launch.method else id(step)
+
+    return [list(steps) for _, steps in groupby(plan.steps, run_of)]
+
+
+def flops(plan: CallPlan) -> int:
+    """As each algorithm's method counts them; the pointwise work around it is left out."""
+    return sum(int(first.launch.values.get("flops", 0)) for first, *_ in by_stage(plan))
 
 
 def by_buffer(

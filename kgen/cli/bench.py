@@ -10,7 +10,7 @@ from kgen.cli import options
 from kgen.cli import shapes as call_shapes
 from kgen.errors import BackendError
 from kgen.runtime.backends import choose, driver
-from kgen.runtime.backends.base import GpuBackend
+from kgen.runtime.backends.base import H100, GpuBackend
 from kgen.spec.library import Library
 
 if TYPE_CHECKING:
@@ -46,17 +46,19 @@ def command(
     from kgen.api import op_for
     from kgen.bench.measure import measure
     from kgen.bench.traffic import arrays_of
+    from kgen.runtime.tuning import posing
 
     library = Library()
     spec = options.select_one(library, target, name)
     call = call_shapes.abstract_call(spec, shapes, dtypes, settings, strides, DEFAULT_SHAPE)
     op = op_for(spec, library)
     try:
-        plan = op.plan(**call)
+        posing(op, H100).plan(**call)  # so that a bad call is told before a missing GPU
     except (TypeError, ValueError, IndexError) as error:
         raise click.UsageError(f"{spec.name}: {error}") from None
     gpu = _gpu(backend, device)
-    measured = measure(gpu, spec, op, call)
+    op = posing(op, gpu.target)
+    plan, measured = op.plan(**call), measure(gpu, spec, op, call)
     result = {
         "op": spec.name,
         "backend": gpu.name,
@@ -65,7 +67,7 @@ def command(
             name: {"dtype": array.dtype_name, "shape": array.shape, "strides": array.strides}
             for name, array in arrays_of(call, plan).items()
         },
-        "kernels": [launch.instantiation for launch in plan.launches],
+        "kernels": [s.launch.instantiation for s in plan.steps if not any(s.counters)],
         **_figures(measured),
     }
     click.echo(json.dumps(result, indent=2) if as_json else _as_text(result))
@@ -86,6 +88,8 @@ def _figures(measured: "Measurement") -> dict[str, Any]:
         "gb_per_s": round(measured.speed / 1e9, 1),
         "copy_gb_per_s": round(measured.copy_speed / 1e9, 1),
         "percent_of_copy": round(100 * measured.speed / measured.copy_speed, 1),
+        "flops": measured.flops,
+        "tflop_per_s": round(measured.flops / measured.seconds / 1e12, 2),
         "fits_in_cache": measured.fits_in_cache,
         "in_graph": measured.in_graph,
     }
@@ -101,6 +105,8 @@ def _as_text(result: Mapping[str, Any]) -> str:
         f"{result['gb_per_s']:,.0f} GB/s, {result['percent_of_copy']:.0f}% of a copy "
         f"({result['copy_gb_per_s']:,.0f} GB/s)",
     ]
+    if result["flops"]:
+        lines.append(f"{result['flops']:,} operations: {result['tflop_per_s']:,.1f} TFLOP/s")
     if result["fits_in_cache"]:
         lines.append("The arrays are small enough to stay in the cache; try a larger --shape.")
     if not result["in_graph"]:

@@ -10,10 +10,10 @@ from typing import Any
 from kgen import hostexpr, resources
 from kgen.dtypes import DTYPES
 from kgen.errors import BackendError
-from kgen.manifest import GROUP, Form, Manifest, Stage, Tensor, TypeRule, dense_strides
+from kgen.manifest import GROUP, Form, Manifest, Method, Stage, Tensor, TypeRule, dense_strides
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends import nvrtc
-from kgen.runtime.backends.base import Source
+from kgen.runtime.backends.base import A100, H100, Source, Target
 from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
 from kgen.runtime.pieces import plan_stretches
@@ -52,6 +52,9 @@ _ROW_LAYOUTS = (
     *((length, True, offset, 1) for length in (4096, 32768, 1 << 18) for offset in (0, 1)),
     (300, False, 0, 1),
 )
+# For algorithms: the count of each group that a method's example leaves out.
+_METHOD_LENGTHS = (64, 128, 16, 1)
+_FEW_MULTIPROCESSORS = 4  # as on the CPU back end, for which the examples are
 # For stages with lists: the rows, and the widths of the pieces.
 _LIST_LAYOUTS = (
     (4096, (64, 32)),
@@ -66,37 +69,79 @@ _LIST_LAYOUTS = (
 
 
 def compile_every_kernel(manifest: Manifest, cuda: str, architectures: Sequence[str]) -> int:
-    """How many instantiations were compiled for each architecture."""
-    found = (launch.instantiation for launch in representative_launches(manifest))
-    instantiations = list(dict.fromkeys(found))
+    """The most instantiations that were compiled for one architecture."""
+    common, most = list(representative_launches(manifest)), 0
     # A numeric constant with no default reaches the source only as a macro.
     defines = {p.macro: "1" for p in manifest.constants if p.macro and p.default is None}
     source = Source(f"{manifest.name}.cu", cuda, resources.device_headers(), defines)
     for architecture in architectures:
+        arch = int(architecture.removeprefix("sm_").rstrip("af"))
+        own = method_launches(manifest, 89 if architecture == "sm_90" else arch)  # it lacks wgmma
+        instantiations = list(dict.fromkeys(launch.instantiation for launch in [*common, *own]))
+        most = max(most, len(instantiations))
         try:
             nvrtc.compile_cubin(source, instantiations, architecture)
         except BackendError as error:
             raise BackendError(f"--arch {architecture}: {error}") from None
-    return len(instantiations)
+    return most
 
 
 def representative_launches(manifest: Manifest) -> Iterator[Launch]:
-    """For each stage of each form: every layout in its narrowest types, and one in each type."""
+    """For each stage but algorithms: every layout in its narrowest types, and one in each type."""
     for form in manifest.forms:
         for stage, (index, dtypes) in product(form.stages, enumerate(_choices(manifest, form))):
             count = 1 if index else None
             indexes = stage.loops or stage.checks or stage.magnitudes or stage.extents
+            if stage.groups:
+                continue
             if stage.joined:
                 for listed in _LIST_LAYOUTS[:count]:
                     yield from _plan_lists(manifest, form, stage, dtypes, *listed)
             elif stage.row or indexes or any(view.indexed for view in stage.views.values()):
                 for sample in (_ROW_LAYOUTS if stage.row else _INDEXED_LAYOUTS)[:count]:
                     with suppress(ValueError):  # too many elements, or sizes that have no value
-                        yield _plan_indexed(manifest, form, stage, dtypes, *sample)
+                        yield from _plan_indexed(manifest, form, stage, dtypes, *sample)
             else:
                 for layout in _LAYOUTS[:count]:
                     if launch := _plan(manifest, form, stage, dtypes, *layout):
                         yield launch
+
+
+def method_launches(manifest: Manifest, arch: int) -> Iterator[Launch]:
+    """For each algorithm stage: each method that such a device can run, and each type."""
+    for form in manifest.forms:
+        for stage in (stage for stage in form.stages if stage.groups):
+            reached: set[str] = set()
+            for dtypes in _choices(manifest, form):
+                methods = manifest.methods[stage.table]
+                attempts = [_plan_method(manifest, form, stage, dtypes, m, arch) for m in methods]
+                possible = [launches for launches in attempts if launches]
+                new = [own for own in possible if own[0].variant.name not in reached]
+                for launches in new or possible[-1:]:
+                    reached.add(launches[0].variant.name)
+                    yield from launches
+
+
+def _plan_method(
+    manifest: Manifest,
+    form: Form,
+    stage: Stage,
+    dtypes: Mapping[str, str],
+    method: Method,
+    arch: int,
+) -> list[Launch]:
+    """At about its example's sizes, whether or not it suits them. None, if it cannot run."""
+    alone = replace(manifest, methods={stage.table: (replace(method, suits="True"),)})
+    card = H100 if arch >= H100.arch else A100
+    target = Target(arch, _FEW_MULTIPROCESSORS, card.shared_limit)
+    for length in _METHOD_LENGTHS:
+        sizes = {}
+        for group in sorted(stage.groups, key=lambda group: group.name in method.example):
+            counts = [1] * len(group.axes[1:]) + [method.example.get(group.name, length)]
+            sizes |= dict(zip(group.axes, counts, strict=False))
+        with suppress(ValueError):
+            return _plan_indexed(alone, form, stage, dtypes, length, True, 0, 1, sizes, target)
+    return []
 
 
 def _choices(manifest: Manifest, form: Form) -> Iterator[dict[str, str]]:
@@ -133,16 +178,21 @@ def _plan_indexed(
     in_c_order: bool,
     offset: int,
     spread: int,
-) -> Launch:
+    wanted: Mapping[str, int] = {},
+    target: Target | None = None,
+) -> list[Launch]:
     """The call need not be one that the op accepts, since nothing runs."""
     parameters = manifest.scalars + manifest.constants
     known: dict[str, Any] = {p.name: 1 if p.default is None else p.default for p in parameters}
-    known |= {**form.constants, hostexpr.size_key(GROUP): length * 2}
+    group = (wanted[GROUP],) if GROUP in wanted else (2, length)
+    known |= {**form.constants, hostexpr.size_key(GROUP): prod(group)}
+    known |= {hostexpr.size_key(counter): 0 for counter, _ in stage.repeats}
     sizes = {}
     for axis, text in form.sizes:
         known = dict.fromkeys(hostexpr.free_names(text), length) | known
-        sizes[axis] = known[hostexpr.size_key(axis)] = max(hostexpr.evaluate(text, known), 1)
-    space = Space((2, length), sizes, known)
+        size = wanted.get(axis) or max(hostexpr.evaluate(text, known), 1)
+        sizes[axis] = known[hostexpr.size_key(axis)] = size
+    space = Space(group, sizes, known)
     tensors, buffers = _buffers(manifest, form, dtypes), {}
     for tensor in (tensors[view_of(stage, name).buffer] for name in stage.tensors):
         shape = space.shape_of(tensor)
@@ -150,7 +200,8 @@ def _plan_indexed(
         strides = (*(stride * spread for stride in strides[:1]), *strides[1:])
         address = offset * DTYPES[tensor.dtype].size
         buffers[tensor.name] = Buffer(tensor, Abstract(shape, tensor.dtype, strides, address))
-    return plan_steps(manifest, stage, dtypes, space, buffers, known, (), None)[0].launch
+    steps = plan_steps(manifest, stage, dtypes, space, buffers, known, (), target)
+    return [step.launch for step in steps]
 
 
 def _plan(

@@ -8,6 +8,7 @@ import click
 
 from kgen import hostexpr
 from kgen.cli import options
+from kgen.cli.explain_text import checks, grid, repeats, size, table
 from kgen.cli.shapes import abstract_call, call_options
 from kgen.errors import KgenError
 from kgen.spec.library import Library
@@ -54,13 +55,17 @@ def command(
     SPEC is a file or an op in the catalogue. Nothing is compiled or run.
     """
     from kgen.api import op_for
-    from kgen.bench.traffic import arrays_of, buffers_of
+    from kgen.bench.traffic import arrays_of, buffers_of, by_stage
+    from kgen.cli.explain_methods import describe_method, device_of
+    from kgen.runtime.tuning import posing
 
     library = Library()
     spec = options.select_one(library, target, name)
     call = abstract_call(spec, shapes, dtypes, settings, strides)
+    op = op_for(spec, library)
+    card, device = device_of(bool(op.manifest.methods))
     try:
-        plan = op_for(spec, library).plan(**call)
+        plan = posing(op, device).plan(**call)
     except (TypeError, ValueError, IndexError) as error:
         raise KgenError(f"this call would be refused: {error}") from None
 
@@ -73,12 +78,21 @@ def command(
             label = " to ".join([first, *others[-1:]])
             rows += [(label, str(tensor.role), _typed_shape(array), f"strides {[*array.strides]}")]
     rows += [
-        (name, "workspace", _typed_shape(array), f"{_bytes(array.nbytes)}: {_purpose(plan, name)}")
+        (name, "workspace", _typed_shape(array), f"{size(array.nbytes)}: {_purpose(plan, name)}")
         for name, array in plan.workspaces.items()
     ]
-    lines = [spec.name, *_table(rows, "  ")]
-    for number, step in enumerate(plan.steps, 1):
-        lines += ["", *_describe(plan, step, buffers, f"Kernel {number} of {len(plan.steps)}")]
+    lines = [spec.name, *table(rows, "  ")]
+    # A loop's body is shown once.
+    stages = [steps for steps in by_stage(plan) if not any(steps[0].counters)]
+    first_number, total = 1, sum(map(len, stages))
+    for steps in stages:
+        last = first_number + len(steps) - 1
+        title = f"Kernels {first_number} to {last}" if steps[1:] else f"Kernel {last}"
+        title, first_number = f"{title} of {total}", last + 1
+        if steps[0].launch.method:
+            lines += ["", *describe_method(plan, steps, buffers, title, card)]
+        else:
+            lines += ["", *_describe(plan, steps[0], buffers, title)]
     if not plan.steps:
         lines += ["", "There is nothing to write, so no kernel runs."]
     click.echo("\n".join(lines))
@@ -93,7 +107,11 @@ def _purpose(plan: "CallPlan", workspace: str) -> str:
     from kgen.runtime.steps import PARTIALS, view_of
 
     if workspace == PARTIALS:
+        if any(step.launch.scratch_bytes for step in plan.steps):
+            return "holds what one kernel of an algorithm leaves for the next"
         return "holds each block's part of a row, until the next kernel merges them in order"
+    if reason := next((own.reason for own in plan.form.workspaces if own.name == workspace), ""):
+        return reason
     if any(move.workspace == workspace for move in plan.relayouts.values()):
         return "no one stride walks the dimensions in axis=, so a copy runs besides these kernels"
     views = [
@@ -108,6 +126,10 @@ def _purpose(plan: "CallPlan", workspace: str) -> str:
     overwritten = {name for step in later for name in step.buffers(step.stage.written)}
     if any(view.indexed or view.mapped for _, view in views):
         return "collects writes to computed positions, which must all land before it is read"
+    if first.launch.method:
+        return "holds an algorithm's results, since what reads them cannot run in its kernel"
+    if any(step.launch.method and workspace in step.buffers(step.stage.loaded) for step in later):
+        return "holds an algorithm's operand, which cannot be worked out as it is loaded"
     if row := first.stage.row:
         return (
             f"holds results over {', '.join(row)}, which a kernel with other rows, or none, reads"
@@ -128,33 +150,34 @@ def _describe(
 
     stage, launch = step.stage, step.launch
     variant, values = launch.variant.name, launch.values
-    table = pieces if stage.joined else indexed if variant in indexed.REASONS else pointwise
-    table = rows if stage.row else table
-    yield f"{title}: {variant}" + (" (a slow path)" if variant in table.SLOW else "")
+    family = pieces if stage.joined else indexed if variant in indexed.REASONS else pointwise
+    family = rows if stage.row else family
+    yield f"{title}: {variant}" + (" (a slow path)" if variant in family.SLOW else "")
 
     def moved(operands: Sequence[str]) -> int:
         return sum(by_buffer(plan, step, operands, buffers).values())
 
     by_data = any(set(view.depends) & set(stage.tensors) for view in stage.views.values())
-    total = _bytes(moved(stage.loaded) + moved(stage.written))
+    total = size(moved(stage.loaded) + moved(stage.written))
     loops = [f"{axis} ({plan.known[hostexpr.size_key(axis)]:,})" for axis in stage.loops]
     lines = [
-        ("why", table.REASONS[variant]),
+        ("why", family.REASONS[variant]),
         ("code", launch.instantiation),
         ("work", f"{values['count']:,} elements, as {list(launch.space.extents)}"),
         ("pieces", _pieces(values) if stage.joined else ""),
         ("rows", _rows(step) if stage.row else ""),
         ("loops", f"over {', '.join(loops)}, in each thread" * bool(loops)),
-        ("grid", f"{launch.shape.blocks:,} blocks of {launch.shape.threads} threads"),
+        ("repeats", repeats(plan, step)),
+        ("grid", grid(launch)),
         ("thread", _per_thread(values)),
-        ("checks", _checks(step)),
+        ("checks", checks(step)),
         ("memory", f"{total} moved" + ", at most: the indices decide" * by_data),
     ]
-    yield from _table([line for line in lines if line[1]], "  ")
+    yield from table([line for line in lines if line[1]], "  ")
     tensors = []
     for name in stage.tensors:
         verbs = ["reads"] * (name in stage.loaded) + ["writes"] * (name in stage.written)
-        amounts = ", ".join(f"{verb} {_bytes(moved([name]))}" for verb in verbs)
+        amounts = ", ".join(f"{verb} {size(moved([name]))}" for verb in verbs)
         view = view_of(stage, name)
         access = launch.access.get(name, "flat" if variant == "dense" else None)
         if stage.row and (view.indexed or name in stage.per_row):
@@ -163,7 +186,7 @@ def _describe(
         notes += [f"a view of {view.buffer} along {', '.join(view.mapped)}" * bool(view.mapped)]
         notes += [f"indexed along {', '.join(view.indexed)}" * bool(view.indexed)]
         tensors.append((name, amounts or "unused", "; ".join(filter(None, notes))))
-    yield from _table(tensors, "    ")
+    yield from table(tensors, "    ")
 
 
 def _pieces(values: Mapping[str, Any]) -> str:
@@ -181,14 +204,6 @@ def _rows(step: "Step") -> str:
     )
 
 
-def _checks(step: "Step") -> str:
-    places = {
-        "on the host, before any launch": dict.fromkeys(used.axis for used in step.stage.ranges),
-        "in the kernel": dict.fromkeys(step.stage.checks),
-    }
-    return "; ".join(f"{', '.join(axes)} {place}" for place, axes in places.items() if axes)
-
-
 def _per_thread(values: Mapping[str, Any]) -> str:
     lanes = values.get("vec", 1)
     if "edge" in values:
@@ -196,15 +211,3 @@ def _per_thread(values: Mapping[str, Any]) -> str:
     else:
         share = f"{values['items']} x {lanes} elements"
     return f"{share}, with {values['index_bits']}-bit indices"
-
-
-def _bytes(count: int) -> str:
-    for unit, size in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
-        if count >= size:
-            return f"{count / size:,.1f} {unit}"
-    return f"{count} B"
-
-
-def _table(rows: Sequence[Sequence[str]], indent: str) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]

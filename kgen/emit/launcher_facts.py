@@ -10,8 +10,7 @@ from kgen import hostexpr
 from kgen.dtypes import DTYPES
 from kgen.emit import host_c
 from kgen.emit.names import Names, braces
-from kgen.manifest import Port, Stage
-from kgen.runtime.ports import DTYPE_NUMBERS
+from kgen.manifest import DTYPE_NUMBERS, Port, Stage
 
 
 class Known(IntEnum):
@@ -135,7 +134,7 @@ class Reader(ast.NodeTransformer):
         return Value(code, known, uses=list(uses.values()))
 
     def conjuncts(self, text: str) -> list[Value]:
-        """Tests that all hold just if it does. A `let` adds those of its own that are known early."""
+        """Tests that all hold just if it does. A `let` adds those of its own that come early."""
         match hostexpr.parse(text):
             case ast.BoolOp(op=ast.And(), values=parts):
                 return [test for part in parts for test in self.conjuncts(ast.unparse(part))]

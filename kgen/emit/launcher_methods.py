@@ -11,9 +11,7 @@ from kgen.emit import host_c
 from kgen.emit.launcher_facts import Known, Reader, StageFacts, Value, number, reachable
 from kgen.emit.launcher_names import Scope
 from kgen.emit.names import Names, braces
-from kgen.manifest import GROUP, Group, Listed, Method, Run, Stage, TensorMap
-from kgen.runtime.methods import UNKNOWN
-from kgen.runtime.ports import groups_of_operand, leads_of
+from kgen.manifest import GROUP, UNKNOWN, Group, Listed, Method, Run, Stage, TensorMap
 
 # Beyond this many combinations of a stage and its dtypes, only the general kernels are listed.
 _MOST_FOR_FAST_METHODS = 48
@@ -64,11 +62,11 @@ def _setting(scope: Scope, name: str, value: int | str) -> Value:
 
 
 def _group(scope: Scope, stage: Stage, group: Group) -> str:
-    moving = [group.name in groups_of_operand(stage, name) for name in stage.tensors]
+    moving = [group.name in stage.groups_of(name) for name in stage.tensors]
     moving += (axis in group.axes for axis in stage.positions)
     members = braces(place for place, moves in enumerate(moving) if moves)
     is_apart = host_c.literal(group.is_apart)
-    return braces([scope.axis_list(group.axes), is_apart, members, braces(leads_of(stage, group))])
+    return braces([scope.axis_list(group.axes), is_apart, members, braces(stage.leads_of(group))])
 
 
 def _ranks_in(guard: str) -> Iterator[tuple[str, int]]:
@@ -207,7 +205,7 @@ class _Listing:
             for _, name, _, _ in Formatter().parse(run.arguments)
             if name
         }
-        arguments = run.arguments
+        arguments = ", ".join(filter(None, ["Ports", run.arguments]))
         for name, text in fields.items():
             arguments = arguments.replace(f"{{{name}}}", text)
         maps = [self.map(reader, own) for own in run.maps]
@@ -215,7 +213,7 @@ class _Listing:
             "opening": opening,
             "lets": lets,
             "maps": maps,
-            "instantiation": f"{self.stage.prefix}_{run.kernel}<Ports{', ' * bool(arguments)}{arguments}>",
+            "instantiation": f"{self.stage.prefix}_{run.kernel}<{arguments}>",
             "grid": [self.print(reader, text) for text in (run.blocks, run.threads, run.shared)],
             "arguments": [
                 *(own["name"] for own in maps),

@@ -95,7 +95,7 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
         "arguments": arguments + values,
         "groups": (),
         "row": (),
-        # An algorithm is always asked, so that a call which none of its kernels takes queues nothing.
+        # An algorithm is always asked, so that nothing is queued if none of its kernels serves.
         "takes_scratch": bool(stage.groups) or takes_scratch(scope.manifest, stage),
     }
     if stage.groups:
@@ -151,7 +151,8 @@ def _dtype_constants(stage: Stage, elements: dict[str, str]) -> list[Let]:
         return f"host::largest({braces(dict.fromkeys(sizes[name] for name in names))})"
 
     constants = {name: str(value) for name, value in stage.settings.items()}
-    in_rows = (stage.lead, *(name for name in stage.written if name not in stage.per_row))
+    apart = stage.per_row + stage.ranked
+    in_rows = (stage.lead, *(name for name in stage.written if name not in apart))
     constants["widest"] = largest(in_rows if stage.row else stage.tensors)
     constants["widest_written"] = largest(stage.written)
     constants["loaded_bytes"] = " + ".join(sizes[name] for name in stage.loaded) or "0"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 
-from kgen.manifest import GROUP, Layout, Manifest, Tensor, dense_strides
+from kgen.manifest import GROUP, Form, Layout, Manifest, Tensor, dense_strides
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.shapes import Shape
 from kgen.signature import takes_axis
@@ -34,7 +34,7 @@ def check_pinned(layout: Layout, shape: Shape, tensor: Tensor, view: Abstract) -
 
 
 def output_strides(
-    manifest: Manifest, output: Tensor, shape: Shape, views: Mapping[str, Abstract]
+    manifest: Manifest, form: Form, output: Tensor, shape: Shape, views: Mapping[str, Abstract]
 ) -> Shape:
     """In the memory order of the inputs that line up with it, if they agree; else in C order."""
     if manifest.layout:
@@ -44,6 +44,10 @@ def output_strides(
         return dense_strides(shape)
     given = {axis for tensor in read for axis in _axes(tensor)}
     moving = [index for index, size in enumerate(shape) if size > 1]
+    # A convolution's channels are new, but lie where those of its image do.
+    has_algorithm = any(stage.groups for stage in form.stages)
+    if has_algorithm and output.dims and given.isdisjoint(output.dims[-1]):
+        read, given = read[:1], set(_axes(read[0]) if read else ())
     orders = set()
     for tensor in read:
         if _lines_up(tensor, output, given):

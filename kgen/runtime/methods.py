@@ -5,9 +5,9 @@ Each kernel takes the stage as one struct, whose type is
     BUNDLE<TYPES..., kg::Space<Index, RANKS...>, each tensor's kg::Reach, each position's int>
 
 A position's int says which it is of all the groups' dimensions laid end to end; it is -1 if it is
-always 0, and -2 if it is several. The struct holds the pointers, the values, the address of the error words if there are
-checks, a `kg::Shape` for each group, a `kg::Strides` over all those dimensions for each tensor and
-position, and the indexed strides.
+always 0, and -2 if it is several. The struct holds the pointers, the values, the address of the
+error words if there are checks, a `kg::Shape` for each group, a `kg::Strides` over all those
+dimensions for each tensor and position, and the indexed strides.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,14 +19,13 @@ from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import cpp_type
-from kgen.manifest import Manifest, Method, Run, Stage, TensorMap, Variant
+from kgen.manifest import UNKNOWN, Manifest, Method, Run, Stage, TensorMap, Variant
 from kgen.runtime.backends.base import Backend, Launcher, LaunchShape, Target
 from kgen.runtime.dispatch import MOST_BLOCKS, Launch, packing_of, shape_words, value_code
 from kgen.runtime.facts import Space, is_indexed
 from kgen.runtime.ports import PortOperand, arrange_groups, facts_of
 from kgen.runtime.tensor_maps import MAP_BYTES, MapShape, MapUse
 
-UNKNOWN = -2  # for a reach or a position: the kernel finds it from the strides
 _MOST_MAPS = 256  # that a launch keeps for each of its arrays: more than a model has layers
 
 

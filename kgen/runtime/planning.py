@@ -180,7 +180,7 @@ def plan_call(
             outputs[name] = passed[name]
             continue
         new = Abstract(
-            dense.shape, dtype, layouts.output_strides(manifest, tensor, dense.shape, passed)
+            dense.shape, dtype, layouts.output_strides(manifest, form, tensor, dense.shape, passed)
         )
         suits = all(dim[0] in spreadable for dim in choice.broken(tensor, new))
         outputs[name] = views[name] = new if suits else dense

@@ -48,11 +48,10 @@ from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES
-from kgen.manifest import Group, Port, Stage, TypeRule, View, dense_strides
+from kgen.manifest import DTYPE_NUMBERS, Port, Stage, TypeRule, View, dense_strides
 from kgen.runtime.facts import Operand, Space, merge_axes
 from kgen.runtime.variables import resolve
 
-DTYPE_NUMBERS = {name: number for number, name in enumerate(DTYPES, 1)}
 _MOST_FOR_32_BITS = 2**31 - 2**24
 
 
@@ -70,21 +69,6 @@ class _Padded:
         return self._items[index] if -len(self._items) <= index < len(self._items) else self._beyond
 
 
-def groups_of_operand(stage: Stage, name: str) -> list[str]:
-    """Those along which it may move."""
-    own = {group for port in stage.ports if name in port.tensors for group in port.groups}
-    return [group.name for group in stage.groups if group.name in own or not own]
-
-
-def leads_of(stage: Stage, group: Group) -> list[int]:
-    """The operands whose memory order the group may follow, by their places."""
-    if group.is_ordered or group.is_apart:
-        return []
-    ports = {port.name: port.tensors for port in stage.ports}
-    names = [name for port in group.leads for name in ports[port]]
-    return list(map(stage.tensors.index, dict.fromkeys(names or stage.written + stage.tensors)))
-
-
 def arrange_groups(
     stage: Stage, extents: Mapping[str, Sequence[int]], operands: Sequence[Operand]
 ) -> dict[str, Space]:
@@ -94,13 +78,13 @@ def arrange_groups(
     for group in stage.groups:
         order = [dim for axis in group.axes for dim, (own, _) in enumerate(dims) if own == axis]
         strides = [
-            operand.strides if group.name in groups_of_operand(stage, name) else [0] * len(dims)
+            operand.strides if group.name in stage.groups_of(name) else [0] * len(dims)
             for name, operand in zip(stage.tensors, operands, strict=True)
         ]
         strides += ([int(own == axis and n > 1) for own, n in dims] for axis in stage.positions)
         if not group.is_apart:
             order = [dim for dim in order if dims[dim][1] != 1]
-        leads = (strides[place] for place in leads_of(stage, group))
+        leads = (strides[place] for place in stage.leads_of(group))
         if lead := next((own for own in leads if all(own[dim] for dim in order)), None):
             order.sort(key=[-abs(stride) for stride in lead].__getitem__)
         space = Space(

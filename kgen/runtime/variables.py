@@ -1,9 +1,9 @@
 """Finds the dtype of each type variable in a call."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
-from kgen.dtypes import promote
+from kgen.dtypes import DTYPES, promote
 from kgen.manifest import Manifest, TypeRule
 from kgen.runtime.arguments import Options
 from kgen.runtime.arrays import Abstract
@@ -32,7 +32,8 @@ def solve_dtypes(
     for tensor in manifest.tensors:
         if tensor.role != "output" and tensor.name in views:
             fix(tensor.dtype, views[tensor.name].dtype_name, f"'{tensor.name}'")
-    has_inputs = any(t.role != "output" and t.name in views for t in manifest.tensors)
+    passed = (t.name for t in manifest.tensors if t.role != "output" and t.name in views)
+    inputs = [views[name].dtype_name for name in passed]
     # A variable that only absent inputs have makes no difference to the call.
     absent = {t.dtype for t in manifest.tensors if t.optional and t.name not in views}
     absent -= {t.dtype for t in manifest.tensors if t.role == "output"}
@@ -61,11 +62,21 @@ def solve_dtypes(
             continue
         if len(allowed) == 1 or variable in absent:
             chosen[variable] = allowed[0]
-        elif not has_inputs and "f32" in allowed:
+        elif (counterpart := _counterpart(allowed, inputs)) in allowed:
+            chosen[variable] = counterpart
+        elif not inputs and "f32" in allowed:
             chosen[variable] = "f32"
         else:
             raise TypeError(f"no input fixes {variable}; pass {keyword}= as {_either(allowed)}")
     return {variable: chosen[variable] for variable in manifest.dtypes}
+
+
+def _counterpart(allowed: Sequence[str], inputs: Sequence[str]) -> str:
+    """Between real and complex, a result is as precise as the inputs."""
+    if all(DTYPES[name].kind == "complex" for name in allowed):
+        return resolve(("complex", *inputs), {})
+    is_complex = any(DTYPES[name].kind == "complex" for name in inputs)
+    return resolve(("real", *inputs), {}) if is_complex else ""
 
 
 def resolve(rule: TypeRule, dtypes: Mapping[str, str]) -> str:

@@ -8,6 +8,11 @@
 
 namespace kg::host {
 
+// In bytes.
+struct Scratch {
+  i64 needed = 0, useful = 0;
+};
+
 // What to do with a call that passes its checks.
 struct Request {
   size_t* size_wanted;  // if set, only say how much workspace it needs
@@ -15,18 +20,24 @@ struct Request {
   size_t workspace_size;
   kgen_stream stream;
   unsigned* errors;
-  i64* scratch_wanted = nullptr;  // if set, a stage only raises this to the bytes that it needs
+  Scratch* scratch_wanted = nullptr;  // if set, a stage only says what it wants
 
   bool is_measuring() const { return scratch_wanted != nullptr; }
 
-  Request measuring(i64& bytes) const {
+  Request measuring(Scratch& scratch) const {
     Request request = *this;
-    request.scratch_wanted = &bytes;
+    request.scratch_wanted = &scratch;
     return request;
   }
 
   kgen_status want_scratch(i64 bytes) const {
-    *scratch_wanted = maximum(*scratch_wanted, bytes);
+    scratch_wanted->needed = maximum(scratch_wanted->needed, bytes);
+    return could_use_scratch(bytes);
+  }
+
+  // It must then see how much the call has.
+  kgen_status could_use_scratch(i64 bytes) const {
+    scratch_wanted->useful = maximum(scratch_wanted->useful, bytes);
     return KGEN_OK;
   }
 };
@@ -161,7 +172,7 @@ bool has_work(const Stage (&stages)[Count]) {
 // spoil. It queues nothing unless the call is sure to run.
 template <typename Stage, size_t Count>
 KG_OUT_OF_LINE kgen_status prepare(typename Stage::Call& call, const Stage (&stages)[Count],
-                                   const Request& request) {
+                                   const Request& request, Scratch scratch = {}) {
   using Call = typename Stage::Call;
   if (detail::writes_overlap(call)) return KGEN_OVERLAP;
   bool moves[Call::kBuffers] = {};
@@ -176,10 +187,17 @@ KG_OUT_OF_LINE kgen_status prepare(typename Stage::Call& call, const Stage (&sta
       if (!moved) moved = is_read ? detail::is_spoiled(running, stage, t) : role == Role::workspace;
     }
   }
-  i128 needed = call.scratch_bytes ? i128(call.scratch_bytes) + detail::kWorkspaceAlignment - 1 : 0;
+  i128 needed = 0;
   for (int t = 0; t < Call::kBuffers; ++t) {
     if (moves[t]) needed += detail::room_for(call.buffers[t]);
   }
+  const auto room_for = [](i128 bytes) {
+    return bytes ? bytes + detail::kWorkspaceAlignment - 1 : 0;
+  };
+  const bool is_roomy =
+      request.workspace && request.workspace_size >= needed + room_for(scratch.useful);
+  call.scratch_bytes = request.size_wanted || is_roomy ? scratch.useful : scratch.needed;
+  needed += room_for(call.scratch_bytes);
   if (needed > greatest<i64>) return KGEN_BAD_SHAPE;
   if (request.size_wanted) *request.size_wanted = size_t(needed);
   if (request.size_wanted || needed == 0) return KGEN_OK;

@@ -98,9 +98,9 @@ def test_every_bad_spec_is_reported_and_nothing_is_written(kgen, write_spec, job
     write_spec("good")
     write_spec("bad_name", "y = z")
     write_spec("bad_key", more="colour: red")
-    write_spec("later", "y = cumsum(x, over=...)")
+    write_spec("bad_axis", "y = sum(x, over=k)")
     report = kgen("build", "--jobs", jobs, status=2).stderr
-    for expected in ("bad_name.yaml:3:14", "bad_key.yaml:4:1", "not supported yet"):
+    for expected in ("bad_name.yaml:3:14", "bad_key.yaml:4:1", "bad_axis.yaml:3:"):
         assert expected in report
     assert not OUTPUT.exists()
 

@@ -1,0 +1,295 @@
+# kgen:a8d9b85097368ad4 (a checksum: kgen build will not overwrite edits without --force)
+"""Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
+
+from __future__ import annotations
+
+from kgen import binding
+
+# What a call checks, and how it chooses a kernel.
+_MANIFEST = {
+    "format": 1,
+    "name": "elu",
+    "dtypes": {"T": ["f16", "bf16", "f32", "f64"]},
+    "tensors": [
+        {"name": "x", "role": "input", "dtype": "T", "dims": [["..."]]},
+        {"name": "y", "role": "output", "dtype": "T", "dims": [["..."]]},
+    ],
+    "forms": [
+        {
+            "dtypes": {"T": ["f16", "bf16", "f32", "f64"]},
+            "stages": [
+                {
+                    "prefix": "elu",
+                    "arguments": "{T}",
+                    "axes": ["..."],
+                    "tensors": ["x", "y"],
+                    "loaded": ["x"],
+                    "written": ["y"],
+                    "table": "pointwise",
+                    "settings": {
+                        "block_size": 256,
+                        "tile_block_size": 512,
+                        "fixed_items": 0,
+                        "least_items": 1,
+                        "most_lanes": 16,
+                    },
+                    "values": [["alpha", "f64"], ["scale", "f64"], ["input_scale", "f64"]],
+                },
+            ],
+        },
+    ],
+    "tables": {
+        "pointwise": [
+            {
+                "name": "dense",
+                "kernel": "dense",
+                "guard": "all(t.flat and t.address % (vec * t.size) == 0 for t in tensors)",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "blocks": "ceil_divide(ceil_divide(count, vec), threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}",
+                "parameters": ["count"],
+            },
+            {
+                "name": "tiled",
+                "kernel": "tiled",
+                "guard": (
+                    "minimum(inner, cross) >= 16 and edge * edge * loaded_bytes <= 49152 and "
+                    "any(t.loaded and t.cross_step == 1 and abs(t.step) > 1 for t in tensors) and "
+                    "inner % vec == 0 and cross % vec == 0 and all(not (t.loaded and t.cross_step "
+                    "== 1 and abs(t.step) > 1) or t.cross_pitch % vec == 0 and t.address % (vec * "
+                    "t.size) == 0 for t in tensors) and all(not t.written or t.step == 1 and "
+                    "t.pitch % vec == 0 and t.address % (vec * t.size) == 0 for t in tensors)"
+                ),
+                "let": {
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "edge": (
+                        "128 if vec == 16 and loaded_bytes <= 2 else 64 if vec > 2 and loaded_bytes"
+                        " <= 12 else 32"
+                    ),
+                    "threads": (
+                        "clamp(tile_block_size, edge * edge // vec // 8, edge * edge // vec // 2)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "tiles": "ceil_divide(cross, edge) * ceil_divide(inner, edge)",
+                    "blocks": "count // (cross * inner) * tiles",
+                },
+                "arguments": "{threads}, {vec}, {edge}, kg::i{index_bits}, {rank}",
+                "access": {
+                    "staged": "t.loaded and t.cross_step == 1 and abs(t.step) > 1",
+                    "aligned": (
+                        "t.step == 1 and t.pitch % vec == 0 and t.address % (vec * t.size) == 0"
+                    ),
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+                "radices": ["ceil_divide(cross, edge)", "ceil_divide(inner, edge)"],
+            },
+            {
+                "name": "tiled_scalar",
+                "kernel": "tiled",
+                "guard": (
+                    "minimum(inner, cross) >= 16 and edge * edge * loaded_bytes <= 49152 and "
+                    "any(t.loaded and t.cross_step == 1 and abs(t.step) > 1 for t in tensors)"
+                ),
+                "let": {
+                    "vec": "1",
+                    "edge": "64 if loaded_bytes <= 12 else 32",
+                    "threads": (
+                        "clamp(tile_block_size, edge * edge // vec // 8, edge * edge // vec // 2)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "tiles": "ceil_divide(cross, edge) * ceil_divide(inner, edge)",
+                    "blocks": "count // (cross * inner) * tiles",
+                },
+                "arguments": "{threads}, {vec}, {edge}, kg::i{index_bits}, {rank}",
+                "access": {
+                    "staged": "t.loaded and t.cross_step == 1 and abs(t.step) > 1",
+                    "aligned": (
+                        "t.step == 1 and t.pitch % vec == 0 and t.address % (vec * t.size) == 0"
+                    ),
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+                "radices": ["ceil_divide(cross, edge)", "ceil_divide(inner, edge)"],
+            },
+            {
+                "name": "rows",
+                "kernel": "strided",
+                "guard": (
+                    "rank > 1 and inner % vec == 0 and lead.step == 1 and lead.pitch % vec == 0 and"
+                    " lead.address % (vec * lead.size) == 0"
+                ),
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "blocks": "ceil_divide(count // vec, threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::rows",
+                "access": {
+                    "flat": "t.flat and t.address % (vec * t.size) == 0",
+                    "aligned": (
+                        "t.step == 1 and t.pitch % vec == 0 and t.address % (vec * t.size) == 0"
+                    ),
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+            },
+            {
+                "name": "flat",
+                "kernel": "strided",
+                "guard": "lead.flat and (rank == 1 or inner >= vec)",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "skew": "lead.address // lead.size % vec",
+                    "blocks": "ceil_divide(ceil_divide(count + skew, vec), threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::flat",
+                "access": {
+                    "flat": "t.flat and t.address // t.size % vec == skew",
+                    "flat_shifted": "t.flat",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+            },
+            {
+                "name": "short_rows",
+                "kernel": "strided",
+                "guard": "lead.flat and (rank <= 4 or all(t.flat for t in tensors))",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "skew": "lead.address // lead.size % vec",
+                    "blocks": "ceil_divide(ceil_divide(count + skew, vec), threads * items)",
+                },
+                "arguments": (
+                    "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::short_rows"
+                ),
+                "access": {
+                    "flat": "t.flat and t.address // t.size % vec == skew",
+                    "flat_shifted": "t.flat",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+            },
+            {
+                "name": "peeled",
+                "kernel": "strided",
+                "guard": "lead.step == 1 and inner >= 2 * vec",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "items": (
+                        "fixed_items or maximum(least_items, 2 if loaded_bytes * vec < 16 else 1)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "per_row": "ceil_divide(inner + vec - 1, vec)",
+                    "blocks": "ceil_divide(count // inner * per_row, threads * items)",
+                },
+                "arguments": (
+                    "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::peeled"
+                ),
+                "access": {
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "reversed": "t.step == -1",
+                    "every_second": "t.step == 2 and vec > 3 and inner >= 64 * vec",
+                    "every_third": "t.step == 3 and vec > 4 and inner >= 64 * vec",
+                    "every_fourth": "t.step == 4 and vec > 5 and inner >= 64 * vec",
+                    "gathered": "True",
+                },
+                "parameters": ["shape", "strides"],
+                "radices": ["per_row"],
+            },
+            {
+                "name": "scalar",
+                "kernel": "strided",
+                "guard": "True",
+                "let": {
+                    "threads": "block_size",
+                    "vec": "1",
+                    "items": "fixed_items or minimum(4, most_lanes)",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "blocks": "ceil_divide(count, threads * items)",
+                },
+                "arguments": "{threads}, {vec}, {items}, kg::i{index_bits}, {rank}, kg::Cut::rows",
+                "access": {"gathered": "True"},
+                "parameters": ["shape", "strides"],
+            },
+        ],
+    },
+    "scalars": [
+        {"name": "alpha", "type": "float", "default": 1.0},
+        {"name": "scale", "type": "float", "default": 1.0},
+        {"name": "input_scale", "type": "float", "default": 1.0},
+    ],
+}
+_op = binding.load(__file__, _MANIFEST)
+
+
+def elu(
+    x: binding.Array,
+    alpha: float = 1.0,
+    scale: float = 1.0,
+    input_scale: float = 1.0,
+    *,
+    out: binding.Array | None = None,
+) -> binding.Array:
+    """scale * x above zero, and scale * alpha * (exp(input_scale * x) - 1) elsewhere.
+
+    Args:
+        x: T[...]
+        alpha: float
+        scale: float
+        input_scale: float
+
+    Returns:
+        y: T[...]
+
+    Types:
+        T: f16, bf16, f32, f64
+    """
+    return _op(x, alpha, scale, input_scale, out=out)

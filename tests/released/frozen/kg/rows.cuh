@@ -1,0 +1,292 @@
+// kgen:73892e949f5dff62 (a checksum: kgen build will not overwrite edits without --force)
+// One row, as a thread of its team sees it. A formula makes passes over it:
+//
+//   auto total = kg::sum_of(row, [&](Element at) { return x[at]; });
+//   row.reduce(kg::over(x), total);
+//   row.each(kg::over(x, y), [&](Element at) { y[at] = x[at] / total.result(); });
+//
+// and the Plan decides whether those read registers or memory, and which threads take part.
+// No lambda has an `auto` parameter, since NVRTC 13.0 takes such a one for a host function.
+#pragma once
+
+#include "row_operands.cuh"
+#include "row_reductions.cuh"
+
+namespace kg {
+
+// A split row's launches. Blocks that are `row_blocks` apart take different parts of the same rows.
+// Launch `pass` merges the parts of earlier passes, makes its own, and goes no further.
+template <typename Index>
+struct Split {
+  Index row_blocks, parts, pass;
+};
+
+// Where those parts lie between launches: room for each reduction, part and row.
+struct Nowhere {};
+template <typename Plan>
+using Partials = conditional_t<Plan::keep == Keep::split, u8*, Nowhere>;
+inline constexpr int partial_bytes = 40;
+
+template <typename Plan, int OuterRank, int Rank, typename RowIndex>
+struct Row {
+  using Index = RowIndex;
+  using At = Element<Rank, Index>;
+  using Steps = RowStrides<OuterRank, Rank, Index>;
+  static constexpr int vec = Plan::vec, gap = Plan::lanes * vec;
+  static constexpr bool is_long = Plan::keep != Keep::held, is_split = Plan::keep == Keep::split;
+  static constexpr bool is_peeled = Plan::lie == Lie::peeled;
+  static_assert(!is_peeled || Plan::lanes >= 2 * vec, "a lane for each end element");
+
+  const Shape<Rank, Index>& shape;
+  Team<Plan> team;
+  Split<Index> split;
+  Partials<Plan> partials;
+  Index rows, number, part = 0;
+  Point<OuterRank, Index> point;
+  Index head = 0, tail, end;  // whole slices run from `head` to `tail`
+  Index first;                // where this thread's first one starts
+  int pass = 0;
+
+  // Slices start where `lead` is aligned. A team past the last row gets an empty copy of that.
+  template <typename Lead>
+  KG_DEVICE Row(const Shape<OuterRank, Index>& outer, const Shape<Rank, Index>& own,
+                const Split<Index>& launch, Partials<Plan> parts, const Lead* lead,
+                const Steps& lead_strides)
+      : shape(own), team(own.count), split(launch), partials(parts), rows(outer.count) {
+    Index block = blockIdx.x;
+    if (is_split) part = block / split.row_blocks;
+    number = team.row_in(block - part * split.row_blocks);
+    point = outer.locate(lesser(number, rows - 1));
+    tail = end = exists() ? shape.count : 0;
+    if (is_peeled) {
+      head = lesser<Index>(-skew<vec>(lead + offset(lead_strides)) & (vec - 1), end);
+      tail = end - ((end - head) & (vec - 1));
+    }
+    first = head + team.warp() * Plan::items * gap + team.member() * vec;
+#ifdef __CUDA_ARCH__
+    // Or the compiler works it out again for each slice, and waits for each load in turn.
+    if constexpr (Plan::blocks > 1 && Plan::items >= 8 && sizeof(Index) == 4) {
+      asm volatile("" : "+r"(first), "+r"(tail));
+    }
+#endif
+  }
+
+  KG_DEVICE bool exists() const {
+    if (Plan::blocks < Plan::launched) return blockIdx.x % Plan::launched == 0;
+    return (Plan::warps > 1 && Plan::lanes == 32) || number < rows;
+  }
+  // Whether the rest of the formula is for a later launch.
+  KG_DEVICE bool is_paused() const { return is_split && pass > split.pass; }
+  KG_DEVICE bool is_leader() const { return exists() && team.rank() == 0; }
+  KG_DEVICE bool writes_results() const { return is_leader() && part == 0 && !is_paused(); }
+  KG_DEVICE Index offset(const Steps& strides) const { return point.offset(strides.outer); }
+
+  template <typename T, int Count>
+  KG_DEVICE auto reader(const T* tensor, const Steps& strides,
+                        const Strides<Count, Index>& indexed) const {
+    return RowReader<T, Count, Rank, Index>{tensor + offset(strides), strides.row, indexed};
+  }
+  KG_DEVICE auto positions(const Steps& strides) const {
+    return RowPosition<Rank, Index>{strides.row};
+  }
+
+  // One pass, after which every thread of the team has each reduction's result.
+  template <typename Tensors, typename... Reductions>
+  KG_DEVICE void reduce(const Tensors& tensors, Reductions&... reductions) {
+    if constexpr (!is_long) {
+      hold(tensors);
+      (reduce_held(reductions), ...);
+    } else if (!is_paused()) {
+      if (!is_split || pass == split.pass) {
+        stream(tensors, false, [&](const Slices& share) { (take(reductions, share), ...); });
+        if constexpr (is_peeled) (take(reductions, ends()), ...);
+      }
+      (finish(reductions.state), ...);
+    }
+    ++pass;
+  }
+
+  // The last pass, which writes. It runs backwards, since caches hold what was read last.
+  template <typename Tensors, typename Visit>
+  KG_DEVICE void each(const Tensors& tensors, Visit visit) {
+    if (is_paused()) return;
+    if constexpr (is_long) {
+      stream(tensors, true, [&](const Slices& share) { share.each(visit, tensors); });
+    } else {
+      // Weights are loaded a few slices at a time, if all at once would take too many registers.
+      constexpr int batch = vec > 1 && Plan::items > 4 ? 2 : Plan::items;
+      if constexpr (is_peeled) tensors.fetch(ends());
+      Slices share = slices(0);
+      #pragma unroll
+      for (int item = 0; item < Plan::items; item += batch) {
+        share.skipped = item;
+        share.most = item + batch;
+        tensors.fetch(share);
+        share.each(visit, tensors);
+      }
+    }
+    if constexpr (is_peeled) ends().each(visit, tensors);
+  }
+
+ private:
+  using Slices = Share<vec, Plan::items, gap, 0, Rank, Index,
+                       is_peeled ? Cut::flat : Cut::rows>;
+  using Ends = Share<1, 1, 1, Plan::items, Rank, Index>;
+
+  KG_DEVICE int stride() const { return team.warps() * Plan::items * gap; }
+
+  KG_DEVICE Slices slices(Index round) const {
+    return {shape, first + round * stride(), tail};
+  }
+
+  // The first threads of a team each take one element from before or after the whole slices.
+  KG_DEVICE Ends ends() const {
+    const Index position = team.rank() < head ? team.rank() : tail + (team.rank() - head);
+    return {shape, position, is_peeled && part == 0 ? end : 0};
+  }
+
+  template <typename Tensors>
+  KG_DEVICE void hold(const Tensors& tensors) const {
+    tensors.fetch(slices(0));
+    if constexpr (is_peeled) tensors.fetch(ends());
+    tensors.hold();
+  }
+
+  // Also fetches the ends, which the caller takes afterwards.
+  template <typename Tensors, typename Action>
+  KG_DEVICE void stream(const Tensors& tensors, bool backwards, Action action) const {
+    if constexpr (is_peeled) tensors.fetch(ends());
+    const Index rounds = (tail - head + (stride() - 1)) / stride();
+    const Index step = is_split ? split.parts : 1;
+    #pragma unroll 1
+    for (Index round = part; round < rounds; round += step) {
+      Slices share = slices(backwards ? rounds - 1 - round : round);
+      // With single elements, a test for each would cost as much as the work.
+      if constexpr (vec == 1 && Plan::items > 4) {
+        if (!share.has(Plan::items - 1)) {
+          share.most = 4;
+          #pragma unroll 1
+          for (; share.has(0); share.first += 4 * gap) {
+            tensors.fetch(share);
+            action(share);
+          }
+          continue;
+        }
+        share.least = Plan::items;
+      }
+      tensors.fetch(share);
+      action(share);
+    }
+  }
+
+  // What an accumulator takes: a reduction's terms in one share, and then perhaps in the ends.
+  template <typename Term, typename Share, bool WithEnds = false>
+  struct Terms {
+    const Term& term;
+    Share share;
+    Ends ends;
+
+    template <typename Use>
+    KG_DEVICE void operator()(Use use) const {
+      const auto visit = [&](const At& at) { use(term(at), at.position); };
+      share.each(visit, over());
+      if constexpr (WithEnds) ends.each(visit, over());
+    }
+  };
+
+  template <typename Reduction, typename Share>
+  KG_DEVICE void take(Reduction& reduction, const Share& share) const {
+    reduction.state.take(Terms<decltype(reduction.term), Share>{reduction.term, share, ends()});
+  }
+
+  template <typename Reduction>
+  KG_DEVICE void reduce_held(Reduction& reduction) {
+    if constexpr (decltype(reduction.state)::sweeps_twice) {
+      using All = Terms<decltype(reduction.term), Slices, is_peeled>;
+      reduction.state.whole(All{reduction.term, slices(0), ends()}, team);
+    } else {
+      take(reduction, slices(0));
+      if constexpr (is_peeled) take(reduction, ends());
+      reduction.state = team.merge(reduction.state);
+    }
+  }
+
+  template <typename Accumulator>
+  KG_DEVICE void finish(Accumulator& own) {
+    if constexpr (is_split) {
+      static_assert(sizeof(Accumulator) <= partial_bytes, "the host leaves no more room");
+      Accumulator* parts = reinterpret_cast<Accumulator*>(partials) + lesser(number, rows - 1);
+      partials += i64(split.parts) * rows * partial_bytes;
+      if (pass < split.pass) {
+        #pragma unroll 4
+        for (Index other = team.rank(); other < split.parts; other += team.warps() * Plan::lanes) {
+          own.merge(parts[other * rows]);
+        }
+      }
+      pool(own);
+      if (pass == split.pass && is_leader()) parts[part * rows] = own;
+    } else {
+      pool(own);
+    }
+  }
+
+  template <typename Accumulator>
+  KG_DEVICE void pool(Accumulator& own) {
+    if constexpr (Accumulator::sweeps_twice) {
+      own.pool(team);
+    } else {
+      own = team.merge(own);
+    }
+  }
+};
+
+template <Access Mode, typename T, typename Plan, int OuterRank, int Rank, typename Index>
+KG_DEVICE auto input(const Row<Plan, OuterRank, Rank, Index>& row, const T* tensor,
+                     const RowStrides<OuterRank, Rank, Index>& strides) {
+  return RowInput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides),
+                                              strides.template known<Mode>()};
+}
+
+template <Access Mode, typename T, typename Plan, int OuterRank, int Rank, typename Index>
+KG_DEVICE auto output(const Row<Plan, OuterRank, Rank, Index>& row, T* tensor,
+                      const RowStrides<OuterRank, Rank, Index>& strides) {
+  return RowOutput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides),
+                                               strides.template known<Mode>()};
+}
+
+// An accumulator, and the function that gives it each element's term.
+template <typename Accumulator, typename Term>
+struct Reduction {
+  Term term;
+  i64 length;
+  Accumulator state = {};
+
+  KG_DEVICE auto result() const { return state.result(length); }
+  KG_DEVICE auto max() const { return state.max(); }
+  KG_DEVICE auto sum() const { return state.sum(); }
+  KG_DEVICE auto logsumexp() const { return state.logsumexp(); }
+  KG_DEVICE auto mean() const { return state.mean(length); }
+  KG_DEVICE auto var() const { return state.var(length); }
+};
+
+#define KG_REDUCTION(name, ...)                                      \
+  template <typename Row, typename Term>                             \
+  KG_DEVICE auto name(const Row& whole, Term term) {                 \
+    using T [[maybe_unused]] = decltype(term(typename Row::At()));   \
+    return Reduction<row::__VA_ARGS__, Term>{term, whole.team.length}; \
+  }
+
+KG_REDUCTION(sum_of, Sum<T, Row::is_long>)
+KG_REDUCTION(mean_of, Mean<T, Row::is_long>)
+KG_REDUCTION(moments_of, Moments<T, Row::is_long>)
+KG_REDUCTION(exponentials_of, ExpSum<T, Row::is_long>)
+KG_REDUCTION(prod_of, Fold<Prod<T>>)
+KG_REDUCTION(max_of, Fold<Max<T>>)
+KG_REDUCTION(min_of, Fold<Min<T>>)
+KG_REDUCTION(any_of, Fold<Any>)
+KG_REDUCTION(all_of, Fold<All>)
+KG_REDUCTION(argmax_of, ArgExtreme<T, typename Row::Index, true>)
+KG_REDUCTION(argmin_of, ArgExtreme<T, typename Row::Index, false>)
+#undef KG_REDUCTION
+
+}  // namespace kg

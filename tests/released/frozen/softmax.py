@@ -1,0 +1,438 @@
+# kgen:990d9e381c62fb59 (a checksum: kgen build will not overwrite edits without --force)
+"""Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
+
+from __future__ import annotations
+
+from kgen import binding
+
+# What a call checks, and how it chooses a kernel.
+_MANIFEST = {
+    "format": 1,
+    "name": "softmax",
+    "dtypes": {"T": ["f16", "bf16", "f32", "f64"]},
+    "tensors": [
+        {"name": "x", "role": "input", "dtype": "T", "dims": [["..."], ["n"]]},
+        {"name": "y", "role": "output", "dtype": "T", "dims": [["..."], ["n"]]},
+    ],
+    "forms": [
+        {
+            "dtypes": {"T": ["f16", "bf16", "f32", "f64"]},
+            "stages": [
+                {
+                    "prefix": "softmax",
+                    "arguments": "{T}",
+                    "axes": ["...", "n"],
+                    "tensors": ["x", "y"],
+                    "loaded": ["x"],
+                    "written": ["y"],
+                    "table": "rows",
+                    "settings": {
+                        "block_warps": 0,
+                        "fixed_items": 0,
+                        "most_items": 8,
+                        "most_lanes": 16,
+                        "kept": 1,
+                        "passes": 1,
+                        "reads": 2,
+                        "keeps_order": 0,
+                        "accumulators": 1,
+                    },
+                    "leader": "x",
+                    "row": ["n"],
+                },
+            ],
+            "sizes": [["n", "dim(x, -1)"]],
+            "nonempty": [["max", ["n"]]],
+        },
+    ],
+    "tables": {
+        "rows": [
+            {
+                "name": "columns_held",
+                "kernel": "by_rows",
+                "guard": "0 < abs(lead.outer_step) < abs(lead.step) and used_warps <= 8",
+                "let": {
+                    "vec": "1",
+                    "slices": "length // vec",
+                    "items": "fixed_items or minimum(8 if length <= 8 else 32, 4 * most_items)",
+                    "lanes": "1",
+                    "used_warps": "ceil_divide(length, items)",
+                    "warps": "1 if used_warps <= 1 else 8",
+                    "threads": "32 * used_warps if warps > 1 else 128",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "False",
+                    "parts": "1",
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::held, kg::Lie::across, {lanes}, {warps}, {vec}, "
+                    "{items}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {"broadcast": "t.step == 0", "gathered": "True"},
+                "is_listed": False,
+            },
+            {
+                "name": "columns_split",
+                "kernel": "by_rows",
+                "guard": (
+                    "0 < abs(lead.outer_step) < abs(lead.step) and passes > 0 and parts > 1 and "
+                    "row_blocks < 1024"
+                ),
+                "let": {
+                    "vec": "1",
+                    "slices": "length // vec",
+                    "wanted": "32 if widest < 4 and reads == 1 and kept == 1 else 16",
+                    "items": "fixed_items or minimum(wanted, 4 * most_items)",
+                    "lanes": "1 if outer_inner > 8 else 8",
+                    "warps": "1 if rows * lanes >= 2**17 else 8",
+                    "rounds": "length // (lanes * warps * items)",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "threads": "32 * warps if warps > 1 else 128",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "True",
+                    "parts": "minimum(minimum(8192 // row_blocks, rounds // 4), 256 * lanes)",
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::split, kg::Lie::across, {lanes}, {warps}, {vec}, "
+                    "{items}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {"broadcast": "t.step == 0", "gathered": "True"},
+                "is_listed": False,
+            },
+            {
+                "name": "columns_streamed",
+                "kernel": "by_rows",
+                "guard": "0 < abs(lead.outer_step) < abs(lead.step)",
+                "let": {
+                    "vec": "1",
+                    "slices": "length // vec",
+                    "wanted": "32 if widest < 4 and reads == 1 and kept == 1 else 16",
+                    "items": "fixed_items or minimum(wanted, 4 * most_items)",
+                    "lanes": "1 if outer_inner > 8 else 8",
+                    "warps": "1 if rows * lanes >= 2**17 else 8",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "threads": "32 * warps if warps > 1 else 128",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "False",
+                    "parts": "1",
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::streamed, kg::Lie::across, {lanes}, {warps}, {vec}, "
+                    "{items}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {"broadcast": "t.step == 0", "gathered": "True"},
+                "is_listed": False,
+            },
+            {
+                "name": "held_peeled",
+                "kernel": "by_rows",
+                "guard": (
+                    "lead.flat and anchor.flat and grain < vec and length >= 16 * vec and inner >= "
+                    "vec and used_warps <= (16 if reads > 1 else 4) and (slices <= 2048 or rows >= "
+                    "32)"
+                ),
+                "let": {
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "slices": "length // vec",
+                    "usual": "2 if slices <= 64 and vec * widest >= 16 else 4",
+                    "wanted": "8 if slices > 2048 and kept < 2 else usual",
+                    "items": "fixed_items or minimum(wanted, most_items)",
+                    "lanes": "clamp(power_of_two(ceil_divide(slices, items)), 2 * vec, 32)",
+                    "used_warps": "ceil_divide(slices, 32 * items)",
+                    "warps": "1 if used_warps <= 1 else maximum(power_of_two(used_warps), 4)",
+                    "threads": "32 * used_warps if warps > 1 else 128",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "False",
+                    "parts": "1",
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::held, kg::Lie::peeled, {lanes}, {warps}, {vec}, "
+                    "{items}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {
+                    "flat": "t.flat and t.lag * t.size % minimum(16, vec * t.size) == 0",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "gathered": "True",
+                },
+                "is_listed": False,
+            },
+            {
+                "name": "clustered_peeled",
+                "kernel": "by_clusters",
+                "guard": (
+                    "lead.flat and anchor.flat and grain < vec and length >= 16 * vec and inner >= "
+                    "vec and cluster <= 8"
+                ),
+                "let": {
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "slices": "length // vec",
+                    "wanted": "8 if slices > 16384 else 2 if slices <= 4096 and rows < 32 else 4",
+                    "items": "fixed_items or minimum(wanted, most_items)",
+                    "lanes": "32",
+                    "warps": "8 if slices <= 2048 * items else 16",
+                    "cluster": "maximum(power_of_two(ceil_divide(slices, 32 * warps * items)), 2)",
+                    "threads": "32 * ceil_divide(slices, 32 * items * cluster)",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "False",
+                    "parts": "1",
+                    "blocks": "row_blocks * cluster",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::held, kg::Lie::peeled, {lanes}, {warps}, {vec}, {items},"
+                    " {cluster}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {
+                    "flat": "t.flat and t.lag * t.size % minimum(16, vec * t.size) == 0",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "gathered": "True",
+                },
+                "is_listed": False,
+            },
+            {
+                "name": "split_peeled",
+                "kernel": "by_rows",
+                "guard": (
+                    "lead.flat and anchor.flat and grain < vec and length >= 16 * vec and inner >= "
+                    "vec and passes > 0 and (slices > 4096 and rows < 64 or slices > 32768 and rows"
+                    " < 1024)"
+                ),
+                "let": {
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "slices": "length // vec",
+                    "items": (
+                        "fixed_items or minimum(clamp(32 // (vec * widest), 4, 16), 2 * most_items)"
+                    ),
+                    "lanes": "32",
+                    "warps": "block_warps or 8",
+                    "rounds": "ceil_divide(slices, 32 * warps * items)",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "threads": "32 * warps if warps > 1 else 128",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "True",
+                    "parts": (
+                        "clamp(ceil_divide(4096, rows), 1, minimum(rounds, 4096 if reads == 1 else "
+                        "1024))"
+                    ),
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::split, kg::Lie::peeled, {lanes}, {warps}, {vec}, "
+                    "{items}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {
+                    "flat": "t.flat and t.lag * t.size % minimum(16, vec * t.size) == 0",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "gathered": "True",
+                },
+                "is_listed": False,
+            },
+            {
+                "name": "streamed_peeled",
+                "kernel": "by_rows",
+                "guard": (
+                    "lead.flat and anchor.flat and grain < vec and length >= 16 * vec and inner >= "
+                    "vec"
+                ),
+                "let": {
+                    "vec": "minimum(16 // widest, most_lanes)",
+                    "slices": "length // vec",
+                    "items": (
+                        "fixed_items or minimum(clamp(32 // (vec * widest), 4, 16), 2 * most_items)"
+                    ),
+                    "lanes": "32",
+                    "warps": (
+                        "block_warps or (32 if slices > 8192 and (reads > 1 or rows < 512) else 16 "
+                        "if reads > 1 else 8)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "threads": "32 * warps if warps > 1 else 128",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "False",
+                    "parts": "1",
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::streamed, kg::Lie::peeled, {lanes}, {warps}, {vec}, "
+                    "{items}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {
+                    "flat": "t.flat and t.lag * t.size % minimum(16, vec * t.size) == 0",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "gathered": "True",
+                },
+                "is_listed": False,
+            },
+            {
+                "name": "held",
+                "kernel": "by_rows",
+                "guard": (
+                    "used_warps <= (16 if reads > 1 else 4) and (slices <= 2048 or rows >= 32)"
+                ),
+                "let": {
+                    "vec": "minimum(minimum(16 // widest, most_lanes), grain)",
+                    "slices": "length // vec",
+                    "usual": "2 if slices <= 64 and vec * widest >= 16 else 4",
+                    "wanted": "8 if slices > 2048 and kept < 2 else usual",
+                    "items": "fixed_items or minimum(wanted, most_items)",
+                    "lanes": "clamp(power_of_two(ceil_divide(slices, items)), 1, 32)",
+                    "used_warps": "ceil_divide(slices, 32 * items)",
+                    "warps": "1 if used_warps <= 1 else maximum(power_of_two(used_warps), 4)",
+                    "threads": "32 * used_warps if warps > 1 else 128",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "False",
+                    "parts": "1",
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::held, kg::Lie::aligned, {lanes}, {warps}, {vec}, "
+                    "{items}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {
+                    "flat": "t.flat and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "aligned": "t.step == 1 and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "gathered": "True",
+                },
+                "is_listed": False,
+            },
+            {
+                "name": "clustered",
+                "kernel": "by_clusters",
+                "guard": "cluster <= 8",
+                "let": {
+                    "vec": "minimum(minimum(16 // widest, most_lanes), grain)",
+                    "slices": "length // vec",
+                    "wanted": "8 if slices > 16384 else 2 if slices <= 4096 and rows < 32 else 4",
+                    "items": "fixed_items or minimum(wanted, most_items)",
+                    "lanes": "32",
+                    "warps": "8 if slices <= 2048 * items else 16",
+                    "cluster": "maximum(power_of_two(ceil_divide(slices, 32 * warps * items)), 2)",
+                    "threads": "32 * ceil_divide(slices, 32 * items * cluster)",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "False",
+                    "parts": "1",
+                    "blocks": "row_blocks * cluster",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::held, kg::Lie::aligned, {lanes}, {warps}, {vec}, "
+                    "{items}, {cluster}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {
+                    "flat": "t.flat and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "aligned": "t.step == 1 and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "gathered": "True",
+                },
+                "is_listed": False,
+            },
+            {
+                "name": "split",
+                "kernel": "by_rows",
+                "guard": (
+                    "passes > 0 and (slices > 4096 and rows < 64 or slices > 32768 and rows < 1024)"
+                ),
+                "let": {
+                    "vec": "minimum(minimum(16 // widest, most_lanes), grain)",
+                    "slices": "length // vec",
+                    "items": (
+                        "fixed_items or minimum(clamp(32 // (vec * widest), 4, 16), 2 * most_items)"
+                    ),
+                    "lanes": "32",
+                    "warps": "block_warps or 8",
+                    "rounds": "ceil_divide(slices, 32 * warps * items)",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "threads": "32 * warps if warps > 1 else 128",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "True",
+                    "parts": (
+                        "clamp(ceil_divide(4096, rows), 1, minimum(rounds, 4096 if reads == 1 else "
+                        "1024))"
+                    ),
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::split, kg::Lie::aligned, {lanes}, {warps}, {vec}, "
+                    "{items}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {
+                    "flat": "t.flat and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "aligned": "t.step == 1 and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "gathered": "True",
+                },
+                "is_listed": False,
+            },
+            {
+                "name": "streamed",
+                "kernel": "by_rows",
+                "guard": "True",
+                "let": {
+                    "vec": "minimum(minimum(16 // widest, most_lanes), grain)",
+                    "slices": "length // vec",
+                    "items": (
+                        "fixed_items or minimum(clamp(32 // (vec * widest), 4, 16), 2 * most_items)"
+                    ),
+                    "lanes": "32",
+                    "warps": (
+                        "block_warps or (32 if slices > 8192 and (reads > 1 or rows < 512) else 16 "
+                        "if reads > 1 else 8)"
+                    ),
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "threads": "32 * warps if warps > 1 else 128",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "False",
+                    "parts": "1",
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::RowPlan<kg::Keep::streamed, kg::Lie::aligned, {lanes}, {warps}, {vec}, "
+                    "{items}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {
+                    "flat": "t.flat and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "aligned": "t.step == 1 and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1",
+                    "gathered": "True",
+                },
+                "is_listed": False,
+            },
+        ],
+    },
+}
+_op = binding.load(__file__, _MANIFEST)
+
+
+def softmax(
+    x: binding.Array,
+    *,
+    out: binding.Array | None = None,
+    axis: int | tuple[int, ...] | None = -1,
+) -> binding.Array:
+    """Exponentiate and normalise along an axis.
+
+    Args:
+        x: T[..., n]
+
+    Returns:
+        y: T[..., n]
+
+    Types:
+        T: f16, bf16, f32, f64
+    """
+    return _op(x, out=out, axis=axis)
