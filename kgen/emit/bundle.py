@@ -1,6 +1,6 @@
 """Prints the struct in which an algorithm's kernels take their stage, and describes the stage."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from kgen.emit.spelling import spelled
 from kgen.emit.templating import render
 from kgen.ir.types import Type
 from kgen.schedule.schedule import MethodSchedule
-from kgen.schedule.stage import AlgorithmStage, Port
+from kgen.schedule.stage import AlgorithmStage, Port, Stage
 from kgen.spec.model import Spec
 
 _Item = TypeVar("_Item")
@@ -48,13 +48,21 @@ class Bundle:
             for port in stage.ports
         ]
         stages = [port.stage for port in stage.ports]
+        self._body: Stage | None = None
+        if stage.op == "loop":
+            from kgen.emit.loop_formula import body_of, render_loop_formula
+
+            self._body = body = body_of(spec, stage)
+            name = self._formulas["formula"] = names.claim(f"{stem}_formula")
+            self.formulas.append(render_loop_formula(spec, stage, body, name, names, types))
+            stages.append(body)
         self._scalars = _once(own.scalars for own in stages)
         self._sizes = _once(own.sizes for own in stages)
         self._positions = _once(own.positions for own in stages)
         self._checks = tuple(axis for own in stages for axis in own.checks)
 
         self._names = names.copy()
-        for own in ("space", "errors", *(port.name for port in stage.ports)):
+        for own in ("space", "errors", "formula", *(port.name for port in stage.ports)):
             self._names.claim(own)
         self._claimed: dict[tuple[str, str], str] = {}
         # The author's own names come first, so that only derived ones ever give way.
@@ -101,18 +109,20 @@ class Bundle:
             groups=[member(group.name, "group") for group in groups],
             members=members,
             ports=ports,
+            formula=self._body and self._formula("formula", self._body, []),
         )
-        return "\n".join(map(wrap, text.split("\n")))
+        return "\n".join(line if line.startswith("//") else wrap(line) for line in text.split("\n"))
+
+    def _formula(self, name: str, stage: Stage, more_types: Sequence[str]) -> str:
+        values = [self._member(scalar.name) for scalar in stage.scalars]
+        values += (self._member(axis, "size") for axis in stage.sizes)
+        types = ", ".join([*self._types.values(), *more_types])
+        return f"{self._formulas[name]}{f'<{types}>' * bool(types)}({', '.join(values)})"
 
     def _arguments(self, port: Port, checked: int) -> Iterator[str]:
         """`checked` is the number of checks in the ports before."""
         stage, member = port.stage, self._member
-        values = [
-            *(member(s.name) for s in stage.scalars),
-            *(member(a, "size") for a in stage.sizes),
-        ]
-        types = ", ".join([*self._types.values(), "Index"])
-        yield f"{self._formulas[port.name]}<{types}>({', '.join(values)})"
+        yield self._formula(port.name, stage, ["Index"])
         for tensor in port.tensors:
             name = tensor.name
             parts = [member(name), member(name, "strides")]
@@ -137,7 +147,6 @@ class Bundle:
                 stored=port.stored,
                 given=tuple(_rule(type_) for _, type_ in port.given),
                 handed=tuple(_rule(type_) for _, type_ in port.handed),
-                positions=port.stage.positions,
             )
             for port in stage.ports
         )
@@ -159,4 +168,5 @@ class Bundle:
             groups=stage.outline.groups,
             ports=tuple(ports),
             bundle=self._name,
+            repeats=stage.repeats,
         )

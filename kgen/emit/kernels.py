@@ -17,7 +17,7 @@ from kgen.spec.model import Parameter, Spec
 # What the skeletons call their own parameters and locals.
 TEMPLATE_PARAMETERS = (
     "Formula Threads Vec Items Edge Index Rank GroupRank How Slice Tile Axes Axis Capacity Column"
-    " Plan OuterRank Space Groups Given Handed Ports"
+    " Plan OuterRank Space Groups Given Handed Ports Sheet Cell Kind"
 )
 _LOCALS = "formula count shape dense strides packs pack first rest item lane slice slices tile"
 

@@ -9,6 +9,7 @@ from kgen.emit.names import Names
 from kgen.emit.placement import Placement
 from kgen.emit.slice_formula import SliceFunctor
 from kgen.ir.program import Node
+from kgen.manifest import View
 from kgen.schedule.stage import Operand, Port, Stage
 from kgen.spec.model import Spec
 
@@ -26,7 +27,7 @@ class _PortFunctor(SliceFunctor):
         super().__init__(spec, port.stage, names, types)
         self._port = port
         self.template.remove("int Vec")
-        if port.outline.precision is not None:
+        if port.outline.precision:
             self.printer = Printer(_rounded(port), self.types)
             self.placement = Placement(port.stage, self.printer)
         self._passed = {
@@ -62,13 +63,19 @@ class _PortFunctor(SliceFunctor):
 
 def _rounded(port: Port) -> Stage:
     """The stage as if it stored what it hands over at its precision, for the choice of maths."""
-    stage, precision = port.stage, port.outline.precision
-    assert precision is not None
-    nodes, stores = list(stage.program.nodes), dict(stage.program.stores)
+    stage = port.stage
+    nodes, stores = list(stage.program.nodes), {}
     for name, type_ in port.handed:
-        if stage.program.domain.kinds(type_) == {"float"}:
-            nodes.append(Node("convert", (stores[name],), precision, frozenset(), False))
-            stores[name] = len(nodes) - 1
-    order = (*stage.order, *range(len(stage.program.nodes), len(nodes)))
-    program = replace(stage.program, nodes=tuple(nodes), stores=stores)
-    return replace(stage, program=program, order=order)
+        index = stage.program.stores[name]
+        if stage.program.domain.kinds(type_) != {"float"}:
+            stores[name] = index
+            continue
+        for precision in port.outline.precision:
+            stores[f"#{len(nodes)}"] = len(nodes)
+            nodes.append(Node("convert", (index,), precision, frozenset(), False))
+    return replace(
+        stage,
+        program=replace(stage.program, nodes=tuple(nodes), stores=stores),
+        order=(*stage.order, *range(len(stage.program.nodes), len(nodes))),
+        tensors=tuple(Operand(n, "output", nodes[i].type, View(n)) for n, i in stores.items()),
+    )

@@ -258,6 +258,7 @@ def _describe_stage(piece: _Piece, prefix: str, arguments: str) -> manifest.Stag
         joined=stage.joined or "",
         row=stage.row,
         per_row=stage.per_row,
+        repeats=stage.repeats,
     )
 
 
@@ -271,7 +272,7 @@ def _describe_form(form: Form, plan: Plan, stages: Sequence[manifest.Stage]) -> 
         stages=tuple(stages),
         given=form.given,
         constants=dict(form.constants),
-        sizes=form.sizes.steps,
+        sizes=(*form.sizes.steps, *plan.sizes),
         conditions=(*form.sizes.conditions, *program.conditions),
         fits=tuple((text, rule(type_)) for text, type_ in program.fits),
         same_size=tuple((rule(a), rule(b)) for a, b in program.same_size),

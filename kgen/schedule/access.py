@@ -1,7 +1,7 @@
 """Decides how a stage reaches the elements of a buffer: as a view, a read, a window or a write."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kgen.ir.builder import Builder
@@ -21,6 +21,11 @@ class Buffer:
     axes: tuple[str, ...]  # of a list: those of the tensor that its pieces make
     is_list: bool = False
     is_old: bool = False  # an update, as it was before the call
+    # More axes that the workspace has, each with an expression for the position along it.
+    fixed: tuple[tuple[str, str], ...] = ()
+
+    def seen(self, view: View) -> View:
+        return replace(view, mapped={**view.mapped, **{a: Line(at) for a, at in self.fixed}})
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ class Accesses:
     def _pointer(self, buffer: Buffer, view: View) -> str:
         number = self._numbers.setdefault((buffer, repr(view)), len(self.pointers))
         if number == len(self.pointers):
-            self.pointers.append(Pointer(buffer, view))
+            self.pointers.append(Pointer(buffer, buffer.seen(view)))
         return f"#{number}"
 
     def _depends(self, indices: Iterable[int]) -> tuple[str, ...]:
@@ -194,7 +199,7 @@ class Accesses:
 
     def store(self, buffer: Buffer, mapped: Mapping[str, Line]) -> str:
         """The pointer through which each element of the stage writes its own."""
-        view = View(buffer.name, mapped)
+        view = buffer.seen(View(buffer.name, mapped))
         for number, pointer in enumerate(self.pointers):
             if pointer.view == view and pointer.buffer.is_old:
                 pointer.is_written = True

@@ -10,7 +10,14 @@ from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
 from kgen.spec.model import Spec
 
-MODULES = {"dot": "products", "attend": "attention", "transform": "transforms"}  # by a node's op
+# By a node's op; but a loop's members are its results, and those of "crossed" are reductions.
+MODULES = {
+    "dot": "products",
+    "attend": "attention",
+    "transform": "transforms",
+    "loop": "loops",
+    "crossed": "crossed",
+}
 
 
 class Algorithm(Protocol):

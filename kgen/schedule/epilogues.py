@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from kgen.ir.program import ALGORITHMS, CHANGE_AXES, Program
+from kgen.ir.program import ALGORITHMS, CHANGE_AXES, Loop, Program
+from kgen.schedule import crossed
 from kgen.schedule.algorithms import algorithm_for, is_claimed
 from kgen.schedule.outline import pointwise_sources
+from kgen.schedule.repeats import Nesting
 from kgen.spec.model import Spec
 
 
@@ -28,16 +30,20 @@ def made_from(program: Program, given: Collection[int], roots: Iterable[int]) ->
     return found
 
 
-def epilogues_of(spec: Spec, program: Program) -> list[Epilogue]:
+def epilogues_of(spec: Spec, program: Program, nesting: Nesting) -> list[Epilogue]:
     """Each comes after those whose results it uses."""
-    if not any(node.op in ALGORITHMS for node in program.nodes):
+    reductions = crossed.candidates(program, program.needed_by(program.stores.values()))
+    if not reductions and not any(node.op in (*ALGORITHMS, "loop") for node in program.nodes):
         return []
-    return _Finder(spec, program).epilogues
+    return _Finder(spec, program, nesting, reductions).epilogues
 
 
 class _Finder:
-    def __init__(self, spec: Spec, program: Program) -> None:
-        self._spec, self._program = spec, program
+    def __init__(
+        self, spec: Spec, program: Program, nesting: Nesting, reductions: Collection[int]
+    ) -> None:
+        self._spec, self._program, self._nesting = spec, program, nesting
+        self._reductions = reductions
         self._ops: dict[int, str] = {}
         self._sources: dict[int, Collection[int]] = {}  # what each live node takes from others
         self._trace()
@@ -67,8 +73,8 @@ class _Finder:
                 continue
             node = program.nodes[index]
             self._sources[index] = node.args
-            if node.op in ALGORITHMS or is_claimed(program, index):
-                op = self._ops[index] = node.op if node.op in ALGORITHMS else "dot"
+            if op := self._algorithm(index):
+                self._ops[index] = op
                 taken: set[int] = set()
                 for port in algorithm_for(op).outline(self._spec, program, [index]).ports:
                     inner = made_from(program, port.given, port.hands)
@@ -77,6 +83,14 @@ class _Finder:
                 self._sources[index] = taken
             pending += self._sources[index]
         self._sources = dict(sorted(self._sources.items()))
+
+    def _algorithm(self, index: int) -> str:
+        node = self._program.nodes[index]
+        if node.op in ("final", "history") and isinstance(node.detail, Loop):
+            return "loop"
+        if is_claimed(self._program, index):
+            return "dot"
+        return node.op if node.op in ALGORITHMS else "crossed" * (index in self._reductions)
 
     def _grouped(self) -> list[Epilogue]:
         nodes = self._program.nodes
@@ -94,20 +108,25 @@ class _Finder:
         for index, op in sorted(self._ops.items()):
             used |= above[index]
             for epilogue in found:
-                first = epilogue.members[0]
-                if nodes[first].op != nodes[index].op or used.intersection(epilogue.members):
-                    continue
-                meets = any({first, index} <= meeting for meeting in meetings)
-                is_related = meets or nodes[first].args == nodes[index].args
-                if nodes[index].op == op and is_related and self._shares(epilogue, index):
+                pair = {epilogue.members[0], index}
+                is_free = epilogue.op == op and used.isdisjoint(epilogue.members)
+                if is_free and self._shares(epilogue, index, any(map(pair.issubset, meetings))):
                     found.remove(epilogue)
                     found.append(Epilogue(op, [*epilogue.members, index]))
                     break
             else:
                 found.append(Epilogue(op, [index]))
-        return found
+        program = self._program
+        return [e for e in found if e.op != "crossed" or crossed.is_crossed(program, e.members)]
 
-    def _shares(self, epilogue: Epilogue, index: int) -> bool:
+    def _shares(self, epilogue: Epilogue, index: int, meets: bool) -> bool:
+        first, other = (self._program.nodes[i] for i in (epilogue.members[0], index))
+        if epilogue.op in ALGORITHMS:
+            is_related = meets or first.args == other.args
+            if not (is_related and first.op == other.op == epilogue.op):
+                return False
+        if self._nesting.of(epilogue.members) != self._nesting.of([index]):
+            return False
         return algorithm_for(epilogue.op).shares(self._program, epilogue.members, index)
 
     def _find_owners(self) -> dict[int, Epilogue]:
@@ -123,6 +142,8 @@ class _Finder:
             if rank < 0 or nodes[index].op in (*CHANGE_AXES, "code"):
                 continue
             latest = (source for source in sources if ranks[source] == rank)
+            if self._nesting.of([index]) != self._nesting.of(self.epilogues[rank].members):
+                continue
             if all(s in owners and nodes[s].axes == nodes[index].axes for s in latest):
                 owners[index] = self.epilogues[rank]
         return owners

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from kgen.manifest import View
 from kgen.schedule.access import Pointer
 from kgen.schedule.reductions import ALONG_ROWS
 from kgen.schedule.stage import AlgorithmStage, Stage
@@ -11,7 +12,9 @@ from kgen.schedule.stage import AlgorithmStage, Stage
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    stage: Stage | AlgorithmStage
+    """A stage; or, while they are put in order, all those of one loop."""
+
+    stages: Sequence[Stage | AlgorithmStage]
     pointers: Sequence[Pointer]
 
     @cached_property
@@ -38,22 +41,42 @@ class Overwritten(Exception):
 def in_order(drafts: Sequence[Draft]) -> list[Stage | AlgorithmStage]:
     """`drafts` come with each one after those whose results it uses."""
     for draft in drafts:
+        (stage,) = draft.stages
         for pointer in draft.pointers:
             # Only the thread that will write an element may read it in the same stage.
-            if (
-                pointer.buffer.is_old
-                and not pointer.is_written
-                and pointer.buffer.name in draft.writes
-            ):
+            is_lost = pointer.buffer.is_old and pointer.buffer.name in draft.writes
+            if is_lost and not pointer.is_written and not _is_in_place(stage, pointer):
                 raise Overwritten(pointer.buffer.name)
-        if isinstance(draft.stage, Stage):
-            _check_row(draft.stage)
-    waiting, stages = list(drafts), []
+        if isinstance(stage, Stage):
+            _check_row(stage)
+    waiting, stages = _with_loops_whole(drafts, 0), list[Stage | AlgorithmStage]()
     while waiting:
         draft = _next(waiting)
         waiting.remove(draft)
-        stages.append(draft.stage)
+        stages += draft.stages
     return stages
+
+
+def _is_in_place(stage: Stage | AlgorithmStage, pointer: Pointer) -> bool:
+    if isinstance(stage, Stage) or not stage.outline.works_in_place:
+        return False
+    axes = {axis for group in stage.outline.groups if group.name != "time" for axis in group.axes}
+    is_whole = pointer.view == View(pointer.buffer.name) and axes.issubset(pointer.buffer.axes)
+    return is_whole and not any(port.stage.checks for port in stage.ports)
+
+
+def _with_loops_whole(drafts: Sequence[Draft], depth: int) -> list[Draft]:
+    """A loop takes the place of its last stage, which all that it needs comes before."""
+    loops: dict[object, list[Draft]] = {}
+    for draft in drafts:
+        key = draft.stages[0].repeats[depth : depth + 1] or draft
+        loops[key] = [*loops.pop(key, []), draft]
+    found = []
+    for key, body in loops.items():
+        inner = body if isinstance(key, Draft) else _with_loops_whole(body, depth + 1)
+        stages = [stage for draft in inner for stage in draft.stages]
+        found.append(Draft(stages, [pointer for draft in inner for pointer in draft.pointers]))
+    return found
 
 
 def _check_row(stage: Stage) -> None:

@@ -28,8 +28,8 @@ class PortOutline:
     groups: tuple[str, ...]
     given: tuple[int, ...] = ()  # the nodes whose values the kernel supplies, needed or not
     hands: tuple[int, ...] = ()  # the nodes whose values the kernel gets back
-    # If set, the floats that it hands over need be no more exact than a result of this type.
-    precision: Type | None = None
+    # If given, the floats that it hands over need be no more exact than results of these types.
+    precision: tuple[Type, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Outline:
     groups: tuple[Group, ...]  # a kernel knows each by its place here
     ports: tuple[PortOutline, ...]
     notes: Mapping[str, Any] = field(default_factory=dict)  # for the algorithm's own use
+    # Whether only the thread that will write an element reads it, if a tensor has all the axes.
+    works_in_place: bool = False
 
 
 def in_declared_order(spec: Spec, axes: Collection[str]) -> tuple[str, ...]:

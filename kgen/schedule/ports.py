@@ -1,5 +1,6 @@
 """Turns an algorithm's outline into a stage: each port is cut as a stage of its own would be."""
 
+import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from kgen.schedule.stage import Port, Stage
 from kgen.spec.model import Spec
 
 Targets = Sequence[tuple[Buffer, int]]  # each buffer, and the node that fills it
-_NOUNS = {"dot": "sum", "reduce": "sum", "attend": "attended", "transform": "transformed"}
+_NOUNS = {"dot": "sum", "attend": "attended", "transform": "transformed", "final": "state"}
 
 
 class PortCutter:
@@ -55,14 +56,17 @@ class PortCutter:
         roots = [*outline.hands, *(index for _, index in targets)]
         passed: list[Buffer] = []
         for index in outline.given:
-            noun = _NOUNS.get(program.nodes[index].op, "given")
+            node = program.nodes[index]
+            noun = node.detail.kind if node.op == "reduce" else _NOUNS.get(node.op, "given")
             passed.append(self._passed(index, program.names.get(index, noun), axes, passed))
         given = passed[:]
         inner = made_from(program, outline.given, roots)
         indexer.as_port(dict(zip(outline.given, given, strict=True)), inner)
         for index in outline.hands:
             name = program.names.get(index, "") if len(outline.hands) > 1 else ""
-            passed.append(self._passed(index, name or outline.name, axes, passed))
+            passed.append(
+                self._passed(index, name or outline.name.removeprefix("read_"), axes, passed)
+            )
         handed = passed[len(given) :]
 
         values = [indexer.copy(index) for index in roots]
@@ -87,14 +91,11 @@ class PortCutter:
     ) -> Buffer:
         """Stands for the registers in which a value passes between a port and the kernel."""
         taken = {*self._taken, *self._operands, *(other.name for other in others)}
-        names = (
-            preferred,
-            f"{preferred}_lanes",
-            *(f"{preferred}{n}" for n in range(2, len(taken))),
-        )
+        numbered = (f"{preferred}{number}" for number in itertools.count(2))
+        name = next(name for name in itertools.chain([preferred], numbered) if name not in taken)
         node = self._program.nodes[index]
         own = tuple(axis for axis in axes if axis in node.axes)
-        return Buffer(next(n for n in names if n not in taken), replace(node.type, weak=False), own)
+        return Buffer(name, replace(node.type, weak=False), own)
 
 
 def _unless_empty(stage: Stage, axes: Sequence[str]) -> Stage:

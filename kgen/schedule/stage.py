@@ -33,6 +33,7 @@ from kgen.spec.model import Parameter
 # The kernel's own index type, as a type variable that no spec can declare. The host makes it wide
 # enough for every value of this type, so arithmetic in it never wraps.
 INDEX = stored("@index")
+Repeats = tuple[tuple[str, str], ...]  # as in the manifest
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class Stage:
     ranges: tuple[Range, ...] = ()
     checks: tuple[str, ...] = ()
     magnitudes: tuple[str, ...] = ()
+    repeats: Repeats = ()
 
     @property
     def loaded(self) -> tuple[str, ...]:
@@ -132,6 +134,7 @@ class AlgorithmStage:
     members: tuple[int, ...]
     outline: Outline
     ports: tuple[Port, ...]  # without the result ports that have nothing to write
+    repeats: Repeats = ()
 
     @property
     def tensors(self) -> tuple[Operand, ...]:

@@ -1,13 +1,13 @@
 """Cuts a program into stages, each of which is one launch, and puts them in order."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from kgen import limits
 from kgen.errors import SpecError
 from kgen.ir.lists import as_joined
 from kgen.ir.movement import NEED_AN_ELEMENT
-from kgen.ir.program import CHANGE_AXES, PIECE, Join, Program, Put
+from kgen.ir.program import ALGORITHMS, CHANGE_AXES, LOOP_PARTS, PIECE, Join, Program, Put
 from kgen.ir.types import stored
 from kgen.manifest import Workspace
 from kgen.schedule.access import Buffer
@@ -16,12 +16,14 @@ from kgen.schedule.dots import simplify_dots
 from kgen.schedule.epilogues import Epilogue, epilogues_of
 from kgen.schedule.finish import finish
 from kgen.schedule.indexing import Indexer
+from kgen.schedule.loop_buffers import buffers_of
 from kgen.schedule.order import Draft, Overwritten, in_order
 from kgen.schedule.outline import in_declared_order
 from kgen.schedule.ports import PortCutter, Targets
 from kgen.schedule.reductions import ALONG_ROWS, Reductions
+from kgen.schedule.repeats import Nesting, repeat_loops
 from kgen.schedule.scatter import expand
-from kgen.schedule.stage import AlgorithmStage, Stage
+from kgen.schedule.stage import AlgorithmStage, Repeats, Stage
 from kgen.schedule.workspaces import Workspaces
 from kgen.spec.model import Spec, Tensor
 
@@ -36,11 +38,12 @@ class Plan:
     stages: tuple[Stage | AlgorithmStage, ...]
     workspaces: tuple[Workspace, ...]
     nonempty: tuple[tuple[str, tuple[str, ...]], ...]  # as in the manifest
+    sizes: tuple[tuple[str, str], ...] = ()  # of the axes that only its workspaces have
 
 
 def plan_stages(spec: Spec, program: Program) -> Plan:
     _check_length(spec, program)
-    program = expand(simplify_dots(program))
+    program = expand(repeat_loops(spec, simplify_dots(program)))
     copied: set[str] = set()
     while True:
         cutter = _Cutter(spec, program, copied)
@@ -57,7 +60,8 @@ def plan_stages(spec: Spec, program: Program) -> Plan:
         )
     reductions = (node.detail for node in cutter.needed_nodes if node.op == "reduce")
     nonempty = dict.fromkeys((r.kind, r.axes) for r in reductions if r.kind in NEED_AN_ELEMENT)
-    return Plan(tuple(stages), tuple(cutter.workspaces.described), tuple(nonempty))
+    sizes = tuple((loop.parity, "2") for loop in cutter.loops.values())
+    return Plan(tuple(stages), tuple(cutter.workspaces.described), tuple(nonempty), sizes)
 
 
 def _check_length(spec: Spec, program: Program) -> None:
@@ -96,6 +100,8 @@ class _Cutter:
         self._tensors = {tensor.name: tensor for tensor in spec.tensors}
         self._buffers: dict[int, Buffer] = {}
         self._homes: dict[int, Tensor] = {}  # the puts that are done in the tensor itself
+        self._nesting = Nesting(program)
+        self.loops = {i: buffers_of(program, i, self.workspaces) for i in self._nesting.inside}
 
         for index, node in zip(self._needed, self.needed_nodes, strict=True):
             if node.op == "load":
@@ -106,7 +112,7 @@ class _Cutter:
                     self._write(copy.axes, [(copy, index)])
                     self._buffers[index] = copy
         groups: dict[tuple[frozenset[str], Join | None], list[Tensor]] = {}
-        epilogues = epilogues_of(spec, program)
+        epilogues = epilogues_of(spec, program, self._nesting)
         fused = {name for epilogue in epilogues for name in epilogue.stores}
         for tensor in (t for t in spec.with_role("update", "output") if t.name not in fused):
             store = program.stores[tensor.name]
@@ -130,19 +136,32 @@ class _Cutter:
     def _write_algorithm(self, epilogue: Epilogue) -> None:
         spec, program, members = self._spec, self._program, tuple(epilogue.members)
         outline = algorithm_for(epilogue.op).outline(spec, program, members)
-        for index in (i for port in outline.ports if not port.given for i in port.hands):
+        operands = (i for port in outline.ports if not port.given for i in port.hands)
+        for index in operands if epilogue.op in ALGORITHMS else ():
             # Where a row stage is needed anyway, it leaves the algorithm an operand to move.
             if self._reductions.row_for(program.nodes[index].axes, [index], self._buffers):
                 self.buffer(index, True, _FINISHED_BY_ROWS)
         written = (self._tensors[name] for name in epilogue.stores)
         targets = [(self._buffer_of(t, False), program.stores[t.name]) for t in written]
+        repeats = self._nesting.of(members)
+        for loop in (own for i, own in self.loops.items() if self._nesting.inside[i] == repeats):
+            own = [
+                (b, i)
+                for b, i in loop.unwritten
+                if i in epilogue.shared and set(b.axes) == program.nodes[i].axes
+            ]
+            loop.unwritten = [target for target in loop.unwritten if target not in own]
+            targets += own
         homes = {index: buffer for buffer, index in targets}
         for index in (index for index in epilogue.shared if index not in homes):
-            homes[index] = self.workspaces.add(index, "", self.workspaces.after_algorithm(index))
+            homes[index] = self.workspaces.add(
+                index, "", self.workspaces.after_algorithm(epilogue.op)
+            )
             targets.append((homes[index], index))
         cutter = PortCutter(spec, program, self._indexer, self.workspaces.taken)
-        stage = AlgorithmStage(epilogue.op, program, members, outline, cutter.cut(outline, targets))
-        self.drafts.append(Draft(stage, cutter.pointers))
+        ports = cutter.cut(outline, targets)
+        stage = AlgorithmStage(epilogue.op, program, members, outline, ports, repeats)
+        self.drafts.append(Draft([stage], cutter.pointers))
         self._buffers |= {index: homes[index] for index in epilogue.shared}
 
     def _write_group(self, targets: Targets, waiting: list[Targets]) -> None:
@@ -203,12 +222,42 @@ class _Cutter:
                 buffer = self._buffer_of(home, False) if home else self.workspaces.add(index)
                 self._put_chain(index, buffer)
                 self._buffers[index] = buffer
+            elif self._program.nodes[index].op in LOOP_PARTS:
+                self._buffers[index] = self._part_of_loop(index)
             else:
                 parts = (i for i in self._reductions.together(index) if i not in self._buffers)
                 targets = [(self.workspaces.add(part, "", reason), part) for part in parts]
                 self._write(targets[0][0].axes, targets, is_own=True)
                 self._buffers |= {part: buffer for buffer, part in targets}
         return self._buffers.get(index)
+
+    def _part_of_loop(self, index: int) -> Buffer:
+        """Adds the stage that starts a state; or, for a result, all that its loop still lacks."""
+        loop, own = next((i, own) for i, own in self.loops.items() if index in own.reads)
+        repeats = self._nesting.inside[loop]
+        if start := own.starts.get(index):
+            self._write(
+                start.axes, [(start, self._program.nodes[index].args[0])], repeats=repeats[:-1]
+            )
+            return own.reads[index]
+        for carried in own.starts:
+            self.buffer(carried, True)
+        while own.unwritten:
+            axes = own.unwritten[0][0].axes
+            alike = [target for target in own.unwritten if set(target[0].axes) == set(axes)]
+            own.unwritten = [target for target in own.unwritten if target not in alike]
+            self._write(axes, alike, repeats=repeats)
+        return own.reads[index]
+
+    def _add(
+        self,
+        indexer: Indexer,
+        stores: Mapping[str, int],
+        joined: str | None = None,
+        repeats: Repeats = (),
+    ) -> None:
+        stage, pointers = finish(self._spec, self._program, indexer, stores, joined)
+        self.drafts.append(Draft([replace(stage, repeats=repeats)], pointers))
 
     def _indexer(
         self, axes: Sequence[str], joins: Sequence[int] = (), row: Sequence[str] = ()
@@ -218,7 +267,12 @@ class _Cutter:
         return Indexer(program, axes, self.buffer, self._reworked, joins, reductions, row)
 
     def _write(
-        self, axes: Sequence[str], targets: Targets, is_own: bool = False, row: Sequence[str] = ()
+        self,
+        axes: Sequence[str],
+        targets: Targets,
+        is_own: bool = False,
+        row: Sequence[str] = (),
+        repeats: Repeats | None = None,
     ) -> None:
         """Adds a stage that fills buffers with nodes. `is_own`: to be read from there later."""
         written = self._program.lists.get(targets[0][0].name)
@@ -231,7 +285,9 @@ class _Cutter:
         }
         has_list = any(pointer.buffer.is_list for pointer in indexer.accesses.pointers)
         joined = join.joined if join and has_list else None
-        self.drafts.append(Draft(*finish(self._spec, self._program, indexer, stores, joined)))
+        if repeats is None:
+            repeats = self._nesting.of([index for _, index in targets])
+        self._add(indexer, stores, joined, repeats)
 
     def _joins(self, roots: Iterable[int], join: Join | None) -> tuple[Join | None, list[int]]:
         """The one way in which a stage is cut, and the lists, concats and splits that are cut so.
@@ -282,8 +338,7 @@ class _Cutter:
             indexer = self._indexer(in_declared_order(self._spec, axes))
             value, *positions = (indexer.copy(operand) for operand in operands)
             pointer, store = indexer.accesses.put(buffer, put, value, positions)
-            stage = finish(self._spec, self._program, indexer, {pointer: store}, None)
-            self.drafts.append(Draft(*stage))
+            self._add(indexer, {pointer: store})
             self._buffers[index] = buffer  # until the next put, after which nothing asks for it
 
     def _are_slices(self, chain: Sequence[int]) -> bool:
@@ -306,7 +361,7 @@ class _Cutter:
         indexer = self._indexer([axis for axis in buffer.axes if axis not in put.axes])
         operands = [[indexer.copy(arg) for arg in nodes[index].args[1:]] for index in chain[::-1]]
         stores = dict(indexer.accesses.put(buffer, put, value, at) for value, *at in operands)
-        self.drafts.append(Draft(*finish(self._spec, self._program, indexer, stores, None)))
+        self._add(indexer, stores)
 
     def _only_serves(self, base: int, put: int) -> bool:
         """Whether `base` is used for nothing but the put, which may then overwrite it."""

@@ -1,16 +1,22 @@
 """Names a call's workspaces, and says why each is needed."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from kgen.ir.program import ALGORITHMS, Program
 from kgen.manifest import Workspace
 from kgen.schedule.access import Buffer
-from kgen.schedule.outline import in_declared_order, pointwise_sources
+from kgen.schedule.outline import in_declared_order
 from kgen.spec.model import Spec
 
-_NOUNS = {"dot": "product", "attend": "attention", "transform": "transform", "topk": "top-k"}
+_NOUNS = {
+    "dot": "a product",
+    "attend": "attention",
+    "transform": "a transform",
+    "loop": "a loop",
+    "crossed": "reductions over different axes",
+}
 
 
 class Workspaces:
@@ -34,10 +40,13 @@ class Workspaces:
             name = next(numbered)
         self.taken.add(name)
         type_ = replace(node.type, weak=False)
-        axes = tuple(axes or in_declared_order(self._spec, node.axes))
+        axes = tuple(axes or self.ordered(node.axes))
         rule = (type_.rule, *type_.members)
         self.described.append(Workspace(name, rule, axes, reason or self._reason(index)))
         return Buffer(name, type_, axes)
+
+    def ordered(self, axes: Collection[str]) -> tuple[str, ...]:
+        return in_declared_order(self._spec, axes)
 
     def _reason(self, index: int) -> str:
         node = self._program.nodes[index]
@@ -55,11 +64,6 @@ class Workspaces:
             return f"its {node.op} is used by a kernel that does not go piece by piece"
         return "it is read through .at, and would be costly or unsafe to work out at each read"
 
-    def after_algorithm(self, index: int) -> str:
+    def after_algorithm(self, op: str) -> str:
         """The reason for a value that an algorithm's stage leaves to others."""
-        nodes = self._program.nodes
-        ops = [nodes[source].op for source in pointwise_sources(self._program, [index])]
-        noun = next((_NOUNS[op] for op in reversed(ops) if op in ALGORITHMS), "product")
-        return (
-            f"only pointwise work over the same axes fuses after a {noun}, and this has other uses"
-        )
+        return f"only pointwise work over the same axes fuses after {_NOUNS[op]}, and this has other uses"

@@ -99,7 +99,7 @@ def test_a_repeated_stencil_grows_by_stages_not_by_doubling(plan):
 
 
 def test_a_long_chain_needs_no_deep_stack(plan):
-    (stage,) = plan("y = x\nfor _ in range(9000):\n  y = y * y + x\ny = y.at(n=n // 2)").stages
+    (stage,) = plan("y = x\nfor i in range(9000):\n  y = y * y + i\ny = y.at(n=n // 2)").stages
     assert len(stage.order) > 18_000
 
 

@@ -1,0 +1,122 @@
+"""Rewrites the loops that no one kernel can hold, so that the host runs their bodies step by step.
+
+In such a loop no value has the loop's axis. Whatever had it is read at `size(counter)`, which the
+host sets, and the loop's nodes have a `Repeat` as their detail.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from kgen.ir.program import LOOP_PARTS, At, Loop, Program
+from kgen.ir.types import I64, WEAK_INT
+from kgen.schedule.loop_shapes import shape_of
+from kgen.schedule.rewriting import Rewriter
+from kgen.schedule.stage import Repeats
+from kgen.spec.model import Spec
+
+
+@dataclass(frozen=True)
+class Repeat:
+    axis: str
+    counter: str
+    slot: int = 0
+
+
+def repeat_loops(spec: Spec, program: Program) -> Program:
+    taken = {*spec.named_axes, *(axis for node in program.nodes for axis in node.axes)}
+    while (loop := _outermost(spec, program)) is not None:
+        counter = f"{program.nodes[loop].detail.axis}_step"
+        while {counter, f"{counter}_parity"} & taken:
+            counter += "x"
+        taken.update((counter, f"{counter}_parity"))
+        program = _Repeater(program, loop, counter).run()
+    return program
+
+
+def _outermost(spec: Spec, program: Program) -> int | None:
+    if not any(node.op == "loop" for node in program.nodes):
+        return None
+    for index in reversed(program.needed_by(program.stores.values())):
+        node = program.nodes[index]
+        if (
+            node.op == "loop"
+            and isinstance(node.detail, Loop)
+            and not shape_of(spec, program, index)
+        ):
+            return index
+    return None
+
+
+def _body_of(program: Program, loop: int) -> set[int]:
+    """With the whole of each loop inside it, whose state may well start from something fixed."""
+    nodes = program.nodes
+    body = {carried for carried, _ in program.states_of(loop)}
+    first, count = min(body), 0
+    while count < (count := len(body)):
+        for index in range(first, loop):
+            if body.intersection(nodes[index].args):
+                body.add(index)
+                if nodes[index].op == "loop":
+                    body.update(carried for carried, _ in program.states_of(index))
+    return body
+
+
+class _Repeater(Rewriter):
+    def __init__(self, program: Program, loop: int, counter: str) -> None:
+        super().__init__(program)
+        self._loop, self._body = loop, _body_of(program, loop)
+        self._own = {carried for carried, _ in program.states_of(loop)}
+        self._axis: str = program.nodes[loop].detail.axis
+        self._counter = counter
+
+    def _rewritten(self, index: int) -> int:
+        node = self._program.nodes[index]
+        is_result = node.op in ("final", "history") and node.args[0] == self._loop
+        if not (is_result or index == self._loop or index in self._body):
+            return super()._rewritten(index)
+        if is_result or index == self._loop or index in self._own:
+            node = replace(node, detail=Repeat(self._axis, self._counter, node.detail.slot))
+        args = [self._at_step(arg) for arg in node.args]
+        if node.op == "at" and self._axis in node.detail.axes:
+            args[0] = self._new[node.args[0]]
+        axes = node.axes if is_result else node.axes - {self._axis}
+        return self._build.varying(node.op, node.detail, node.type, axes, args)
+
+    def _at_step(self, index: int) -> int:
+        build, new = self._build, self._new[index]
+        node = build.nodes[new]
+        if self._axis not in node.axes:
+            return new
+        step = build.convert(build.add("size", (), WEAK_INT, self._counter), I64)
+        return build.varying(
+            "at", At((self._axis,), "error"), node.type, node.axes - {self._axis}, [new, step]
+        )
+
+
+class Nesting:
+    """Which loops each node is inside, outermost first, as `manifest.Stage.repeats` has them."""
+
+    def __init__(self, program: Program) -> None:
+        nodes = program.nodes
+        loops = [i for i, n in enumerate(nodes) if n.op == "loop" and isinstance(n.detail, Repeat)]
+        self._of: list[Repeats] = [()] * len(nodes)
+        self.inside: dict[int, Repeats] = {}  # by each such loop's node
+        for loop in reversed(loops):  # an outer loop ends after those inside it
+            detail = nodes[loop].detail
+            chain = self.inside[loop] = (*self._of[loop], (detail.counter, f"size({detail.axis})"))
+            inside = _body_of(program, loop) | _steered(program, detail.counter, loop)
+            for index in inside:
+                self._of[index] = chain
+
+    def of(self, indices: Collection[int]) -> Repeats:
+        return max((self._of[index] for index in indices), key=len, default=())
+
+
+def _steered(program: Program, counter: str, loop: int) -> set[int]:
+    """The values that the step alone makes differ."""
+    found: set[int] = set()
+    for index, node in enumerate(program.nodes[:loop]):
+        is_counter = node.op == "size" and node.detail == counter
+        if is_counter or (node.op not in LOOP_PARTS and found.intersection(node.args)):
+            found.add(index)
+    return found
