@@ -54,6 +54,15 @@ def with_arrays(call: Call, placements: Mapping[str, Placement], case: Case, see
     return call
 
 
+def try_drawing(call: Call, placements: Mapping[str, Placement], case: Case, seed: int) -> None:
+    """Raises what `with_arrays` would, but spares the drawing if it can."""
+    if call.spec.test.prepare is not None:
+        with np.errstate(all="ignore"):
+            with_arrays(call, placements, case, seed)
+    for tensor in (tensor for tensor in call.tensors if tensor.role != "output"):
+        _limits(call, tensor, {})
+
+
 def _limits(call: Call, tensor: Tensor, sources: Mapping[str, str]) -> values.Range:
     name, dtype = tensor.name, call.dtype(tensor)
     if name in call.spec.test.ranges:

@@ -18,7 +18,8 @@ from kgen.verify.subject import Trial
 _LAYOUTS = ("dense", "channels_last", "transposed", "others_transposed", "misaligned")
 _STEPS = (1, 8, 16)  # from an edge; a kernel that needs whole vectors never sees the first
 # For one case, on the cpu back end and on a GPU: the elements of a value, and the products.
-_BUDGETS = {True: (1 << 16, 1 << 23), False: (1 << 19, 1 << 28)}
+_BUDGETS = {True: (1 << 16, 1 << 24), False: (1 << 19, 1 << 28)}
+_LARGE = (624, 400, 176)
 _MOST_STAGES = 8  # each of which every case may compile anew
 
 Counts = Mapping[str, int]  # by group
@@ -26,15 +27,21 @@ Counts = Mapping[str, int]  # by group
 
 def add_methods(selection: Selection, bases: Sequence[Case]) -> None:
     """Each method in one form, dtype and layout, which the seed chooses; if full, in all."""
-    tables = selection.subject.op.manifest.methods
-    wanted = [(table, method) for table in tables for method in tables[table]]
+    manifest = selection.subject.op.manifest
+    stages = (stage for form in manifest.forms for stage in form.stages if stage.groups)
+    wanted = list({_key(s, method): None for s in stages for method in manifest.methods[s.table]})
     wanted = selection.some(wanted) if selection.quick else wanted
-    for turn, (table, method) in enumerate(wanted, selection.subject.seed):
+    for turn, key in enumerate(wanted, selection.subject.seed):
         start = turn % len(bases)
-        reached = _reaching(selection, [*bases[start:], *bases[:start]], table, method)
-        for sizing, trial in reached if selection.full else itertools.islice(reached, 1):
+        reached = _reaching(selection, [*bases[start:], *bases[:start]], key)
+        for sizing, trial, method in reached if selection.full else itertools.islice(reached, 1):
             selection.add(trial.case)
             _add_edges(selection, sizing, trial, method)
+
+
+def _key(stage: Stage, method: Method) -> tuple[str, ...]:
+    """Each form may have a table of its own, but a method is much the same in all of them."""
+    return method.name, *(group.name for group in stage.groups)
 
 
 def _launch_of(trial: Trial | None, stage: Stage, method: Method) -> Launch | None:
@@ -78,18 +85,22 @@ class _Sizing:
 
 
 def _reaching(
-    selection: Selection, bases: Sequence[Case], table: str, method: Method
-) -> Iterator[tuple[_Sizing, Trial]]:
+    selection: Selection, bases: Sequence[Case], key: tuple[str, ...]
+) -> Iterator[tuple[_Sizing, Trial, Method]]:
+    tables = selection.subject.op.manifest.methods
     for layout, base in itertools.product(_LAYOUTS, bases):
         first = selection.chosen[base]
         stages = first.plan.form.stages if first.plan else ()
         if len(stages) > _MOST_STAGES and not selection.full:
             continue
-        for stage in (stage for stage in stages if stage.groups and stage.table == table):
+        own = (
+            (stage, method) for stage in stages if stage.groups for method in tables[stage.table]
+        )
+        for stage, method in (pair for pair in own if _key(*pair) == key):
             sizing = _Sizing(first, stage, layout)
             trial = selection.trial(sizing.case(method.example))
             if trial and _launch_of(trial, stage, method):
-                yield sizing, trial
+                yield sizing, trial, method
 
 
 def _add_edges(selection: Selection, sizing: _Sizing, example: Trial, method: Method) -> None:
@@ -99,7 +110,7 @@ def _add_edges(selection: Selection, sizing: _Sizing, example: Trial, method: Me
     sharp = "faint" if traits.has(program, "attend") else "whole"
     kinds = itertools.cycle((sharp, "ordinary"))
 
-    def add(counts: Counts, values: str, draw: int = 0) -> bool:
+    def add(counts: Counts, values: str, draw: int = 0, may_compile: bool = False) -> bool:
         case = replace(sizing.case({**method.example, **counts}), values=values, draw=draw)
         trial = selection.trial(case)
         if not (trial and _launch_of(trial, sizing.stage, method)):
@@ -107,20 +118,25 @@ def _add_edges(selection: Selection, sizing: _Sizing, example: Trial, method: Me
         cost = extents.work(trial.call), _products(trial.call)
         if counts and any(a > b for a, b in zip(cost, _BUDGETS[selection.on_cpu], strict=True)):
             return False
-        return bool(selection.add(case, may_compile=selection.full))
+        return bool(selection.add(case, may_compile or selection.full))
 
-    over: dict[str, int] = {}
-    for group in (group.name for group in sizing.stage.groups):
-        if tile := launch.values.get(f"tile_{group}"):
-            edge = hostexpr.round_up(method.example.get(group, 1), tile)
-            add({group: edge}, next(kinds))
-            for start, side in ((edge, -1), (edge + 2 * tile, 1), (edge, 1)):
-                values, counts = next(kinds), (start + side * step for step in _STEPS)
-                if count := next((n for n in counts if n > 0 and add({group: n}, values)), 0):
-                    over[group] = count
-    for values, draw in ((sharp, 0), ("special", 1)):
-        if not add(over, values, draw):
-            add({}, values, draw)
+    tiles = {g.name: launch.values.get(f"tile_{g.name}", 0) for g in sizing.stage.groups}
+    edges = {g: hostexpr.round_up(method.example.get(g, 1), n) for g, n in tiles.items() if n}
+    # One more kernel may be compiled for the case that is past every edge, and then used again.
+    past = ({group: edge + step for group, edge in edges.items()} for step in reversed(_STEPS))
+    over = next((counts for counts in past if add(counts, "ordinary", may_compile=True)), {})
+    for group, edge in edges.items():
+        for start, side in ((edge, 0), (edge, -1), (edge, 1), (edge + 2 * tiles[group], 1)):
+            values, counts = next(kinds), {start + side * step: None for step in _STEPS}
+            tries = ({**others, group: n} for n in counts for others in ({}, over) if n > 0)
+            any(add(each, values) for each in tries)
+    add(over, sharp)
+    add(over, "special", draw=1)
+    # A method's tiles may grow with the call. Take the largest that is within the budget.
+    for count in () if selection.quick else _LARGE:
+        larger = {group: max(count, method.example.get(group, 0)) for group in edges}
+        if add(larger, sharp, may_compile=True):
+            break
 
 
 def _products(call: Call) -> int:

@@ -100,6 +100,7 @@ class _Selection:
     def __init__(self, subject: Subject, full: bool, quick: bool, on_cpu: bool) -> None:
         self.subject, self.full, self.quick, self.on_cpu = subject, full, quick, on_cpu
         self.chosen: dict[Case, Trial] = {}
+        self._tried: dict[Case, Trial | None] = {}
         self.moves = any(
             traits.moves(form.program) and not has_own_c(subject.spec, form.program)
             for form in subject.forms
@@ -111,11 +112,12 @@ class _Selection:
         self._rng = np.random.default_rng([subject.seed, *subject.spec.name.encode()])
 
     def trial(self, case: Case) -> Trial | None:
-        try:
-            return self.chosen.get(case) or self.subject.trial(case)
-        except Refused as refusal:
-            self.refusal = str(refusal)
-            return None
+        if case not in self._tried:
+            try:
+                self._tried[case] = self.subject.trial(case)
+            except Refused as refusal:
+                self._tried[case], self.refusal = None, str(refusal)
+        return self._tried[case]
 
     def _keep(self, trial: Trial) -> None:
         self.chosen[trial.case] = trial

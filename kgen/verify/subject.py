@@ -67,8 +67,7 @@ class Subject:
             return self._drawn(case, form, dtypes, may_raise=case.values in ("outside", "foreseen"))
         try:  # the spec's ranges and `prepare` were not written for these sizes
             trial = self._drawn(case, form, dtypes, may_raise=True)
-            with np.errstate(all="ignore"):
-                contents.with_arrays(trial.call, trial.placements, case, self.seed)
+            contents.try_drawing(trial.call, trial.placements, case, self.seed)
         except SpecError as error:
             raise Refused(str(error)) from None
         return trial

@@ -29,7 +29,7 @@ class Formula:
         self.is_float = "f" in self.dtype
         self.group = {GROUP} if self.chance(0.4) else set()
         self.declared = {"inputs": {}, "updates": {}, "outputs": {}}
-        self.lines, self.values = [], {}
+        self.lines, self.values, self.sizes = [], {}, ""  # the last of any more axes
         self.axes = [*GIVEN, "o", "r"]
         self.tensor("inputs", "x", self.some(GIVEN, 2, 3) | self.group)
         self.tensor("inputs", "z", set(GIVEN) - self.values["x"] | self.some(GIVEN, 1, 2))
@@ -40,12 +40,13 @@ class Formula:
         if self.chance(0.18):
             self.add_list()
         for _ in range(rng.randint(1, 5)):
-            rng.choice(
-                [self.read] * 4 + [self.reduce, self.window, self.combine] * 2 + [self.call]
-            )()
+            rng.choice(self.steps())()
             if "u" in self.values and self.chance(0.3):
                 self.change("u")
         self.finish()
+
+    def steps(self):
+        return [self.read] * 4 + [self.reduce, self.window, self.combine] * 2 + [self.call]
 
     def chance(self, probability):
         return self.rng.random() < probability
@@ -234,15 +235,111 @@ class Formula:
         for role, tensors in self.declared.items():
             lines += [f"{role}:"] * bool(tensors) + [f"  {n}: {d}" for n, d in tensors.items()]
         width = rng.choice(["size(c)", "size(c) + 3", "(size(c) + 1) // 2", "16", "size(a) * 2"])
+        constant = rng.choice([1, 2, 2, 3, 0, -1])
+        taps = rng.choice(["2", "3", "3", "5", "k + 2", "s + 2"])
         return "\n".join(
             [
                 *lines,
                 "scalars: {k: int}",
-                f"constants: {{s: {rng.choice([1, 2, 2, 3, 0, -1])}}}",
-                f"axes: {{o: {width}, r: {rng.choice(['2', '3', '3', '5', 'k + 2', 's + 2'])}}}",
+                f"constants: {{s: {constant}}}",
+                f"axes: {{o: {width}, r: {taps}{self.sizes}}}",
                 f"test: {{ranges: {{k: [{0 if self.dtype[0] == 'u' else -2}, 4], ids: [0, 3]}}}}",
                 "compute: |",
                 *(f"  {line}" for line in self.lines),
                 "",
             ]
         )
+
+
+class RowFormula(Formula):
+    """Scans, topk, and reductions over different axes, which feed back into what they reduce."""
+
+    def steps(self):
+        return [self.scan, self.rank, self.centre] * 3 + [self.reduce, self.combine, self.read]
+
+    def over(self, axes):
+        chosen = sorted(self.some(axes, 1, self.rng.choice([1, 1, 2])))
+        self.rng.shuffle(chosen)
+        return f"over=({', '.join(chosen)},)", set(chosen)
+
+    def scan(self):
+        name, axes = self.value(named=True)
+        kind = self.rng.choice(["sum", "sum", "sum", "prod", "max", "min"])
+        self.assign(f"cum{kind}({name}, {self.over(axes)[0]})", axes)
+
+    def rank(self):
+        name, axes = self.value(named=True)
+        (text, over), into = self.over(axes - {GROUP}), f"top{len(self.lines)}"
+        count = self.rng.choice([1, 2, 3, 8, 40, 10**6])
+        self.sizes += (
+            f', {into}: "minimum({count}, {" * ".join(f"size({a})" for a in sorted(over))})"'
+        )
+        values, ids = f"v{len(self.lines)}", f"at{len(self.lines)}"
+        self.lines.append(f"{values}, {ids} = topk({name}, {text}, into={into})")
+        self.values[values] = ranked = axes - over | {into}
+        if self.chance(0.3):
+            self.assign(f"cast({ids}, T)", ranked)
+        elif len(over) == 1 and over <= self.values["x"] and self.chance(0.5):
+            self.assign(f"x.at({min(over)}={ids}) + {values}", self.values["x"] - over | ranked)
+
+    def centre(self):
+        name, axes = self.value(named=True)
+        kind = self.rng.choice(["sum", "max", "min", *["mean", "logsumexp"] * self.is_float])
+        self.assign(f"{name} - {kind}({name}, {self.over(axes)[0]})", axes)
+
+
+class ProductFormula(RowFormula):
+    """Products and attention, with anything before and after them."""
+
+    def steps(self):
+        if not any("dot(" in line for line in self.lines):
+            return [self.dot] * 4 + [self.attend] * self.is_float + [self.read, self.combine]
+        return [self.combine, self.combine, self.dot, self.read, self.centre, self.scan]
+
+    def operands(self):
+        (p, first), (q, second) = self.value(named=True), self.value(named=True)
+        if p == q or not (first & second) - {GROUP}:
+            q = "z" if p != "z" and first & self.values["z"] else "x"
+            second = self.values[q]
+        p, q = (f"cast({name}, T)" if self.chance(0.7) else name for name in (p, q))
+        return p, q, first | second, (first & second or first) - {GROUP}
+
+    def dot(self):
+        p, q, axes, shared = self.operands()
+        text, over = self.over(shared)
+        text += ", precision=tf32" * self.chance(0.2)
+        self.assign(f"dot({p}, {q}, {text})", axes - over)
+
+    def attend(self):
+        p, q, axes, shared = self.operands()
+        (text, over), (v, others) = self.over(shared), self.value(named=True)
+        if not (axes - over) - {GROUP}:
+            return self.dot()
+        key = self.rng.choice(sorted(axes - over - {GROUP}))
+        limit, more = self.term(sorted(axes - over - {GROUP}), 1)
+        call = f"attend(dot({p}, {q}, {text}) / 8, cast({v}, T), over={key}, mask={key} <= {limit})"
+        return self.assign(call, (axes - over | others | more) - {key})
+
+
+class LoopFormula(RowFormula):
+    """A state that is carried along an axis, or through a few rounds."""
+
+    def steps(self):
+        if any(line.startswith("for") for line in self.lines):
+            return [self.combine, self.read, self.reduce]
+        return [self.loop] * 3 + [self.read]
+
+    def loop(self):
+        name, axes = self.value(named=True)
+        axis = self.rng.choice(sorted(axes - {GROUP})) if self.chance(0.75) else None
+        own, state, seen = axes - {axis}, f"v{len(self.lines)}", f"v{len(self.lines)}s"
+        half = f"{state} / 2" if self.is_float else f"{state} // 2"
+        body = [f"{state} = " + self.rng.choice([f"{half} + {name}", f"maximum({half}, {name})"])]
+        if own - {GROUP} and self.chance(0.6):
+            body.append(f"{state} = {state} - max({state}, {self.over(own - {GROUP})[0]})")
+        self.lines.append(f"{state} = cast(k, T)")
+        self.lines.append(f"for {axis} in steps({axis}):" if axis else "for _ in range(5):")
+        self.lines += [f"    {line}" for line in (*body, f"{seen} = {state} + {name}")]
+        self.values[state] = own
+        if self.chance(0.7):
+            self.values[seen] = axes

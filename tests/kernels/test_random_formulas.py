@@ -1,4 +1,4 @@
-"""Random index formulas, on random sizes and layouts, are held to their evaluation by NumPy.
+"""Random formulas, on random sizes and layouts, are held to their evaluation by NumPy.
 
 KGEN_TEST_SEEDS=100:400 runs those seeds in place of the first few.
 """
@@ -8,7 +8,7 @@ import random
 
 import numpy as np
 import pytest
-from kernels.random_formulas import GIVEN, Formula
+from kernels.random_formulas import GIVEN, Formula, LoopFormula, ProductFormula, RowFormula
 
 import kgen
 from kgen.api import op_for
@@ -20,7 +20,12 @@ from kgen.verify.check import check
 from kgen.verify.layouts import FAR, LAYOUTS
 from kgen.verify.subject import Refused, Subject
 
-SEEDS = range(*map(int, os.environ.get("KGEN_TEST_SEEDS", "0:20").split(":")))
+ASKED = os.environ.get("KGEN_TEST_SEEDS")
+DRAWS = [
+    pytest.param(kind, seed, id=f"{kind.__name__}-{seed}")
+    for kind, few in {Formula: 14, RowFormula: 8, ProductFormula: 5, LoopFormula: 3}.items()
+    for seed in (range(*map(int, ASKED.split(":"))) if ASKED else range(few))
+]
 SIZES = (0, 1, 2, 3, 3, 4, 4, 5, 7, 8, 8, 9, 16, 16, 17, 32, 35)
 CASES, MOST_KERNELS, MOST_WORK = 40, 9, 20_000
 
@@ -65,15 +70,15 @@ def hold_to_evaluation(text, seed, backend, folder):
         assert problem is None, f"{problem}\n--seed {seed} --case {trial.case}\n{text}"
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_formula(seed, tmp_path):
-    hold_to_evaluation(Formula(seed).text(), seed, choose.get("cpu"), tmp_path)
+@pytest.mark.parametrize(("kind", "seed"), DRAWS)
+def test_a_random_formula(kind, seed, tmp_path):
+    hold_to_evaluation(kind(seed).text(), seed, choose.get("cpu"), tmp_path)
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_formula_on_the_gpu(seed, tmp_path):
-    hold_to_evaluation(Formula(seed).text(), seed, choose.get("cuda"), tmp_path)
+@pytest.mark.parametrize(("kind", "seed"), DRAWS)
+def test_a_random_formula_on_the_gpu(kind, seed, tmp_path):
+    hold_to_evaluation(kind(seed).text(), seed, choose.get("cuda"), tmp_path)
 
 
 def loaded(folder, *lines):
