@@ -1,0 +1,126 @@
+"""The outline of `attend`: its groups of axes, and the ports around it.
+
+`keys` are summed over, and `values` are the axes that only v has. Of the rest, an axis is in
+`batch` if the keys or values move along it, and otherwise in `queries`: so the heads of a group are
+queries, and share each tile of keys. `kg/attention.cuh` has the kernels' side.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kgen.dtypes import DTYPES
+from kgen.ir.program import Program
+from kgen.ir.types import stored
+from kgen.schedule.attention_methods import Attention, methods
+from kgen.schedule.mask_bounds import always_open, mask_bounds
+from kgen.schedule.outline import Group, Outline, PortOutline, in_declared_order, pointwise_sources
+from kgen.schedule.schedule import MethodSchedule
+from kgen.schedule.stage import AlgorithmStage
+from kgen.spec.model import Spec
+
+_MOST_DOTS = 4  # each holds a tile of sums in registers
+
+
+@dataclass(frozen=True)
+class _Dot:
+    node: int
+    query: int
+    key: int
+    depth: tuple[str, ...]
+
+
+def shares(program: Program, members: Sequence[int], other: int) -> bool:
+    """The value and the log-sum-exp of one call."""
+    first, second = program.nodes[members[0]], program.nodes[other]
+    return first.args == second.args and first.detail.axes == second.detail.axes
+
+
+def _dots(
+    program: Program, roots: Sequence[int], keys: frozenset[str], scored: frozenset[str]
+) -> list[_Dot]:
+    """Those that have keys on one side only. Any other is worked out beforehand."""
+    found = []
+    for index in pointwise_sources(program, roots):
+        node = program.nodes[index]
+        if node.op == "dot" and scored.isdisjoint(node.detail.axes):
+            query, key = sorted(node.args, key=lambda arg: bool(program.nodes[arg].axes & keys))
+            if program.nodes[key].axes & keys and not program.nodes[query].axes & keys:
+                found.append(_Dot(index, query, key, node.detail.axes))
+    return found[:_MOST_DOTS]
+
+
+def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
+    nodes, attend = program.nodes, program.nodes[members[0]]
+    score, v, mask, sink = attend.args
+    keys = frozenset(attend.detail.axes)
+    rows = (nodes[score].axes | nodes[mask].axes | nodes[sink].axes) - keys
+    dots = _dots(program, [score, mask], keys, rows | keys)
+    batch = rows & nodes[v].axes.union(*(nodes[dot.key].axes for dot in dots))
+    # What the mask ignores varies fastest, so that a tile spans as little of the mask as it can.
+    queries = sorted(in_declared_order(spec, rows - batch), key=lambda a: a not in nodes[mask].axes)
+    values = in_declared_order(spec, nodes[v].axes - rows - keys)
+    parts = {nodes[member].detail.part: member for member in members}
+    groups = [
+        Group("batch", in_declared_order(spec, batch), leads=("value",)),
+        Group("queries", tuple(queries), is_ordered=True),
+        Group("keys", attend.detail.axes, is_ordered=True, is_needed=False),
+        Group("values", values, is_needed="lse" not in parts, leads=("value",)),
+    ]
+    ports = []
+    for number, dot in enumerate(dots):
+        depth = f"depth{number}"
+        groups.append(Group(depth, dot.depth, is_needed=False, leads=(f"key{number}",)))
+        ports.append(PortOutline(f"query{number}", ("batch", "queries", depth), hands=(dot.query,)))
+        ports.append(PortOutline(f"key{number}", ("batch", "keys", depth), hands=(dot.key,)))
+
+    given, scored = tuple(dot.node for dot in dots), ("batch", "queries", "keys")
+    ports.append(PortOutline("value", ("batch", "keys", "values"), hands=(v,)))
+    # The error of a score is that of its weight, so the coarse maths of bf16 would not do.
+    ports.append(PortOutline("score", scored, given, (score,), (nodes[v].type, stored("f16"))))
+    bounds = None
+    if (is_open := always_open(program, mask)) != "True":
+        bounds = mask_bounds(program, mask, queries, keys, given)
+        ports.append(PortOutline("mask", scored, given, (mask,)))
+        if bounds.query_terms:
+            ports.append(PortOutline("query_terms", ("batch", "queries"), hands=bounds.query_terms))
+        if bounds.key_terms:
+            ports.append(PortOutline("key_terms", ("batch", "keys"), hands=bounds.key_terms))
+    if nodes[sink].op != "literal" or nodes[sink].detail != float("-inf"):
+        ports.append(PortOutline("sink", ("batch", "queries"), hands=(sink,)))
+    results = tuple(parts[part] for part in ("value", "lse") if part in parts)
+    if "value" in parts:
+        ports.append(PortOutline("result", ("batch", "queries", "values"), given=results))
+    if "lse" in parts and (values or "value" not in parts):
+        ports.append(PortOutline("lse", ("batch", "queries"), given=(parts["lse"],)))
+
+    narrow = [v, *(side for dot in dots for side in (dot.query, dot.key))]
+    attention = Attention(
+        dots=len(dots),
+        may_be_narrow=all(_may_be_narrow(program, index) for index in narrow),
+        value_dot=next(
+            (n for n, dot in enumerate(dots) if (dot.key, dot.depth) == (v, values)), -1
+        ),
+        terms=(len(bounds.query_terms), len(bounds.key_terms)) if bounds else None,
+    )
+    notes = {"attention": attention, "bounds": bounds, "is_open": is_open}
+    return Outline(tuple(groups), tuple(ports), notes)
+
+
+def _may_be_narrow(program: Program, index: int) -> bool:
+    dtypes = (DTYPES[name] for name in program.domain.options(program.nodes[index].type))
+    return any(dtype.kind == "float" and dtype.size <= 2 for dtype in dtypes)
+
+
+def schedule_of(spec: Spec, stage: AlgorithmStage) -> MethodSchedule:
+    notes = stage.outline.notes
+    attention: Attention = notes["attention"]
+    header = "wgmma" if attention.has_wgmma else "mma"
+    headers = ["attention_plain.cuh", *[f"attention_{header}.cuh"] * attention.may_be_narrow]
+    return MethodSchedule(
+        "attention",
+        methods(attention),
+        ("attention.cu.j2",),
+        tuple(headers),
+        {"needs_mask": f"0 if {notes['is_open']} else 1"},
+        {"attention": attention, "bounds": notes["bounds"]},
+    )

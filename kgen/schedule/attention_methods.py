@@ -1,0 +1,290 @@
+"""The ways to run `attend`, fastest first."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from kgen.manifest import Listed, Method, Run, TensorMap
+
+_COPIED, _MAPPED = 0, -1  # feeds, as in kg/attention_fragments.cuh and attention_wgmma.cuh
+_CACHED_BYTES = "(24 << 20)"  # of keys and values, which the L2 cache is trusted to keep
+
+
+@dataclass(frozen=True)
+class Attention:
+    dots: int
+    may_be_narrow: bool  # v and both sides of each dot may be floats of at most 16 bits
+    value_dot: int  # the dot whose keys are also the values, or -1
+    terms: tuple[int, int] | None  # how many the mask has of queries and of keys, if there is one
+
+    @property
+    def has_wgmma(self) -> bool:
+        return self.may_be_narrow and self.dots == 1
+
+    @property
+    def operands(self) -> dict[str, str]:
+        """Each port that fills a tile, and the group along its rows."""
+        sides = {f"{side}{n}": f"depth{n}" for n in range(self.dots) for side in ("query", "key")}
+        return {**sides, "value": "values"}
+
+
+def methods(attention: Attention) -> tuple[Method, ...]:
+    table = [_wgmma(attention, True), _wgmma(attention, False)] if attention.has_wgmma else []
+    if attention.may_be_narrow:
+        table += [_decode(attention), _prefill(attention)]
+    return (*table, _plain(attention))
+
+
+def _tiling(attention: Attention) -> dict[str, str]:
+    """`surveyed` is the survey's scratch memory, in spans of 16 bytes."""
+    let = {
+        "query_tiles": "ceil_divide(queries.count, tile_queries)",
+        "key_tiles": "ceil_divide(keys.count, tile_keys)",
+        "shares": "batch.count * query_tiles",
+        "masked": "needs_mask" if attention.terms else "0",
+        "surveyed": "0",
+    }
+    if attention.terms:
+        spans = " + ".join(
+            f"({side}_tiles + ceil_divide({side}_tiles, 32)) * {count}"
+            for side, count in zip(("query", "key"), attention.terms, strict=True)
+        )
+        let["surveyed"] = f"masked * (1 + batch.count * ({spans}))"
+    return let
+
+
+def _survey(attention: Attention) -> tuple[Run, ...]:
+    blocks = "masked * batch.count * (ceil_divide(query_tiles, 32) + ceil_divide(key_tiles, 32))"
+    return (Run("survey", "{tile_queries}, {tile_keys}", blocks, "256"),) * bool(attention.terms)
+
+
+def _splitting(slots: str) -> dict[str, str]:
+    """Keys are split until the blocks fill `slots`, while each keeps 256 keys or so."""
+    wanted = f"minimum({slots} // shares, keys.count // 256)"
+    return {"splits": f"clamp({wanted}, 1, 128)", "width": "maximum(values.count, 1)"}
+
+
+_PARTS = "batch.count * queries.count * splits * (values.count + 2) * score.handed[0].size"
+_SPLIT_SCRATCH = f"16 * surveyed + ({_PARTS} if splits > 1 else 0)"
+_MERGE = Run(
+    "merge",
+    "",
+    blocks="ceil_divide(batch.count * queries.count * width, 128)",
+    threads="128",
+    integers=("splits", "surveyed"),
+    times="splits > 1",
+)
+
+
+def _any_is(attention: Attention, dtype: str) -> str:
+    return " or ".join(f"{port}.handed[0].dtype == {dtype}" for port in attention.operands)
+
+
+def _feeds(attention: Attention) -> dict[str, str]:
+    """What the kernels on tensor cores need to know of their ports."""
+    let = {
+        "is_bf16": _any_is(attention, "bf16"),
+        "half": "bf16 if is_bf16 else f16",
+        "vec": "4 if values.count % 4 == 0 and values.vec >= 4 else 1",
+    }
+    for port, group in attention.operands.items():
+        lanes = f"8 if {group}.count % 8 == 0 and {group}.vec >= 8 else 1"
+        let[f"{port}_is_copied"] = (
+            f"{port}.is_move and {port}.dtype == half and {port}.{group}.reach == 8"
+            f" and {group}.rank == 1 and {group}.count % 8 == 0"
+        )
+        let[f"{port}_feed"] = f"{_COPIED} if {port}_is_copied else {lanes}"
+    return let
+
+
+def _is_narrow(attention: Attention) -> str:
+    """One 16-bit type holds every operand exactly, and the arithmetic is f32."""
+    tests = ["score.handed[0].dtype == f32", "keys.count > 0"]
+    for port, group in attention.operands.items():
+        types = (f"{port}.handed[0].dtype == {name}" for name in ("half", "f8e4m3", "f8e5m2"))
+        tests.append(f"({' or '.join(types)}) and {group}.count > 0")
+    return " and ".join(tests)
+
+
+def _listed(attention: Attention, **let: str) -> tuple[Listed, ...]:
+    """For a C launcher: aligned heads of up to 128."""
+    usual = Listed(
+        let={"padded0": "128", "tile_values": "128", **_always_masked(attention), **let},
+        guard="depth0.count <= 128 and values.count <= 128",
+        expects={"vec": "4"} | {f"{port}_feed": str(_COPIED) for port in attention.operands},
+        ranks={"batch": 3, "queries": 2, "keys": 2, "values": 1, "depth0": 1},
+        index_bits=32,
+    )
+    return (usual,) if attention.dots == 1 else ()
+
+
+def _always_masked(attention: Attention) -> dict[str, str]:
+    return {"masked": "1" if attention.terms else "0"}
+
+
+def _depths(attention: Attention) -> str:
+    each = "kg::attention::Depth<{{padded{n}}}, {{query{n}_feed}}, {{key{n}_feed}}>"
+    return "".join(", " + each.format(n=n) for n in range(attention.dots))
+
+
+def _mma_plan(attention: Attention, warps: str, stages: str, value_dot: int) -> str:
+    return (
+        f"kg::attention::MmaPlan<{{is_bf16}}, {warps}, {{tile_keys}}, {stages}, {{tile_values}}, "
+        f"{{value_feed}}, {value_dot}, {{vec}}{_depths(attention)}>"
+    )
+
+
+def _mma(attention: Attention, division: Mapping[str, str], slots: str) -> Method:
+    """`division` binds the warps along the queries and the keys, `tile_keys` and `stages`."""
+    dots = range(attention.dots)
+    padded = {f"padded{n}": f"depth{n}.count" for n in dots} | {"tile_values": "values.count"}
+    let = {
+        **_feeds(attention),
+        **{name: f"round_up({n}, 16 if {n} <= 128 else 32)" for name, n in padded.items()},
+        "query_bytes": f"2 * maximum({' + '.join(f'padded{n}' for n in dots) or 0}, 16)",
+        "key_bytes": "query_bytes" + " + 2 * tile_values" * (attention.value_dot < 0),
+        "value_warps": "1 if tile_values <= 256 else 2",
+        **division,
+        "tile_queries": "16 * query_warps",
+        "threads": "32 * query_warps * key_warps * value_warps",
+        "merged_bytes": "threads * (2 * tile_values // value_warps + 16) if key_warps > 1 else 0",
+        "bytes": "maximum(tile_queries * query_bytes + stages * tile_keys * key_bytes, merged_bytes)",
+        **_tiling(attention),
+        **_splitting(slots),
+        "blocks": "shares * splits",
+    }
+    warps = "{query_warps}, {key_warps}, {value_warps}"
+    plan = _mma_plan(attention, warps, "{stages}", attention.value_dot)
+    main = Run("mma", "{masked}, " + plan, shared="bytes", integers=("splits",))
+    guard = f"{_is_narrow(attention)} and values.count <= 512"
+    return Method("", guard, let, (*_survey(attention), main, _MERGE), scratch=_SPLIT_SCRATCH)
+
+
+_RESIDENT = "multiprocessors * clamp(shared_limit // (bytes + 1024), 1, 2)"
+
+
+def _decode(attention: Attention) -> Method:
+    division = {
+        "query_warps": "1",
+        "key_warps": "4 if 16 * query_bytes + 128 * key_bytes <= shared_limit else 2",
+        "tile_keys": "16 * key_warps",
+        "stages": "3 if 2 * (16 * query_bytes + 3 * tile_keys * key_bytes) < shared_limit else 2",
+    }
+    return replace(
+        _mma(attention, division, _RESIDENT),
+        name="decode",
+        suits="queries.count <= 16",
+        listed=_listed(attention, key_warps="4", stages="2"),
+        example={"queries": 1, "keys": 512, "values": 16},
+        reason="so few queries share each key that warps, and perhaps blocks, divide the keys",
+    )
+
+
+def _prefill(attention: Attention) -> Method:
+    division = {
+        "query_warps": "4 if 64 * (query_bytes + key_bytes) <= shared_limit else 2",
+        "key_warps": "1",
+        "tile_keys": "64 if 64 * query_bytes + 128 * key_bytes <= shared_limit // 2 else 32",
+        "stages": "2",
+    }
+    return replace(
+        _mma(attention, division, _RESIDENT),
+        name="prefill",
+        listed=_listed(attention, query_warps="4", tile_keys="64"),
+        example={"queries": 17, "keys": 1, "values": 16},
+        reason="the operands have at most 16 bits, so warps multiply tiles of them by mma.sync",
+    )
+
+
+def _wgmma(attention: Attention, is_mapped: bool) -> Method:
+    let = {
+        **_feeds(attention),
+        "padded0": "round_up(depth0.count, 32)",
+        "tile_values": "round_up(values.count, 32)",
+        "tile_queries": "128",
+        "tile_keys": "128 if padded0 <= 192 and tile_values <= 128 else 64",
+        "tile_bytes": "256 * padded0 + 4 * tile_keys * (padded0 + tile_values)",
+        "query_stages": "2 if tile_bytes + 256 * padded0 + 1024 <= shared_limit else 1",
+        **_tiling(attention),
+        "section": f"clamp({_CACHED_BYTES} // (2 * keys.count * (padded0 + tile_values)),"
+        " 1, batch.count)",
+        "blocks": "minimum(shares, multiprocessors)",
+        "threads": "384",
+    }
+    feeds = (str(_MAPPED),) * 2 if is_mapped else ("{key0_feed}", "{value_feed}")
+    plan = (
+        "kg::attention::WgmmaPlan<{is_bf16}, {tile_keys}, {query_stages}, {tile_values}, "
+        f"{feeds[1]}, {{vec}}, kg::attention::Depth<{{padded0}}, {{query0_feed}}, {feeds[0]}>>"
+    )
+    main = Run(
+        "mapped" if is_mapped else "gathered",
+        "{masked}, " + plan,
+        shared="tile_bytes + 256 * padded0 * (query_stages - 1) + 1024",
+        integers=("section",),
+        maps=(_map("key0", "depth0", "padded0"), _map("value", "values", "tile_values"))
+        * is_mapped,
+    )
+    repair = Run(
+        "repair",
+        _mma_plan(attention, "8, 1, 1", "2", -1),
+        threads="256",
+        shared="tile_bytes",
+        times="masked",
+    )
+    guard = (
+        f"arch == 90 and {_is_narrow(attention)} and depth0.count <= 256 and values.count <= 256"
+        " and shares < 2**30 and query0_is_copied and key0_is_copied and value_is_copied"
+    )
+    for port in ("key0", "value") * is_mapped:
+        guard += (
+            f" and {port}.is_plain and {port}.keys.flat and {port}.keys.step > 0"
+            f" and not {port}.backwards and reach < 2**34 and keys.count < 2**30"
+        )
+    return Method(
+        main.kernel,
+        guard,
+        let,
+        (*_survey(attention), main, *[repair] * bool(attention.terms)),
+        suits="queries.count > 64 and (2 * shares >= multiprocessors or keys.count <= 512)",
+        scratch="16 * surveyed + masked * 8 * shares",
+        listed=_listed(attention, query_stages="2") * is_mapped,
+        example={"queries": 65, "keys": 2, "values": 16, "depth0": 16},
+        reason="many queries share each key, so warpgroups multiply by wgmma while another loads "
+        + ("tiles through tensor maps" if is_mapped else "rows by cp.async"),
+    )
+
+
+def _map(port: str, group: str, width: str) -> TensorMap:
+    """Its last dimension counts 16 bytes, and so reaches any batch item."""
+    panel = f"(64 if {width} % 64 == 0 else 32)"
+    return TensorMap(
+        port,
+        dims=(f"{group}.count", "keys.count", "2**31"),
+        strides=(f"{port}.keys.step", "8"),
+        box=(panel, "tile_keys", "1"),
+        swizzle=f"2 * {panel}",
+    )
+
+
+def _plain(attention: Attention) -> Method:
+    let = {
+        "rows": "1 if queries.count <= 8 else 4",
+        "columns": "4 if values.count <= 64 else 8",
+        "tile_queries": "8 * rows",
+        "tile_keys": "64",
+        "tile_values": "16 * columns",
+        **_tiling(attention),
+        **_splitting("8 * multiprocessors"),
+        "blocks": "shares * splits * ceil_divide(width, tile_values)",
+        "threads": "128",
+    }
+    main = Run("plain", "{masked}, {rows}, {columns}", integers=("splits",))
+    return Method(
+        "plain",
+        "True",
+        let,
+        (*_survey(attention), main, _MERGE),
+        scratch=_SPLIT_SCRATCH,
+        listed=(Listed({"rows": "4", "columns": "8", **_always_masked(attention)}),),
+        example={"queries": 1, "keys": 1},
+        reason="tensor cores cannot take these types or sizes, so each thread multiplies for itself",
+    )
