@@ -86,7 +86,7 @@ class TensorMap:
     driver's rules, which `kgen.runtime.tensor_maps` checks on every back end.
     """
 
-    source: str  # a port's name, for its main operand; an operand, as "tensors[2]"; or "scratch"
+    source: str  # a port, for its main operand; an operand, as "tensors[2]"; or "scratch"
     dims: tuple[str, ...]
     strides: tuple[str, ...]  # in elements, of each dimension but the first
     box: tuple[str, ...]
@@ -182,7 +182,6 @@ class Port:
     stored: str = ""  # the operand that it writes, if there is just one, and that is not indexed
     given: tuple[TypeRule, ...] = ()  # by the kernel
     handed: tuple[TypeRule, ...] = ()  # to the kernel
-    positions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

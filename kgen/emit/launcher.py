@@ -8,7 +8,7 @@ from kgen.dtypes import cpp_type
 from kgen.emit import host_c
 from kgen.emit.launcher_api import notes_of
 from kgen.emit.launcher_names import Scope, shape_of
-from kgen.emit.launcher_stage import describe, launch, takes_scratch
+from kgen.emit.launcher_stage import describe, formula_of, launch, takes_scratch
 from kgen.emit.names import braces, wrap
 from kgen.emit.templating import render
 from kgen.manifest import Form, Manifest, Stage, Tensor
@@ -47,6 +47,7 @@ class _Launcher(Scope):
         self.tags = {v: self.names.claim(f"type_{v}") for v in manifest.dtypes}
         self.shape_checks: dict[str, Any] = {}
         self.descriptions: dict[str, Any] = {}
+        self.launches: dict[str, Any] = {}
 
     def context(self) -> dict[str, Any]:
         manifest, pinned = self.manifest, []
@@ -70,6 +71,7 @@ class _Launcher(Scope):
             "forms": [self.form(form) for form in manifest.forms],
             "shape_checks": self.shape_checks,
             "descriptions": self.descriptions,
+            "launches": [{"function": name, **body} for name, body in self.launches.items()],
         }
 
     def tensor(self, tensor: Tensor) -> dict[str, Any]:
@@ -172,7 +174,14 @@ class _Launcher(Scope):
     def stage(self, form: Form, stage: Stage) -> dict[str, Any]:
         wanted = f"describe_{stage.prefix}"
         description = self.shared(self.descriptions, wanted, describe(self, stage))
-        return {"description": description, **launch(self, form, stage)}
+        body = launch(self, form, stage)
+        function = self.shared(self.launches, f"launch_{stage.prefix}", body)
+        arguments = ", ".join(filter(None, [formula_of(self, stage), *self.types.values()]))
+        return {
+            "description": description,
+            "function": f"{function}<{arguments}>" if arguments else function,
+            "takes_scratch": body["takes_scratch"],
+        }
 
     def shared(self, functions: dict[str, Any], wanted: str, body: Any) -> str:
         """The name of a function with this body, which forms may have in common."""

@@ -208,6 +208,9 @@ class Reader(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         facts, fact = self.facts, node.attr
         match node.value:
+            case ast.IfExp(test, body, orelse):
+                either = (ast.Attribute(owner, fact, ast.Load()) for owner in (body, orelse))
+                return self.visit_IfExp(ast.IfExp(test, *either))
             case ast.Name(id=group) if group in self.ranks and fact in ("rank", "vec"):
                 # As the kernel has it, which may be with leading dimensions of length 1.
                 vec = "16" if self.ranks[group] == 1 else f"gcd(16, {group}.inner)"

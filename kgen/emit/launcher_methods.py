@@ -243,8 +243,8 @@ class _Listing:
         address, size = "call.scratch", "1"
         if (source := described.source) != "scratch":
             address, size = (
-                f"work.data<char>({self.print(reader, f'{source}.place')})",
-                f"{source}.size",
+                f"work.data<char>({self.print(reader, f'({source}).place')})",
+                f"({source}).size",
             )
         if described.offset != "0":
             address += f" + ({self.print(reader, described.offset)})"

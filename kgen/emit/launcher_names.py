@@ -14,7 +14,7 @@ from kgen.manifest import GROUP, Layout, Manifest, TypeRule
 _RESERVED = """
 host i64 Arguments Call Stage tensor axis call args request stage stages has_work work start launch
 kernel tail run t widest widest_written loaded_bytes unrolled lists kDeclarations
-access position_access scratch
+access position_access scratch Formula
 """
 _TYPE_RULES = {"real": "kg::real_t", "promoted": "kg::promote_t", "complex": "kg::complex_t"}
 

@@ -1,6 +1,7 @@
 """A stage as its C launcher's templates see it: how to describe it, and how to launch it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from kgen import hostexpr, limits
@@ -72,7 +73,22 @@ def takes_scratch(manifest: Manifest, stage: Stage) -> bool:
     return bool(stage.row) and getattr(launcher_rows, "takes_scratch", lambda _: False)(stage)
 
 
+def formula_of(scope: Scope, stage: Stage) -> str:
+    """The functor of a stage whose kernels serve several, which then share its launches too."""
+    own = ", ".join(f"{{{variable}}}" for variable in scope.types)
+    formula = "" if stage.row or stage.groups else stage.arguments.removesuffix(own).rstrip(", ")
+    return formula.format_map(scope.types)
+
+
 def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
+    formula_parameter = ""
+    if formula_of(scope, stage):
+        own = ["Formula", *(f"{{{variable}}}" for variable in scope.types)]
+        stage, formula_parameter = replace(stage, arguments=", ".join(own)), "typename Formula"
+        if scope.manifest.tables[stage.table][0].kernel == "indexed":
+            kinds = ["typename"] * (len(scope.types) + 1) + ["int"] * (len(stage.extents) + 1)
+            formula_parameter = f"template <{', '.join(kinds)}> class Formula"
+
     types = {name: scope.type(tensor.dtype) for name, tensor in scope.tensors.items()}
     types |= {workspace.name: scope.rule(workspace.dtype) for workspace in form.workspaces}
     elements = {name: types[_view(stage, name).buffer] for name in stage.tensors}
@@ -89,7 +105,7 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
 
     most_group_rank, layout = _most_group_rank(scope), ""
     common = {
-        "function": scope.names.claim(f"launch_{stage.prefix}"),
+        "formula": formula_parameter,
         "pointers": arguments,
         "scalars": values,
         "arguments": arguments + values,

@@ -303,7 +303,9 @@ def _stages_to_run(
     written = {view_of(stage, name).buffer for stage in stages for name in stage.written}
     if not any(tensor.name in written for tensor in manifest.tensors):
         return []
-    for reduction, axes in form.nonempty:
+    results = (space.shape_of(tensor) for tensor in manifest.tensors if tensor.role != "input")
+    # A scatter into an empty tensor writes nothing, but may still have indices to check.
+    for reduction, axes in form.nonempty if any(0 not in shape for shape in results) else ():
         for axis in axes:
             if 0 in space.extents([axis]):
                 cause = f"{reduction} needs an element, but the axis '{axis}' is empty"

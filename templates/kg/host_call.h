@@ -183,6 +183,13 @@ class Call {
     view.bytes = capped_product(view.count, element_bytes);
   }
 
+  // Whether any tensor that it may write has an element.
+  bool has_results() const {
+    return any(buffers, [](const Buffer& own) {
+      return own.is_result() && (own.is_list() || own.view.count > 0);
+    });
+  }
+
   static constexpr int slot_of(int axis) { return kMaxRank + axis; }
   i64 extent(int slot) const { return extents_[slot]; }
 

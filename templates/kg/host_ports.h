@@ -102,7 +102,9 @@ class MethodWork {
   KG_OUT_OF_LINE void add_layout(Writer& writer, const int (&ranks)[Groups]) const {
     for (int g = 0; g < Groups; ++g) {
       const auto& extents = groups[g].extents;
-      for (const i64 word : {groups[g].count, extents[-1], extents[-2]}) writer.add(Index(word));
+      writer.add(Index(groups[g].count));
+      writer.add(Index(extents[-1]));
+      writer.add(Index(extents[-2]));
       for (int d = -ranks[g]; d < 0; ++d) writer.add(divisor<Index>(maximum(extents[d], 1)));
     }
     for (int i = 0; i < stage_.operands.size(); ++i) {

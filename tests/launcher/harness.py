@@ -94,11 +94,12 @@ def run(*command, cwd=None):
 
 
 class Launcher:
-    def __init__(self, folder, text, edit=lambda *same: same):
+    def __init__(self, folder, spec, edit=lambda *same: same):
         """`edit` is given the op's manifest and source, and gives those to use."""
-        (folder / "op.yaml").write_text(text)
         library = Library()
-        (spec,) = library.read(folder / "op.yaml")
+        if isinstance(spec, str):
+            (folder / "op.yaml").write_text(spec)
+            (spec,) = library.read(folder / "op.yaml")
         self.python = op_for(spec, library, CpuBackend())._edited(edit)
         self.folder, self.manifest, self.name = folder, self.python.manifest, spec.name
         self._spied = ctypes.c_int()
