@@ -116,12 +116,35 @@ class Evaluation:
             move = movement.at if node.op == "at" else movement.put
             result = move(node, args, failed, self._dtype(node))
         elif node.op == "reduce":
-            result = movement.reduce(node, args[0], failed[0], self._dtype(node))
+            terms = self._summed(node.args[0]) if node.detail.kind == "sum" else args[0]
+            result = movement.reduce(node, terms, failed[0], self._dtype(node))
         elif node.op in ("scan", "topk", "dot", "attend", "part"):
             result = getattr(self._along, node.op)(node, args, failed)
         else:
             result = self._pointwise(node), reduce(np.logical_or, failed, NEVER)
         self.values[index], self.failed[index] = result
+
+    def _summed(self, index: int) -> Bounds:
+        """In a sum of dots with two scales each, the scales may be multiplied together first."""
+        value: Bounds = self.values[index]
+        factors = sorted(self._factors(index), key=self._is_dot)
+        if not value.is_float or list(map(self._is_dot, factors)) != [False, False, True]:
+            return value
+        dtype = self._dtype(self.nodes[index])
+
+        def times(a: Bounds, b: Bounds) -> Bounds:
+            return operations.apply(PRIMITIVES["mul"], [a, b], [dtype] * 2, dtype, False)
+
+        return union([value, reduce(times, (self.values[factor] for factor in factors))])
+
+    def _factors(self, index: int, depth: int = 2) -> list[int]:
+        if self.nodes[index].op != "mul" or depth == 0:
+            return [index]
+        return [each for arg in self.nodes[index].args for each in self._factors(arg, depth - 1)]
+
+    def _is_dot(self, index: int) -> bool:
+        node = self.nodes[index]
+        return (self.nodes[node.args[0]] if node.op == "convert" else node).op == "dot"
 
     def _keep_untouched(self, convert: Node, converted: Bounds) -> Bounds:
         """A narrow tensor is widened to be combined into, but only at the targets."""

@@ -17,7 +17,7 @@ outputs:
 axes:
   k: top_k
 require:
-  - top_k >= 1
+  - top_k >= 1 and top_k <= size(e)
   - scoring == "softmax" or scoring == "sigmoid"
 compute: |
   is_softmax = scoring == "softmax"

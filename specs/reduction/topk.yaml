@@ -14,7 +14,7 @@ outputs:
 axes:
   j: k
 require:
-  - k >= 0
+  - k >= 0 and k <= size(n)
 compute: |
   # This reverses the order of any type, and turns a NaN into -inf.
   mirrored = where(x != x, lowest(T) // 0, lowest(T) + highest(T) - x)

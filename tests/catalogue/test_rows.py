@@ -84,7 +84,7 @@ def test_ties_and_nan_go_to_the_first():
 
 
 def test_more_than_there_are_is_refused():
-    with pytest.raises(ValueError, match="topk"):
+    with pytest.raises(ValueError, match="k = 4"):
         ops.topk(np.zeros(3, np.float32), 4)
 
 

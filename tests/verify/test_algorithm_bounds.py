@@ -137,6 +137,18 @@ def test_integers_are_exact_and_wrap(judge, dtype, result):
     assert problem(y=y + 1)
 
 
+def test_the_scales_of_a_block_may_be_multiplied_first(judge):
+    text = """
+        inputs: {a: "f16[g, c]", p: "f32[g]", q: "f32[g]"}
+        outputs: {y: "f32[]"}
+        compute: y = sum(dot(a, a, over=c) * p * q, over=g)
+    """
+    scale = np.float32([2.0**65])
+    problem = judge(text, {"g": 1, "c": 1}, a=np.float16([[0.25]]), p=scale, q=scale)
+    verdicts = [problem(y=np.array(y, "f4")) for y in (2.0**126, np.inf, 2.0**125)]
+    assert list(map(bool, verdicts)) == [False, False, True]
+
+
 ATTEND = """
     inputs: {q: "%s[i, d]", k: "%s[j, d]", v: "%s[j, e]", sink: "f32[i]"}
     outputs: {y: "f32[i, e]", lse: "f32[i]"}
