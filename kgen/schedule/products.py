@@ -7,10 +7,11 @@ and in `k` if it is summed. `kg/product.cuh` describes the ports from the kernel
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kgen.dtypes import DTYPES
 from kgen.ir.program import Program
-from kgen.schedule import hopper_products, product_methods
-from kgen.schedule.outline import Group, Outline, PortOutline, in_declared_order
+from kgen.manifest import Method
+from kgen.schedule import hopper_products, product_streams, product_tiles
+from kgen.schedule.outline import Group, Outline, PortOutline, in_declared_order, pointwise_sources
+from kgen.schedule.product_common import Product, is_narrow
 from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
 from kgen.spec.model import Spec
@@ -45,9 +46,8 @@ def _scaled(program: Program, index: int) -> _Scaled | None:
         return None
     left, right = (nodes[arg] for arg in nodes[dots[0]].args)
     types = program.domain.options(left.type) | program.domain.options(right.type)
-    is_narrow = all(DTYPES[name].size == 1 or name in ("f16", "bf16") for name in types)
     summed = frozenset(nodes[dots[0]].detail.axes)
-    if not is_narrow or not blocks <= left.axes & right.axes or "..." in summed:
+    if not all(map(is_narrow, types)) or not blocks <= left.axes & right.axes or "..." in summed:
         return None
     scales: dict[str, int] = {}
     for factor in factors:
@@ -85,6 +85,15 @@ def shares(program: Program, members: Sequence[int], other: int) -> bool:
     return one.axes == another.axes and one.type == another.type
 
 
+def _pair(spec: Spec, program: Program, dot: int) -> tuple[str, ...]:
+    """The last summed axis, if it has size 2 and chooses part of an element, such as a nibble."""
+    *others, last = program.nodes[dot].detail.axes
+    sources = (program.nodes[i] for i in pointwise_sources(program, program.nodes[dot].args))
+    chooses = any(node.op == "position" and node.detail == last for node in sources)
+    is_two = last in spec.axes and spec.axes[last].text.strip() == "2"
+    return (last,) if others and chooses and is_two else ()
+
+
 def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
     nodes = program.nodes
     scaled = _scaled(program, members[0])
@@ -95,33 +104,51 @@ def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
     within = nodes[dots[0]].detail.axes
     summed = (*(nodes[members[0]].detail.axes if scaled else ()), *within)
     own, other = nodes[left].axes - set(summed), nodes[rights[0]].axes - set(summed)
-    groups = (
+    pair = () if scaled else _pair(spec, program, dots[0])
+    depth = tuple(axis for axis in summed if axis not in pair)
+    groups = [
         Group("batch", in_declared_order(spec, own & other)),
         Group("m", in_declared_order(spec, own - other), leads=("left", "result")),
         Group("n", in_declared_order(spec, other - own), leads=("right", "result")),
-        Group("k", summed, is_ordered=bool(scaled), is_needed=False, leads=("left", "right")),
-    )
+        Group("k", depth, is_ordered=bool(scaled), is_needed=False, leads=("left", "right")),
+        *[Group("pair", pair)] * len(pair),
+    ]
+    deep = tuple(group.name for group in groups[3:])
     handed = {"left": left, **dict(zip(("right", "right_2"), rights, strict=False))}
     handed |= scaled.scales if scaled else {}
     ports = [
-        PortOutline(name, ("batch", "m" if name.startswith("left") else "n", "k"), hands=(node,))
+        PortOutline(name, ("batch", "m" if name.startswith("left") else "n", *deep), hands=(node,))
         for name, node in handed.items()
     ]
     ports.append(PortOutline("result", ("batch", "m", "n"), given=tuple(members)))
-    product = product_methods.Product(
+    product = Product(
         dots=len(dots),
         is_tf32=nodes[dots[0]].detail.precision == "tf32",
         is_scaled=bool(scaled),
+        is_paired=bool(pair),
         types=tuple(frozenset(program.domain.options(nodes[n].type)) for n in (left, rights[0])),
     )
-    depth = " * ".join(f"size({axis})" for axis in within) if scaled else 0
-    return Outline(groups, tuple(ports), {"product": product, "block_depth": depth})
+    block = " * ".join(f"size({axis})" for axis in within) if scaled else 0
+    return Outline(tuple(groups), tuple(ports), {"product": product, "block_depth": block})
+
+
+def _table(product: Product, spec: Spec, stage: AlgorithmStage) -> tuple[Method, ...]:
+    """In the order of preference, without the methods that no choice of dtypes could reach."""
+    taken = [[product.suits_tensor_cores(dtype) for dtype in side] for side in product.types]
+    sometimes, always = all(map(any, taken)), all(map(all, taken))
+    methods = [
+        (product_streams.thin, sometimes),
+        (product_streams.direct, not product.is_scaled),
+        (product_tiles.mma, sometimes),
+        (product_tiles.registers, not always),
+    ]
+    first = () if product.is_paired else hopper_products.methods(product, spec, stage)
+    return (*first, *(method(product) for method, is_reached in methods if is_reached))
 
 
 def schedule_of(spec: Spec, stage: AlgorithmStage) -> MethodSchedule:
     product = stage.outline.notes["product"]
-    on_hopper = hopper_products.methods(product, stage.port("right_scale"))
-    table = (*on_hopper, *product_methods.table(product))
+    table = _table(product, spec, stage)
     kernels = dict.fromkeys(run.kernel for method in table for run in method.runs)
     return MethodSchedule(
         table_name="products",

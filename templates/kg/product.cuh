@@ -1,7 +1,8 @@
 // What all the kernels of a matrix product share: its ports, and where its sums go.
 //
 // For each point of batch, m and n, a product sums left(batch, m, k) * right(batch, n, k) over k.
-// A second dot has the same left, and a right of its own.
+// A second dot has the same left, and a right of its own. A fifth group, of size 2, may continue k:
+// kernels see the two as one, and a run along them knows each lane's place in its pair.
 #pragma once
 
 #include "ports.cuh"
@@ -63,6 +64,12 @@ struct Parts {
   Index count, depth;
 };
 
+template <typename Whole, typename Index>
+struct PairedPoint {
+  Whole whole;
+  Point<1, Index> place;
+};
+
 template <typename SpaceType, typename Left, typename Right, typename Right2, typename Result,
           typename LeftScale, typename RightScale>
 struct Product {
@@ -74,6 +81,7 @@ struct Product {
   static constexpr int dots = 1 + exists<Right2>;
   // If so, k is a run of equal blocks, and each one's sum is scaled before it joins the rest.
   static constexpr bool is_scaled = exists<LeftScale> || exists<RightScale>;
+  static constexpr bool is_paired = decltype(Space::shapes)::count == 5;
 
   Space space;
   Parts<Index> parts;
@@ -85,9 +93,16 @@ struct Product {
   RightScale right_scale;
 
   template <int G>
-  KG_DEVICE Index count() const { return space.template count<G>(); }
+  KG_DEVICE Index count() const { return space.template count<G>() * (G == k && is_paired ? 2 : 1); }
   template <int G>
-  KG_DEVICE auto locate(Index number) const { return space.template locate<G>(number); }
+  KG_DEVICE auto locate(Index number) const {
+    if constexpr (G == k && is_paired) {
+      const auto whole = space.template locate<k>(number >> 1);
+      return PairedPoint<decltype(whole), Index>{whole, {{number & 1}}};
+    } else {
+      return space.template locate<G>(number);
+    }
+  }
 
   // A run past the end is read in the last one's place, so that no load needs a branch.
   template <int G, int Vec = 1>
@@ -107,6 +122,15 @@ struct Product {
       return right;
     } else {
       return right_2;
+    }
+  }
+
+  template <int Own, int Dot, typename Batch, typename Across, typename Depth>
+  KG_DEVICE auto site(const Batch& matrix, const Across& own, const Depth& depth) const {
+    if constexpr (is_paired) {
+      return operand<Own, Dot>().at(matrix, own, depth.whole, depth.place);
+    } else {
+      return operand<Own, Dot>().at(matrix, own, depth);
     }
   }
 
@@ -163,53 +187,6 @@ KG_DEVICE auto of(const Space& space, Parts<typename Space::Index> parts, const 
   return Product<Space, Left, Right, Right2, Result, LeftScale, RightScale>{
       space, parts, left, right, right_2, result, left_scale, right_scale};
 }
-
-// A run of an operand that is on its way from memory. Nothing waits for it until `lanes`.
-template <typename P, int Own, int Dot, int Along, int Vec>
-struct Read {
-  using Port = typename P::template Operand<Own, Dot>;
-  using Site = typename Port::Site;
-
-  // A gather is only read by `finish`, which for a move does nothing else.
-  static KG_DEVICE auto begin(const Site& site) {
-    if constexpr (Port::is_move) {
-      return site.template run<Along, Vec>();
-    } else {
-      return site.template load<Along, Vec>();
-    }
-  }
-
-  Site site;
-  decltype(begin(site)) loaded;
-
-  template <typename... Points>
-  KG_DEVICE void start(const P& product, const Points&... points) {
-    site = product.template operand<Own, Dot>().at(points...);
-    loaded = begin(site);
-  }
-
-  KG_DEVICE auto lanes() const {
-    if constexpr (Port::is_move) {
-      return loaded;
-    } else {
-      return site.finish(loaded);
-    }
-  }
-};
-
-// Several, at one depth.
-template <typename P, int Own, int Dot, int Along, int Vec, int Count>
-struct Reads {
-  Read<P, Own, Dot, Along, Vec> reads[Count];
-
-  template <typename Batch, typename Across, typename Depth>
-  KG_DEVICE void load(const P& product, const Batch& matrix, const Across* points, const Depth& depth) {
-    #pragma unroll
-    for (int each = 0; each < Count; ++each) reads[each].start(product, matrix, points[each], depth);
-  }
-
-  KG_DEVICE auto operator[](int each) const { return reads[each].lanes(); }
-};
 
 // Each thread adds up the parts of Vec results along n. Only a small product has parts.
 template <int Vec, typename P>

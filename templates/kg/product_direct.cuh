@@ -2,7 +2,7 @@
 // convolution, a batch of tiny matrices. Threads read their operands straight from memory.
 #pragma once
 
-#include "product.cuh"
+#include "product_reads.cuh"
 #include "shared.cuh"
 
 namespace kg::product {

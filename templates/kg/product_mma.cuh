@@ -19,7 +19,7 @@ struct Side : Feeder<P, Own, Dot, Extent, Depth, Threads, How> {
 
   template <typename Step>
   KG_DEVICE void begin(const Step& step, AsyncCopies& copies, Shared& to) {
-    if constexpr (How::is_copied) {
+    if constexpr (How::is_whole) {
       this->copy(step, copies, to);
     } else {
       this->load(step);
@@ -27,7 +27,7 @@ struct Side : Feeder<P, Own, Dot, Extent, Depth, Threads, How> {
   }
 
   KG_DEVICE void end(Shared& to) const {
-    if constexpr (!How::is_copied) {
+    if constexpr (!How::is_whole) {
       this->template finish<T>([&](int row, int column, const Pack<T, How::vec>& pack) {
         constexpr int width = How::vec < Shared::vec ? How::vec : Shared::vec;
         #pragma unroll

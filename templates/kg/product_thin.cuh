@@ -4,7 +4,7 @@
 #pragma once
 
 #include "mma.cuh"
-#include "product.cuh"
+#include "product_reads.cuh"
 
 namespace kg::product {
 
@@ -22,8 +22,10 @@ KG_DEVICE void multiply_runs(mma::sum_t<A> (&sums)[4], const Pack<A, Vec> (&a)[2
 }
 
 // A block takes 16 * Strips positions along Wide, and all 8 * Bunches along the other group. Its
-// warps take turns along k, each with Items runs in flight for each row.
-template <int Wide, int Strips, int Bunches, int Warps, int Vec, int Items, typename P>
+// warps take turns along k, each with Items runs in flight for each row. If Even, k is a whole
+// number of turns.
+template <int Wide, int Strips, int Bunches, int Warps, int Vec, int Items, bool Even,
+          bool LeftWhole, bool RightWhole, typename P>
 KG_DEVICE void thin(const P& product) {
   using Index = typename P::Index;
   using Sum = typename P::Sum;
@@ -51,12 +53,13 @@ KG_DEVICE void thin(const P& product) {
   Sum sums[dots][Strips][Bunches][4] = {};
   constexpr int span = 4 * Vec;  // of k, in one run of a warp
   for (Index first = part.first + warp * Items * span; first < part.end; first += Warps * Items * span) {
-    Reads<P, Wide, 0, k, Vec, 2 * Strips> wide[Items];
-    Reads<P, Wide, dots - 1, k, Vec, 2 * Strips> wide_2[Items];
-    Reads<P, Few, 0, k, Vec, Bunches> narrow[Items];
+    Reads<P, Wide, 0, k, Vec, 2 * Strips, Wide == m ? LeftWhole : RightWhole> wide[Items];
+    Reads<P, Wide, dots - 1, k, Vec, 2 * Strips, RightWhole> wide_2[Items];
+    Reads<P, Few, 0, k, Vec, Bunches, Wide == m ? RightWhole : LeftWhole> narrow[Items];
     #pragma unroll
     for (int item = 0; item < Items; ++item) {
-      const auto depth = product.template locate_within<k, Vec>(first + item * span + t * Vec);
+      const Index own = first + item * span + t * Vec;
+      const auto depth = Even ? product.template locate<k>(own) : product.template locate_within<k, Vec>(own);
       wide[item].load(product, matrix, wide_points, depth);
       if constexpr (dots == 2) wide_2[item].load(product, matrix, wide_points, depth);
       narrow[item].load(product, matrix, few_points, depth);
@@ -66,7 +69,7 @@ KG_DEVICE void thin(const P& product) {
     #pragma unroll
     for (int item = 0; item < Items; ++item) {
       const Index start = first + item * span;
-      const bool is_inside = start + t * Vec < part.end;
+      const bool is_inside = Even || start + t * Vec < part.end;
       Pack<B, Vec> b[Bunches];
       #pragma unroll
       for (int j = 0; j < Bunches; ++j) b[j] = packed<B>(narrow[item][j], is_inside);
@@ -83,7 +86,7 @@ KG_DEVICE void thin(const P& product) {
           if constexpr (P::is_scaled) {
             mma::sum_t<A> unscaled[4] = {};
             multiply_runs(unscaled, a, b[j]);
-            if (start >= part.end) continue;
+            if (!Even && start >= part.end) continue;
             const auto depth = product.template locate<k>(start);
             #pragma unroll
             for (int e = 0; e < 4; ++e) {

@@ -3,16 +3,16 @@
 #pragma once
 
 #include "async_copy.cuh"
-#include "product.cuh"
+#include "product_reads.cuh"
 
 namespace kg::product {
 
-// How threads reach a port: in runs of Vec along a group. If Copied, the runs are aligned in one
-// tensor, and go to shared memory as they are.
-template <int Along, int Vec, bool Copied = false>
+// How threads reach a port: in runs of Vec along a group. If Whole, each is an aligned piece of one
+// tensor.
+template <int Along, int Vec, bool Whole = false>
 struct Runs {
   static constexpr int along = Along, vec = Vec;
-  static constexpr bool is_copied = Copied;
+  static constexpr bool is_whole = Whole;
 };
 
 template <typename Index>
@@ -77,7 +77,7 @@ struct Feeder {
   const P& product;
   Point<P::Space::template rank<batch>, Index> matrix;
   Point<P::Space::template rank<Own>, Index> own[turns];
-  Read<P, Own, Dot, How::along, vec> reads[turns];
+  Read<P, Own, Dot, How::along, vec, How::is_whole> reads[turns];
   Index depth_left;
 
   KG_DEVICE Feeder(const P& whole, const Tile<Index>& tile)
@@ -111,7 +111,7 @@ struct Feeder {
     #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
       const auto& port = product.template operand<Own, Dot>();
-      const auto* from = port.at(matrix, own[turn], depth_point(step.first, turn)).address();
+      const auto* from = product.template site<Own, Dot>(matrix, own[turn], depth_point(step.first, turn)).address();
       const bool is_read = step.first + depth(turn) < step.stop && (!port.main().is_indexed || from);
       copies.start<vec * sizeof(*from)>(target.at(row(turn), column(turn)), from, is_read);
     }

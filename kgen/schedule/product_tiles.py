@@ -1,0 +1,165 @@
+"""The methods in which a block takes a tile of a product: by mma.sync, or in registers."""
+
+from kgen.manifest import Listed, Method, Run
+from kgen.schedule.product_common import (
+    ELEMENT,
+    MERGE,
+    ON_TENSOR_CORES,
+    PARTS,
+    SCRATCH,
+    K,
+    M,
+    N,
+    Product,
+    Side,
+    arguments,
+    fixed,
+    split,
+)
+
+_TILES = "batch.count * ceil_divide(m.count, tile_m) * ceil_divide(n.count, tile_n)"
+_HAS_LARGE_TILES = (
+    "2 * batch.count * ceil_divide(m.count, 128) * ceil_divide(n.count, 128) >= multiprocessors"
+)
+_SHARED_SUMS = "dots * sum_size * maximum(tile_m * (tile_n + 8), tile_n * (tile_m + 4))"
+_RESULT_RUNS = {
+    "result_along": f"{M} if parts == 1 and abs(result.m.step) == 1 and result.n.step != 1 else {N}",
+    "result_vec": "1 if parts > 1 else gcd(maximum(result.m.reach, 1), m.inner)"
+    f" if result_along == {M} else gcd(maximum(result.n.reach, 1), n.inner)",
+}
+_RUNS = ", ".join(
+    f"kg::product::Runs<{arguments(names)}>"
+    for names in (
+        "left_along left_vec left_whole",
+        "right_along right_vec right_whole",
+        "result_along result_vec",
+    )
+)
+
+
+def _runs(sides: list[Side], most: str, can_be_whole: str) -> dict[str, str]:
+    """How threads read a tile of an operand. `can_be_whole` is about a `{port}` and its `{vec}`."""
+    first = sides[0]
+    along, vec, dense = (f"{first.port}_{name}" for name in ("along", "vec", "dense"))
+    able = [can_be_whole.format(port=side.port, vec=vec) for side in sides]
+    are_dense = [f"{side.is_dense} and {side.port}.size == element" for side in sides]
+    have_runs = [
+        f"({vec} == 1 or ({side.has_runs('k', vec)} if {along} == {K} "
+        f"else {side.has_runs(side.own, vec)}))"
+        for side in sides
+    ]
+    return {
+        dense: " and ".join(are_dense),
+        along: f"{K} if {dense} or {first.lies_along_k} else {M if first.own == 'm' else N}",
+        vec: f"minimum(({most}), 16 // element if {dense} else gcd({first.vec('k')}, block_depth)"
+        f" if {along} == {K} else {first.vec(first.own)})",
+        f"{first.port}_whole": " and ".join(able + have_runs),
+    }
+
+
+def _by_elements(**let: int) -> Listed:
+    runs = fixed(result_along=N, result_vec=1, **let)
+    for port in ("left", "right"):
+        runs |= {f"{port}_along": str(K), f"{port}_vec": "1", f"{port}_whole": "0"}
+    return Listed(runs)
+
+
+def _along_k(vec: str, **let: int | str) -> Listed:
+    """For the layout of a linear layer."""
+    expects = {}
+    for port in ("left", "right"):
+        expects |= {f"{port}_along": str(K), f"{port}_vec": vec, f"{port}_whole": "1"}
+    return Listed(
+        fixed(result_along=N, result_vec=4, **let),
+        guard="n.count % 4 == 0 and m.count > 64 and n.count > 64",
+        expects=expects,
+        ranks={"batch": 1, "m": 1, "n": 1, "k": 1},
+        index_bits=32,
+    )
+
+
+def mma(product: Product) -> Method:
+    lefts, rights = product.sides
+    is_copied = "{port}.is_move and {port}.size == element and {vec} * element >= 4"
+    let = {
+        **product.sizes,
+        **ELEMENT,
+        **_runs(lefts, f"32 if left_along == {K} else 16", is_copied),
+        **_runs(rights, f"32 if right_along == {K} else 16", is_copied),
+        "is_smooth": "left_vec * element >= 16 and right_vec * element >= 16",
+        "large": _HAS_LARGE_TILES,
+        "tile_m": "16 if m.count <= 16 else 128 if large and m.count > 64 else 64",
+        "tile_n": "16 if n.count <= 16 and tile_m > 16 else 128 if large and n.count > 64"
+        " and dots == 1 and block_depth == 0 else 64",
+        "tile_k": "128 // element if is_smooth else maximum(64 // element, maximum(left_vec, right_vec))",
+        "down": "1 if tile_m == 16 else 4 if tile_n == 16 or tile_m > tile_n else 2",
+        "across": "1 if tile_n == 16 else 4 if tile_m == 16 or tile_n == 128 else 2",
+        "stages": "4 if tile_m + dots * tile_n < 128 else 3",
+        "threads": "32 * down * across",
+        "resident": "2 if is_smooth else 1",
+        "tiles": _TILES,
+        **split("2", "4 * tile_k"),
+        **_RESULT_RUNS,
+    }
+    ring = "stages * (tile_m + dots * tile_n) * tile_k * element"
+    run = Run(
+        "mma",
+        f"{arguments('tile_m tile_n tile_k down across stages resident')}, {_RUNS}",
+        shared=f"maximum({ring}, {_SHARED_SUMS})",
+        integers=(*PARTS, "block_depth"),
+    )
+    tile_n = 64 if product.dots == 2 or product.is_scaled else 128
+    return Method(
+        "mma",
+        guard=ON_TENSOR_CORES,
+        let=let,
+        runs=(run, MERGE),
+        scratch=SCRATCH,
+        listed=(
+            _along_k("16 // element", tile_m=128, tile_n=tile_n),
+            _by_elements(tile_m=64, tile_n=64),
+        ),
+        reason="tensor cores take tiles from shared memory, by mma.sync",
+        example={"m": 17, "n": 17, "k": 24},
+    )
+
+
+def registers(product: Product) -> Method:
+    lefts, rights = product.sides
+    let = {
+        **product.sizes,
+        "element": "sum_size",
+        **_runs(lefts, "4", "{port}.is_plain"),
+        **_runs(rights, "4", "{port}.is_plain"),
+        "large": f"sum_size == 4 and few > 64 and {_HAS_LARGE_TILES}",
+        "tile_m": "128 if large else 16 if m.count <= 16 else 64",
+        "tile_n": "128 // dots if large else 128 if tile_m == 16 else 64",
+        "tile_k": "16 if left_vec > 1 and right_vec > 1 and sum_size == 4 else 8",
+        "own_rows": "8 if large else 4",
+        "own_columns": "8 // dots if large else 4",
+        "threads": "tile_m // own_rows * (tile_n // own_columns)",
+        "resident": "2",
+        "tiles": _TILES,
+        **split("2 if large else 4", "128"),
+        **_RESULT_RUNS,
+    }
+    operands = "2 * tile_k * (tile_m + 4 + dots * (tile_n + 4)) * sum_size"
+    run = Run(
+        "registers",
+        f"{arguments('tile_m tile_n tile_k own_rows own_columns resident')}, {_RUNS}",
+        shared=f"maximum({operands}, {_SHARED_SUMS})",
+        integers=PARTS,
+    )
+    return Method(
+        "registers",
+        guard=f"not ({ON_TENSOR_CORES})",
+        let=let,
+        runs=(run, MERGE),
+        scratch=SCRATCH,
+        listed=(
+            _along_k("16 // element", large="sum_size == 4", tile_m="128 if large else 64"),
+            _by_elements(large=0, tile_m=64),
+        ),
+        reason="tensor cores do not take these types, so each thread sums a tile in its registers",
+        example={"m": 17, "n": 17, "k": 9},
+    )
