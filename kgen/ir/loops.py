@@ -82,9 +82,9 @@ class _Lowering:
         tie, body = self._tie(axis, initial)
         self._check_body(axis, name, body)
         for gained in self.assigned:
-            if gained not in initial and isinstance(value := scope.values.get(gained), int):
-                scope.values[gained] = self._at_every_step(axis, tie, body, value)
-                self.calls.name(scope, scope.values[gained], gained)
+            if gained not in initial and isinstance(each := scope.values.get(gained), int):
+                scope.values[gained] = every = self._at_every_step(axis, tie, body, each)
+                self.calls.name(scope, every, gained)
 
     def range(self, variable: str, count: ast.expr) -> None:
         calls, scope = self.calls, self.scope

@@ -61,6 +61,12 @@ class _HostExpression(ast.NodeTransformer):
             raise self.refuse(node, f"'{node.id}' is a list of integers", f"write sum({node.id})")
         raise self.refuse(node, f"'{node.id}' is not a scalar or a numeric constant", fix)
 
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Not) and isinstance(node.operand, ast.Constant):
+            return ast.Constant(not node.operand.value)
+        return node
+
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
         """Drops what a word has settled, so that a failed condition reads as the user's."""
         self.generic_visit(node)

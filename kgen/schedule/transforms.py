@@ -16,6 +16,8 @@ _WORTH_COMPILING = "batch.count * n >= 1 << 15"
 _MOST_STEPS = 6  # in a block, and of passes over memory; enough for every length that gets there
 _TILE = ("length", "rows", "sides")
 _EITHER = "kg::fft::either"
+# The general kernels name no group, and so serve every layout with one instantiation.
+_VECTORS = {True: ("source", "target"), False: ("none",)}
 _LISTED = (Listed(ranks={"batch": 2, "source": 1, "target": 1}, index_bits=32), Listed())
 
 
@@ -135,7 +137,7 @@ def _whole(kind: str, is_known: bool) -> Method:
             Run("whole", f"{plan}, {choices}", shared="shared", integers=_TILE),
         ),
         scratch="padded * bytes if chirped else 0",
-        vectors=("source", "target"),
+        vectors=_VECTORS[is_known],
         listed=() if is_known else _LISTED,
         example=_example(kind, 256, 128) if is_known else _example(kind, 3, 12),
         reason="a row fits a block, and its length is compiled in"
@@ -152,6 +154,7 @@ def _by_step(name: str, before: bool = False) -> str:
 
 
 def _passes(kind: str, is_known: bool) -> Method:
+    most_elements = "4 * (batch.count + 1) * maximum(source.count, target.count)"
     let = _lengths(kind, is_known) | {
         "halved": "padded // largest_divisor(padded, 1 << (bit_length(padded) - 1) // 2)",
         "most_factor": "halved if halved * bytes <= 8192 else 256",
@@ -160,7 +163,7 @@ def _passes(kind: str, is_known: bool) -> Method:
         "turns": "steps * (1 + chirped)",
         "splits": "packed" if kind == "rfft" else "0",
         "elements": "(batch.count + chirped) * padded",
-        "index_bits": "64 if elements >= 1 << 29 else index_bits",
+        "index_bits": f"64 if {most_elements} >= 1 << 30 else index_bits",
     }
     turn = {
         "step": "turn % steps",
@@ -187,7 +190,7 @@ def _passes(kind: str, is_known: bool) -> Method:
         let=let,
         runs=tuple(runs),
         scratch="minimum(turns - 1 + splits, 2) * elements * bytes",
-        vectors=("source", "target"),
+        vectors=_VECTORS[is_known],
         listed=() if is_known else _LISTED,
         example=_example(kind, 1, 40000) if is_known else _example(kind, 1, 8209),
         reason="a row is too long for a block, so each factor of its length is a pass over memory",

@@ -57,7 +57,7 @@ def test_pointwise(op, dtype):
 def test_nothing_overflows_on_the_way(op):
     edges = op(
         inputs={"z": "C"},
-        outputs={name: "C" for name in ("ratio", "root", "flat", "doubled")},
+        outputs=dict.fromkeys(("ratio", "root", "flat", "doubled"), "C"),
         compute="ratio = z / conj(z)\nroot = sqrt(z)\nflat = tanh(z)\ndoubled = z * 2",
     )
     z = np.array([1e30 + 1e30j, 1e-30 - 1e-30j, 200, np.inf, 0], np.complex64)
@@ -87,7 +87,7 @@ def test_movement(op, dtype):
 def test_reductions(op, dtype):
     reductions = op(
         inputs={"z": "C[i, j]"},
-        outputs={name: "C[i]" for name in ("total", "spread", "product", "ramp")},
+        outputs=dict.fromkeys(("total", "spread", "product", "ramp"), "C[i]"),
         compute="total = sum(z, over=j) + mean(z, over=j)\nspread = var(z, over=j)\n"
         "product = prod(z, over=j)\nramp = sum(complex(i, j), over=j)",
     )

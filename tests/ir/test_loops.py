@@ -55,7 +55,8 @@ def test_a_loop_with_no_state_is_only_its_values(lower):
     (form,) = lower(
         inputs={"x": "f32[t]"},
         outputs={"y": "f32[]"},
-        compute="for t in steps(t):\n  x = x * 2\n  one = 1.0\ny = sum(x, over=t) / sum(one, over=t)",
+        compute="for t in steps(t):\n  x = x * 2\n  one = 1.0\n"
+        "y = sum(x, over=t) / sum(one, over=t)",
     )
     assert not ops(form)["loop"]
 
