@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from kgen.manifest import Listed, Method, Run, TensorMap
 
-_COPIED, _MAPPED = 0, -1  # feeds, as in kg/attention_fragments.cuh and attention_wgmma.cuh
+_COPIED, _WIDENED, _MAPPED = 0, 16, -1  # feeds, as in kg/attention_tiles.cuh and _wgmma.cuh
 _CACHED_BYTES = "(24 << 20)"  # of keys and values, which the L2 cache is trusted to keep
 
 
@@ -57,9 +57,9 @@ def _survey(attention: Attention) -> tuple[Run, ...]:
     return (Run("survey", "{tile_queries}, {tile_keys}", blocks, "256"),) * bool(attention.terms)
 
 
-def _splitting(slots: str) -> dict[str, str]:
+def _splitting(slots: str, least: str = "1") -> dict[str, str]:
     """Keys are split until the blocks fill `slots`, while each keeps 256 keys or so."""
-    wanted = f"minimum({slots} // shares, keys.count // 256)"
+    wanted = f"minimum(maximum({slots} // shares, {least}), keys.count // 256)"
     return {"splits": f"clamp({wanted}, 1, 128)", "width": "maximum(values.count, 1)"}
 
 
@@ -68,7 +68,7 @@ _SPLIT_SCRATCH = f"16 * surveyed + ({_PARTS} if splits > 1 else 0)"
 _MERGE = Run(
     "merge",
     "",
-    blocks="ceil_divide(batch.count * queries.count * width, 128)",
+    blocks="batch.count * queries.count * ceil_divide(width, 128)",
     threads="128",
     integers=("splits", "surveyed"),
     times="splits > 1",
@@ -88,11 +88,13 @@ def _feeds(attention: Attention) -> dict[str, str]:
     }
     for port, group in attention.operands.items():
         lanes = f"8 if {group}.count % 8 == 0 and {group}.vec >= 8 else 1"
-        let[f"{port}_is_copied"] = (
-            f"{port}.is_move and {port}.dtype == half and {port}.{group}.reach == 8"
-            f" and {group}.rank == 1 and {group}.count % 8 == 0"
+        moves = (
+            f"{port}.is_move and {port}.{group}.reach * {port}.size == 16 and {group}.rank == 1"
+            f" and {group}.count * {port}.size % 16 == 0"
         )
-        let[f"{port}_feed"] = f"{_COPIED} if {port}_is_copied else {lanes}"
+        if not port.startswith("query"):
+            lanes = f"{_WIDENED} if {moves} and {port}.size == 1 else {lanes}"
+        let[f"{port}_feed"] = f"{_COPIED} if {moves} and {port}.size == 2 else {lanes}"
     return let
 
 
@@ -133,7 +135,7 @@ def _mma_plan(attention: Attention, warps: str, stages: str, value_dot: int) -> 
     )
 
 
-def _mma(attention: Attention, division: Mapping[str, str], slots: str) -> Method:
+def _mma(attention: Attention, division: Mapping[str, str], least_splits: str = "1") -> Method:
     """`division` binds the warps along the queries and the keys, `tile_keys` and `stages`."""
     dots = range(attention.dots)
     padded = {f"padded{n}": f"depth{n}.count" for n in dots} | {"tile_values": "values.count"}
@@ -149,7 +151,8 @@ def _mma(attention: Attention, division: Mapping[str, str], slots: str) -> Metho
         "merged_bytes": "threads * (2 * tile_values // value_warps + 16) if key_warps > 1 else 0",
         "bytes": "maximum(tile_queries * query_bytes + stages * tile_keys * key_bytes, merged_bytes)",
         **_tiling(attention),
-        **_splitting(slots),
+        "resident": "multiprocessors * clamp(shared_limit // (bytes + 1024), 1, 3)",
+        **_splitting("minimum(resident, 2 * multiprocessors)", least_splits),
         "blocks": "shares * splits",
     }
     warps = "{query_warps}, {key_warps}, {value_warps}"
@@ -159,21 +162,21 @@ def _mma(attention: Attention, division: Mapping[str, str], slots: str) -> Metho
     return Method("", guard, let, (*_survey(attention), main, _MERGE), scratch=_SPLIT_SCRATCH)
 
 
-_RESIDENT = "multiprocessors * clamp(shared_limit // (bytes + 1024), 1, 2)"
-
-
 def _decode(attention: Attention) -> Method:
     division = {
         "query_warps": "1",
         "key_warps": "4 if 16 * query_bytes + 128 * key_bytes <= shared_limit else 2",
         "tile_keys": "16 * key_warps",
-        "stages": "3 if 2 * (16 * query_bytes + 3 * tile_keys * key_bytes) < shared_limit else 2",
+        "stages": "2",
     }
+    # A short last wave would leave the memory idle, as would one sequence far longer than the rest.
+    waves = "ceil_divide(4 * resident, shares) if shares > resident else 1"
+    least = f"maximum({waves}, masked * minimum(keys.count // 4096, 16))"
     return replace(
-        _mma(attention, division, _RESIDENT),
+        _mma(attention, division, least),
         name="decode",
         suits="queries.count <= 16",
-        listed=_listed(attention, key_warps="4", stages="2"),
+        listed=_listed(attention, key_warps="4"),
         example={"queries": 1, "keys": 512, "values": 16},
         reason="so few queries share each key that warps, and perhaps blocks, divide the keys",
     )
@@ -187,7 +190,7 @@ def _prefill(attention: Attention) -> Method:
         "stages": "2",
     }
     return replace(
-        _mma(attention, division, _RESIDENT),
+        _mma(attention, division),
         name="prefill",
         listed=_listed(attention, query_warps="4", tile_keys="64"),
         example={"queries": 17, "keys": 1, "values": 16},
@@ -232,7 +235,7 @@ def _wgmma(attention: Attention, is_mapped: bool) -> Method:
     )
     guard = (
         f"arch == 90 and {_is_narrow(attention)} and depth0.count <= 256 and values.count <= 256"
-        " and shares < 2**30 and query0_is_copied and key0_is_copied and value_is_copied"
+        f" and shares < 2**30 and key0_feed == {_COPIED} and value_feed == {_COPIED}"
     )
     for port in ("key0", "value") * is_mapped:
         guard += (

@@ -26,8 +26,9 @@ require:
 compute: |
   owned = where(p * size(slot) < lengths, block_table, 0)
   factor = (rsqrt(size(d)) if scale == 0 else scale) * k_scale
+  cap = softcap if softcap > 0 else 1
   product = dot(q, k_cache.at(page=owned), over=d)
-  score = product * factor if softcap == 0 else softcap * tanh(product * (factor / softcap))
+  score = product * factor if softcap == 0 else softcap * tanh(product * (factor / cap))
   token = p * size(slot) + slot
   own = i + lengths - size(i)
   seen = token <= own and (window == 0 or own - window < token)

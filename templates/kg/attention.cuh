@@ -104,14 +104,14 @@ struct Formula {
   }
 
   // Vec of a query's results. Whoever has its first writes its log-sum-exp too.
-  template <int Vec>
+  template <bool MayBePastEnd = true, int Vec>
   KG_DEVICE void write(const At<batch>& item, const At<queries>& row, Index column,
                        Lanes<Real, Vec> sums, const Ending& ending) const {
     if constexpr (exists<Lse>) {
       if (column == 0) lse.at(item, row).template run<queries, 1>(single(ending.lse));
     }
     if constexpr (exists<Result>) {
-      if (column >= count<values>()) return;
+      if (MayBePastEnd && column >= count<values>()) return;
       Lanes<Real, Vec> given[Result::given_count];
       #pragma unroll
       for (int lane = 0; lane < Vec; ++lane) {
@@ -173,22 +173,28 @@ struct Parts {
   }
 };
 
-// A thread merges the parts of one result, in order.
+// A block takes some of one query's results, and a thread merges the parts of one, in order.
 template <typename F>
 KG_DEVICE void merge_parts(const F& f, const Parts<F>& parts) {
   using Index = typename F::Index;
-  const i64 number = i64(blockIdx.x) * blockDim.x + threadIdx.x, width = greater<i64>(parts.width, 1);
-  const Index column = number % width, row = number / width % parts.rows;
-  const i64 item = number / width / parts.rows;
-  if (item >= f.template count<batch>()) return;
+  const u32 slices = greater<Index>(f.template tiles<values>(blockDim.x), 1);
+  const Index number = blockIdx.x / slices, item = number / parts.rows, row = number % parts.rows;
+  const Index column = Index(blockIdx.x % slices) * blockDim.x + threadIdx.x;
+  if (column > 0 && column >= parts.width) return;
 
+  // With the top known first, no part waits for the one before.
   Tally<typename F::Real> tally;
+  #pragma unroll 16
+  for (Index split = 0; split < parts.splits; ++split) {
+    tally.top = fmax(tally.top, parts.tally(parts.sums(item, row, split)).top);
+  }
   Lanes<typename F::Real, 1> sum{};
-  #pragma unroll 8
+  #pragma unroll 16
   for (Index split = 0; split < parts.splits; ++split) {
     auto* sums = parts.sums(item, row, split);
-    const auto shares = tally.merge(parts.tally(sums));
-    sum[0] = sum[0] * shares.own + sums[column] * shares.theirs;
+    const auto weight = tally.weight(parts.tally(sums).top);
+    tally.total += parts.tally(sums).total * weight;
+    sum[0] += sums[column] * weight;
   }
   const auto at = f.template locate<batch>(item);
   const auto query = f.template locate<queries>(row);

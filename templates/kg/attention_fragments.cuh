@@ -1,70 +1,9 @@
-// What the kernels on tensor cores share: filling tiles from ports, and a warp's sixteen queries.
+// A warp's sixteen queries, as tensor cores hold them: their scores, weights and results.
 #pragma once
 
-#include "async_copy.cuh"
 #include "attention_survey.cuh"
 
 namespace kg::attention {
-
-// How a tile is filled from a port: by cp.async, or else by running it on this many lanes at once.
-inline constexpr int copied = 0;
-
-// Rows by Width elements of `tile`, from its column `left`, with zeros past the port's edges.
-template <int Threads, int Rows, int Width, int Feed, int Down, int Across, typename F,
-          typename Port, typename Tile>
-KG_DEVICE void fill(const F& f, const Port& port, const typename F::template At<batch>& item,
-                    typename F::Index top, Tile& tile, int left, AsyncCopies& copies) {
-  using Half = decltype(read(tile.at(0, 0)));
-  constexpr int vec = Feed == copied ? 8 : Feed, runs = Width / vec;
-  // A team takes a row, so that its place is worked out once.
-  constexpr int team = runs % 8 == 0 ? 8 : runs & -runs, teams = Threads / team;
-  constexpr int turns = (Rows + teams - 1) / teams;
-  const int first_row = threadIdx.x % Threads / team, first_column = threadIdx.x % team * vec;
-  const auto height = f.template count<Down>(), width = f.template count<Across>();
-
-  if constexpr (Feed == copied) {
-    const Half* rows[turns];
-    #pragma unroll
-    for (int turn = 0; turn < turns; ++turn) {
-      const auto row = top + first_row + turn * teams;
-      rows[turn] = port.at(item, f.template nearest<Down>(row), f.template locate<Across>(0)).address();
-    }
-    #pragma unroll
-    for (int turn = 0; turn < turns; ++turn) {
-      const int row = first_row + turn * teams;
-      if (Rows % teams != 0 && row >= Rows) break;
-      const bool has_row = top + row < height && (!port.main().is_indexed || rows[turn]);
-      #pragma unroll
-      for (int run = 0; run < runs; run += team) {
-        const int column = first_column + run * vec;
-        copies.start(tile.at(row, left + column), rows[turn] + column, has_row && column < width);
-      }
-    }
-  } else {
-    // Several loads are in flight before the first is stored.
-    constexpr int count = turns * (runs / team), batched = count % 8 == 0 ? 8 : count & -count;
-    #pragma unroll 1
-    for (int done = 0; done < count; done += batched) {
-      Lanes<typename Port::template Handed<>, vec> found[batched];
-      const auto row = [&](int run) { return first_row + (done + run) / (runs / team) * teams; };
-      const auto column = [&](int run) { return first_column + (done + run) % (runs / team) * team * vec; };
-      #pragma unroll
-      for (int run = 0; run < batched; ++run) {
-        const auto across = f.template locate<Across>(column(run) < width ? column(run) : 0);
-        found[run] = port.at(item, f.template nearest<Down>(top + row(run)), across)
-                         .template run<Across, vec>();
-      }
-      #pragma unroll
-      for (int run = 0; run < batched; ++run) {
-        if (Rows % teams != 0 && row(run) >= Rows) break;
-        const bool is_inside = top + row(run) < height && column(run) < width;
-        const auto pack = make_pack<Half, vec>([&](int lane) { return cast<Half>(found[run][lane]); });
-        *reinterpret_cast<Pack<Half, vec>*>(tile.at(row(run), left + column(run))) =
-            is_inside ? pack : Pack<Half, vec>{};
-      }
-    }
-  }
-}
 
 // A thread's two of the sixteen queries from `first`.
 template <typename F>
@@ -125,15 +64,26 @@ struct QueryRows {
         run[i % 2 + 2] = is_odd ? far : traded;
       }
     }
+    // Without a test before each, the stores do not wait for one another.
+    if (Vec > 1 && left + 2 * Count <= f.template count<values>()) {
+      write_runs<false>(f, tallies, runs, left);
+    } else {
+      write_runs<true>(f, tallies, runs, left);
+    }
+  }
+
+  template <bool MayBePastEnd, int Vec, int Count>
+  KG_DEVICE void write_runs(const F& f, const Tally<f32> (&tallies)[2],
+                            const Lanes<f32, Vec> (&runs)[Count], int left) const {
     #pragma unroll
     for (int half = 0; half < 2; ++half) {
       if (first + row_of(half) >= f.template count<queries>()) continue;
       const auto ending = f.end(item, rows[half], tallies[half]);
       #pragma unroll
-      for (int run = 0; run < Count / Vec; ++run) {
+      for (int run = 0; run < Count; ++run) {
         if ((Vec == 1 ? half_of(run) : run % 2) != half) continue;
-        const int column = Vec == 1 ? column_of(run) : column_of(run / 2 * 8) + 6 * is_odd;
-        f.write(item, rows[half], left + column, runs[run], ending);
+        const int column = Vec == 1 ? column_of(run) : column_of(run / 2 * 8) + threadIdx.x % 2 * 6;
+        f.template write<MayBePastEnd>(item, rows[half], left + column, runs[run], ending);
       }
     }
   }

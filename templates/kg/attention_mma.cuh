@@ -5,6 +5,7 @@
 #pragma once
 
 #include "attention_fragments.cuh"
+#include "attention_tiles.cuh"
 #include "shared.cuh"
 #include "shared_tile.cuh"
 
@@ -71,8 +72,7 @@ class Mma {
     for (int stage = 0; stage < stages - 1; ++stage) load(ahead[stage] = tiles.next(), stage, Dots());
 
     for (int stage = 0; ahead[0].exists(); stage = (stage + 1) % stages) {
-      copies.wait<stages - 2>();
-      __syncthreads();
+      await(stage, Dots());
       load(ahead[stages - 1] = tiles.next(), (stage + stages - 1) % stages, Dots());
       if (rows.first < f.template count<queries>()) {
         visit({ahead[0].first + first_key(), ahead[0].is_mixed}, shared().tiles[stage], Dots());
@@ -101,29 +101,48 @@ class Mma {
   KG_DEVICE static int first_value() { return warp() / Plan::key_warps % Plan::value_warps * own_width; }
   KG_DEVICE static int first_row() { return warp() / (Plan::key_warps * Plan::value_warps) * 16; }
 
+  template <int Dot>
+  KG_DEVICE static auto query_filler() {
+    using Own = typename Plan::template DepthOf<Dot>;
+    return Filler<threads, Plan::tile_queries, Own::width, Own::query_feed, decltype(Shared::query)>{
+        shared().query, Plan::template first_column<Dot>};
+  }
+
+  template <int Dot>
+  KG_DEVICE static auto key_filler(int stage) {
+    using Own = typename Plan::template DepthOf<Dot>;
+    return Filler<threads, Plan::tile_keys, Own::width, Own::key_feed, KeysAndValues>{
+        shared().tiles[stage], Plan::template first_column<Dot>};
+  }
+
+  KG_DEVICE static auto value_filler(int stage) {
+    return Filler<threads, Plan::tile_keys, Plan::width, Plan::value_feed, KeysAndValues>{
+        shared().tiles[stage], Plan::first_value};
+  }
+
   template <int... Dot>
   KG_DEVICE void load_queries(Numbers<Dot...>) {
-    (fill<threads, Plan::tile_queries, Plan::template DepthOf<Dot>::width,
-          Plan::template DepthOf<Dot>::query_feed, queries, depth + Dot>(
-         f, get<Dot>(f.query), rows.item, share.query_tile * Plan::tile_queries, shared().query,
-         Plan::template first_column<Dot>, copies),
-     ...);
+    [[maybe_unused]] const Index first = share.query_tile * Plan::tile_queries;
+    (query_filler<Dot>().template fill<queries, depth + Dot>(f, get<Dot>(f.query), rows.item, first, copies), ...);
   }
 
   template <int... Dot>
   KG_DEVICE void load(KeyTile<Index> tile, int stage, Numbers<Dot...>) {
     if (tile.exists()) {
-      KeysAndValues& to = shared().tiles[stage];
-      (fill<threads, Plan::tile_keys, Plan::template DepthOf<Dot>::width,
-            Plan::template DepthOf<Dot>::key_feed, keys, depth + Dot>(
-           f, get<Dot>(f.key), rows.item, tile.first, to, Plan::template first_column<Dot>, copies),
-       ...);
+      (key_filler<Dot>(stage).template fill<keys, depth + Dot>(f, get<Dot>(f.key), rows.item, tile.first, copies), ...);
       if constexpr (Plan::has_own_values) {
-        fill<threads, Plan::tile_keys, Plan::width, Plan::value_feed, keys, values>(
-            f, f.value, rows.item, tile.first, to, Plan::first_value, copies);
+        value_filler(stage).template fill<keys, values>(f, f.value, rows.item, tile.first, copies);
       }
     }
     copies.commit();
+  }
+
+  template <int... Dot>
+  KG_DEVICE void await(int stage, Numbers<Dot...>) {
+    copies.wait<stages - 2>();
+    (key_filler<Dot>(stage).settle(get<Dot>(f.key)), ...);
+    if constexpr (Plan::has_own_values) value_filler(stage).settle(f.value);
+    __syncthreads();
   }
 
   // Sixteen columns of a product, from the sum numbered `first`.

@@ -162,7 +162,7 @@ class KeyTiles {
     if constexpr (F::is_masked) {
       if (!find_more()) return {-1, true};
       const int lane = take(live);
-      tile += lane, is_mixed = mixed >> lane & 1;
+      tile = place + lane, is_mixed = mixed >> lane & 1;
     } else {
       if (tile >= f.template tiles<keys>(TileKeys)) return {-1, true};
       place += share.splits;

@@ -100,9 +100,11 @@ class Wgmma {
                   (start.address() - port.base()) / 8);
       }
     } else {
-      fill<warpgroup::threads, Tile::rows, Tile::columns, Feed, Down, Across>(f, port, item, first,
-                                                                              tile, 0, copies);
-      Feed == copied ? full.arrive_after(copies) : full.arrive();
+      const Filler<warpgroup::threads, Tile::rows, Tile::columns, Feed, Tile> filler{tile, 0};
+      filler.template fill<Down, Across>(f, port, item, first, copies);
+      if (Feed == copied) return full.arrive_after(copies);
+      publish_shared();
+      full.arrive();
     }
   }
 
