@@ -34,6 +34,18 @@ def _rule(type_: Type) -> manifest.TypeRule:
     return (type_.rule, *type_.members)
 
 
+def _plain_formula(port: Port, types: Mapping[str, str]) -> str:
+    """The header's own, if the port only loads or stores one tensor, with at most a conversion."""
+    nodes, passed = port.stage.program.nodes, port.given + port.handed
+    ops = [nodes[index].op for index in port.stage.order]
+    if ops not in (["load"], ["load", "convert"]) or not len(passed) == len(port.tensors) == 1:
+        return ""
+    if port.tensors[0].role == "update":
+        return ""
+    listed = dict.fromkeys(spelled(type_, types) for type_ in (port.tensors[0].type, passed[0][1]))
+    return f"kg::Plain{'Store' if port.given else 'Load'}<{', '.join(listed)}>()"
+
+
 class Bundle:
     """`stem` starts the names of the struct and its formulas, which it claims at file scope."""
 
@@ -42,10 +54,10 @@ class Bundle:
     ) -> None:
         self._stage, self._types = stage, types
         self._name = names.claim(f"{stem}_ports")
-        self._formulas = {p.name: names.claim(f"{stem}_{p.name}_formula") for p in stage.ports}
+        own = [port for port in stage.ports if not _plain_formula(port, types)]
+        self._formulas = {port.name: names.claim(f"{stem}_{port.name}_formula") for port in own}
         self.formulas: list[Formula] = [
-            render_port_formula(spec, port, self._formulas[port.name], names, types)
-            for port in stage.ports
+            render_port_formula(spec, port, self._formulas[port.name], names, types) for port in own
         ]
         stages = [port.stage for port in stage.ports]
         self._body: Stage | None = None
@@ -62,12 +74,12 @@ class Bundle:
         self._checks = tuple(axis for own in stages for axis in own.checks)
 
         self._names = names.copy()
-        for own in ("space", "errors", "formula", *(port.name for port in stage.ports)):
-            self._names.claim(own)
+        for word in ("space", "errors", "formula", *(port.name for port in stage.ports)):
+            self._names.claim(word)
         self._claimed: dict[tuple[str, str], str] = {}
         # The author's own names come first, so that only derived ones ever give way.
-        for own in (*(tensor.name for tensor in stage.tensors), *(s.name for s in self._scalars)):
-            self._member(own)
+        for word in (*(tensor.name for tensor in stage.tensors), *(s.name for s in self._scalars)):
+            self._member(word)
 
     def _member(self, owner: str, part: str = "") -> str:
         if (owner, part) not in self._claimed:
@@ -122,7 +134,7 @@ class Bundle:
     def _arguments(self, port: Port, checked: int) -> Iterator[str]:
         """`checked` is the number of checks in the ports before."""
         stage, member = port.stage, self._member
-        yield self._formula(port.name, stage, ["Index"])
+        yield _plain_formula(port, self._types) or self._formula(port.name, stage, ["Index"])
         for tensor in port.tensors:
             name = tensor.name
             parts = [member(name), member(name, "strides")]

@@ -14,7 +14,9 @@ from kgen.schedule.loops import name_of
 from kgen.schedule.stage import AlgorithmStage, Operand, Stage
 from kgen.spec.model import Spec
 
-_OWN_NAMES = "sheet ports at step Sheet Step Cell Kind single rows columns cells each reduce fetch stream carry put for_steps"
+_OWN_NAMES = """
+sheet ports at step single rows columns cells each reduce fetch stream carry put for_steps
+"""
 
 
 def body_of(spec: Spec, stage: AlgorithmStage) -> Stage:
@@ -93,7 +95,7 @@ class _LoopFunctor(Functor):
 
         for index, port in readers.items():
             if not self._is_in_steps(index):
-                self._hold(block, index, [f"{{}} = fetch(sheet, ports.{port}());"])
+                block.lines.append(f"{self._hold(block, index)} = fetch(sheet, ports.{port}());")
         self._write_held(block, (index for index in held if not self._is_in_steps(index)))
         for carried, _ in self._states:
             start = source.nodes[carried].args[0]
@@ -110,7 +112,7 @@ class _LoopFunctor(Functor):
 
         inner = Block(block.names.copy(), dict(block.values), wholes=dict(block.wholes))
         for index, stream in streams.items():
-            self._hold(inner, index, [f"{{}} = {stream}.at(step);"])
+            inner.lines.append(f"{self._hold(inner, index)} = {stream}.at(step);")
         self._write_held(inner, (index for index in held if self._is_in_steps(index)))
         after = []
         for port in writers:
@@ -141,13 +143,11 @@ class _LoopFunctor(Functor):
             i for i in inner if i in held and (nodes[i].op != "code" or nodes[i].detail.is_function)
         ]
 
-    def _hold(
-        self, block: Block, index: int, lines: Sequence[str], kind: str = "const auto"
-    ) -> None:
-        """The first line has a gap for the declaration."""
+    def _hold(self, block: Block, index: int, kind: str = "const auto") -> str:
+        """Gives its declaration."""
         name = block.wholes[index] = block.names.claim(self._name(index))
         block.values[index] = Expression(f"{name}[at]")
-        block.lines += [lines[0].replace("{}", f"{kind} {name}", 1), *lines[1:]]
+        return f"{kind} {name}"
 
     def _cell(self, block: Block, root: int) -> tuple[str, list[str]]:
         """The head and the body of a lambda that gives a value in one cell."""
@@ -165,9 +165,8 @@ class _LoopFunctor(Functor):
 
     def _write_each(self, block: Block, index: int, value: int, kind: str = "const auto") -> None:
         head, lines = self._cell(block, value)
-        self._hold(
-            block, index, _lambda(f"{{}} = each<{self._sides(index)}>(sheet, {head}", lines), kind
-        )
+        declared = self._hold(block, index, kind)
+        block.lines += _lambda(f"{declared} = each<{self._sides(index)}>(sheet, {head}", lines)
 
     def _write_held(self, block: Block, indices: Iterable[int]) -> None:
         for index in indices:
@@ -179,9 +178,12 @@ class _LoopFunctor(Functor):
             over = [
                 side for side in ("rows", "columns") if set(groups[side]) & set(node.detail.axes)
             ]
-            shape = f"Kind::{node.detail.kind}, {'cells' if over[1:] else over[0]}, {self._sides(index)}"
+            sides = "cells" if over[1:] else over[0]
+            shape = f"Kind::{node.detail.kind}, {sides}, {self._sides(index)}"
             head, lines = self._cell(block, node.args[0])
-            self._hold(block, index, _lambda(f"{{}} = reduce<{shape}>(sheet, {head}", lines))
+            block.lines += _lambda(
+                f"{self._hold(block, index)} = reduce<{shape}>(sheet, {head}", lines
+            )
 
     def _write_carries(self, block: Block) -> None:
         """All states change at once, so one that takes another's place is first copied."""
@@ -200,6 +202,8 @@ class _LoopFunctor(Functor):
         name = self.placement.name(index)
         if node.op == "reduce" and index not in self.program.names:
             return f"{node.detail.kind}_over_{'_'.join(node.detail.axes)}"
+        if any(self._outer.program.nodes[own].args == (index,) for own, _ in self._states):
+            return f"initial_{name.removeprefix('initial').lstrip('_')}"
         carried = {self.placement.name(own) for own, _ in self._states if own != index}
         is_next = any(index == following for _, following in self._states)
         return f"next_{name}" if name in carried and is_next else name

@@ -5,7 +5,7 @@ one stage. And a product with no rows or no columns reuses nothing, so it is a r
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from kgen.ir.program import CHANGE_AXES, At, Node, Program, Reduce
 from kgen.ir.types import I64
@@ -14,6 +14,7 @@ from kgen.schedule.outline import pointwise_sources
 from kgen.schedule.rewriting import Rewriter
 
 _MOST_SLICES = 4  # of one product; they may overlap, and then each repeats some of its work
+_MOST_JOINED = 2  # that are used together; a stage holds no more, so the rest would be stored
 _MOST_DEPTH = 64  # of the pointwise work that a slice is moved through
 _LINEAR = ("position", "add", "sub", "mul", "neg", "convert")
 
@@ -39,19 +40,28 @@ class _Slicer(Rewriter):
 
     def _only_sliced(self, dot: int) -> set[int]:
         nodes, between, pending = self._program.nodes, {dot}, [dot]
-        slices = set()
+        slices: dict[int, object] = {}
         while pending:
             for user in self._users[index := pending.pop()] - between:
                 if nodes[user].op not in (*CHANGE_AXES, "code"):
                     between.add(user)
                     pending.append(user)
                 elif self._is_slice(nodes[user], nodes[dot]) and nodes[user].args[0] == index:
-                    slices.add((nodes[user].detail, nodes[user].args[1:]))
+                    slices[user] = nodes[user].detail, nodes[user].args[1:]
                 else:
                     return set()
         is_stored = not between.isdisjoint(self._program.stores.values())
-        fits = len(slices) <= _MOST_SLICES and len(between) <= _MOST_DEPTH
+        most = _MOST_JOINED if self._meet(slices) else _MOST_SLICES
+        fits = len(set(slices.values())) <= most and len(between) <= _MOST_DEPTH
         return between if fits and not is_stored else set()
+
+    def _meet(self, slices: Mapping[int, object]) -> bool:
+        """Whether a pointwise formula uses two different slices."""
+        near: dict[int, set[object]] = {index: {own} for index, own in slices.items()}
+        for index in self._needed:
+            if (node := self._program.nodes[index]).op not in CHANGE_AXES:
+                near[index] = set().union(*(near.get(arg, ()) for arg in node.args))
+        return any(len(found) > 1 for found in near.values())
 
     def _is_slice(self, node: Node, dot: Node) -> bool:
         nodes = self._program.nodes

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from kgen.dtypes import DTYPES
+from kgen.ir.primitives import PRIMITIVES
 from kgen.ir.program import Program
 from kgen.manifest import Listed, Method, Run
 from kgen.schedule import sheets
@@ -55,8 +56,10 @@ def name_of(program: Program, index: int) -> str:
     nodes = (program.nodes[source] for source in pointwise_sources(program, [index]))
     given = (str(node.detail) for node in nodes if node.op in ("load", "position"))
     node = program.nodes[index]
-    own = program.names.get(index) if node.op != "at" else name_of(program, node.args[0])
-    return own or next(given, "value")
+    if node.op in ("at", "convert") and index not in program.names:
+        return name_of(program, node.args[0])
+    verb = f"{node.op}_" if node.op in PRIMITIVES else ""
+    return program.names.get(index) or verb + next(given, "value")
 
 
 _RUN = Run("steps", sheets.PLAN + ", {ahead}", integers=("kilobytes",))
@@ -160,13 +163,13 @@ _SPILLED = Method(
         "threads * (row_bytes * down + column_bytes * across + cell_bytes * down * across), 1024)",
         "teams": _TEAMS,
         # No more than a gigabyte of scratch memory, unless one block needs it.
-        "blocks": "minimum(teams, clamp((1 << 20) // maximum(kilobytes, 1), 1, 4 * multiprocessors))",
+        "most_blocks": "clamp((1 << 20) // maximum(kilobytes, 1), 1, 4 * multiprocessors)",
+        "blocks": "minimum(teams, most_blocks)",
         "index_bits": "64 if teams > 1 << 30 else index_bits",
     },
     runs=(_RUN,),
     scratch="blocks * kilobytes << 10",
     listed=(Listed(),),
-    example={"rows": 4100, "columns": 2100},
     reason="the loop's state is too large for a block's registers, so it waits in memory",
     is_slow=True,
 )
@@ -199,7 +202,8 @@ def schedule_of(spec: Spec, stage: AlgorithmStage) -> MethodSchedule:
         settings[f"{name}_bytes"] = sum(size(index) for index in held if sides(index) == level)
     both = (p.name for p in stage.ports if p.tensors and {"rows", "columns"} <= {*p.outline.groups})
     whole = {0: "single", 1: "".join(shape.whole), 2: "cells"}[len(shape.whole)]
-    table = (_held(next(both, "")), _SPILLED)
+    held = _held(next(both, ""))
+    table = (held, _SPILLED) if shape.whole else (held,)
     return MethodSchedule(
         "loop", table, ("loop.cu.j2",), ("loops.cuh",), settings, {"whole": whole}
     )

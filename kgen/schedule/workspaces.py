@@ -66,4 +66,4 @@ class Workspaces:
 
     def after_algorithm(self, op: str) -> str:
         """The reason for a value that an algorithm's stage leaves to others."""
-        return f"only pointwise work over the same axes fuses after {_NOUNS[op]}, and this has other uses"
+        return f"only pointwise work over the same axes is fused after {_NOUNS[op]}"

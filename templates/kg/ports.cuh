@@ -40,7 +40,42 @@ struct LanesOf<Vec, Types<Members...>> {
   using type = Tuple<Lanes<Members, Vec>...>;
 };
 
+template <typename From, typename To, int Vec, template <typename, int> class Source>
+KG_DEVICE void convert_lanes(const Source<From, Vec>& source, Lanes<To, Vec>& target) {
+  #pragma unroll
+  for (int lane = 0; lane < Vec; ++lane) {
+    if constexpr (is_same<From, To>) {
+      target[lane] = source[lane];
+    } else {
+      target[lane] = cast<To>(source[lane]);
+    }
+  }
+}
+
 }  // namespace detail
+
+// The formulas of a port that only loads one tensor, or only stores one.
+template <typename Stored, typename Value = Stored>
+struct PlainLoad {
+  using Given = Types<>;
+  using Handed = Types<Value>;
+
+  template <int Vec>
+  KG_DEVICE void operator()(const Pack<Stored, Vec>& tensor, Lanes<Value, Vec>& handed) const {
+    detail::convert_lanes(tensor, handed);
+  }
+};
+
+template <typename Stored, typename Value = Stored>
+struct PlainStore {
+  using Given = Types<Value>;
+  using Handed = Types<>;
+
+  template <int Vec>
+  KG_DEVICE void operator()(const Lanes<Value, Vec>& given, Lanes<Stored, Vec>& tensor) const {
+    detail::convert_lanes(given, tensor);
+  }
+};
 
 template <typename Space, typename Within, typename Places, typename Formula, typename... Operands>
 struct Port;
