@@ -162,7 +162,10 @@ def _compiled(text: str) -> CodeType:
 def evaluate(text: str, values: Mapping[str, Any]) -> Any:
     """The value of `text`, which kgen wrote or has checked. Bad arithmetic is a `ValueError`."""
     try:
-        return eval(_compiled(text), {**_GLOBALS, **values})
+        code = _compiled(text)
+        if "for " in text:  # a generator sees only globals
+            return eval(code, {**_GLOBALS, **values})
+        return eval(code, _GLOBALS, values)
     except (ArithmeticError, TypeError, ValueError) as error:
         raise ValueError(f"{text} has no value for {describe(text, values)}: {error}") from None
 

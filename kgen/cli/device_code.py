@@ -135,7 +135,7 @@ def _plan_method(
     card = H100 if arch >= H100.arch else A100
     target = Target(arch, _FEW_MULTIPROCESSORS, card.shared_limit)
     for length in _METHOD_LENGTHS:
-        sizes = {}
+        sizes: dict[str, int] = {}
         for group in sorted(stage.groups, key=lambda group: group.name in method.example):
             counts = [1] * len(group.axes[1:]) + [method.example.get(group.name, length)]
             sizes |= dict(zip(group.axes, counts, strict=False))

@@ -67,7 +67,8 @@ def command(
     try:
         plan = posing(op, device).plan(**call)
     except (TypeError, ValueError, IndexError) as error:
-        raise KgenError(f"this call would be refused: {error}") from None
+        hint = "" if shapes else "; choose other sizes with --shape, or with --set AXIS=SIZE"
+        raise KgenError(f"this call would be refused: {error}{hint}") from None
 
     buffers = buffers_of(call, plan)
     arrays, rows = arrays_of(call, plan), []

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from kgen import limits
+from kgen import hostexpr, limits
 from kgen.cli.options import EVERY_VARIABLE, read_dtypes
 from kgen.cli.sizes import EVERY_TENSOR, Shape, Sizes
 from kgen.dtypes import DTYPES
@@ -50,7 +50,7 @@ _OPTIONS = (
         "settings",
         multiple=True,
         metavar="NAME=VALUE",
-        help="A scalar, a constant, axis, keepdims, or the number of pieces in a list.",
+        help="A scalar, a constant, the size of an axis, axis, keepdims, or a list's pieces.",
     ),
 )
 
@@ -86,6 +86,7 @@ def abstract_call(
     types = _choose_dtypes(spec, dtypes)
     call: dict[str, Any] = _read_settings(spec, settings)
     solve = partial(Sizes, spec, values=dict(call), default=default_shape)
+    call = {name: value for name, value in call.items() if " " not in name}  # but the sizes
     sizes = solve(named)
     shape_of: Callable[[Tensor], Shape] = sizes.shape_of
     if (axis := call.get(_keyword("axis", spec), -1)) != -1:
@@ -166,6 +167,8 @@ def _choose_dtypes(spec: Spec, values: Sequence[str]) -> dict[str, str]:
 
 def _read_settings(spec: Spec, settings: Iterable[str]) -> dict[str, Any]:
     parameters = {parameter.name: parameter for parameter in spec.scalars + spec.constants}
+    passed = (axis for tensor in spec.with_role("input", "update") for axis in tensor.axes)
+    given_axes = [axis for axis in dict.fromkeys(passed) if axis != GROUP and axis not in spec.axes]
     values: dict[str, Any] = {}
     for setting in settings:
         name, equals, text = setting.partition("=")
@@ -183,10 +186,15 @@ def _read_settings(spec: Spec, settings: Iterable[str]) -> dict[str, Any]:
         elif name == "axis":
             (axes,) = _read_lists("--set axis", [text], [EVERY_TENSOR]).values()
             values[_keyword(name, spec)] = axes[0] if len(axes) == 1 else axes
+        elif name in given_axes:
+            if not re.fullmatch("[0-9]{1,18}", text):
+                raise KgenError(f"--set {setting}: write the size of the axis, as in {name}=128")
+            values[hostexpr.size_key(name)] = int(text)
         else:
-            listed = f"it has {', '.join(parameters) or 'none'}"
-            cause = f"the op has no scalar or constant '{name}'"
-            raise KgenError(f"--set {setting}: {cause}; {suggest(name, parameters, listed)}")
+            known = [*parameters, *given_axes]
+            listed = f"it has {', '.join(known) or 'none'}"
+            cause = f"the op has no scalar or constant '{name}', and no input has such an axis"
+            raise KgenError(f"--set {setting}: {cause}; {suggest(name, known, listed)}")
     if missing := [n for n, p in parameters.items() if p.default is None and n not in values]:
         example = " ".join(f"--set {name}=VALUE" for name in missing)
         raise KgenError(f"'{spec.name}' has no default for {', '.join(missing)}; add {example}")

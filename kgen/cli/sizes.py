@@ -16,14 +16,15 @@ EVERY_TENSOR = ""
 
 
 class Sizes:
-    """`named` has shapes by tensor, and `values` the scalars and constants that were set."""
+    """`named` has shapes by tensor, and `values` the scalars, constants and sizes that were set."""
 
     def __init__(
         self, spec: Spec, named: Mapping[str, Shape], values: Mapping[str, Value], default: Shape
     ) -> None:
         self._spec, self._default = spec, default
         self._values = {p.name: p.default for p in spec.scalars + spec.constants} | dict(values)
-        self._axes: dict[str, int] = {}
+        keys = {axis: hostexpr.size_key(axis) for axis in spec.named_axes}
+        self._axes = {axis: int(values[key]) for axis, key in keys.items() if key in values}
         self._lengths: dict[Dim, int] = {}
         self._groups: list[Shape] = []
 

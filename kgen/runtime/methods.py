@@ -11,7 +11,6 @@ dimensions for each tensor and position, and the indexed strides.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from functools import lru_cache, partial
 from operator import itemgetter
 from struct import Struct, calcsize, pack
@@ -44,7 +43,7 @@ def plan_method(
         name: hostexpr.evaluate(value, known) if isinstance(value, str) else value
         for name, value in stage.settings.items()
     }
-    facts = facts_of(stage, dtypes, spaces, operands, known) | asdict(target) | settings
+    facts = facts_of(stage, dtypes, spaces, operands, known) | vars(target) | settings
     method, turns = _choose(manifest, stage, facts)
 
     space = Space(

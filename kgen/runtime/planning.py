@@ -203,7 +203,7 @@ def plan_call(
         seen = known | counters
         faults.check_ranges(manifest.name, stage.ranges if counters else (), seen)
         if stage.joined:
-            own = lists.steps(manifest, stage, dtypes, space, buffers)
+            own = list(lists.steps(manifest, stage, dtypes, space, buffers))
         else:
             own = plan_steps(
                 manifest, stage, dtypes, space, buffers, seen, unit.free_scalars, target

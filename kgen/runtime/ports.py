@@ -42,13 +42,14 @@ the first of those with most bytes. With no operand, they are 0. It also has the
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import gcd, prod
 from types import SimpleNamespace
 from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES
-from kgen.manifest import DTYPE_NUMBERS, Port, Stage, TypeRule, View, dense_strides
+from kgen.manifest import DTYPE_NUMBERS, Group, Port, Stage, TypeRule, View, dense_strides
 from kgen.runtime.facts import Operand, Space, merge_axes
 from kgen.runtime.variables import resolve
 
@@ -74,12 +75,12 @@ def arrange_groups(
 ) -> dict[str, Space]:
     """`extents` has the dimensions of each of the stage's axes."""
     dims = [(axis, extent) for axis in stage.axes for extent in extents[axis]]
-    spaces = {}
+    spaces, owned = {}, list(map(stage.groups_of, stage.tensors))
     for group in stage.groups:
         order = [dim for axis in group.axes for dim, (own, _) in enumerate(dims) if own == axis]
         strides = [
-            operand.strides if group.name in stage.groups_of(name) else [0] * len(dims)
-            for name, operand in zip(stage.tensors, operands, strict=True)
+            operand.strides if group.name in own else [0] * len(dims)
+            for own, operand in zip(owned, operands, strict=True)
         ]
         strides += ([int(own == axis and n > 1) for own, n in dims] for axis in stage.positions)
         if not group.is_apart:
@@ -193,6 +194,8 @@ def _operand_facts(
 
 def _is_steered(stage: Stage, space: Space, view: View, dims: Collection[int]) -> bool:
     """Whether its indexed positions change along any of these dimensions."""
+    if not view.depends:
+        return False
     names = (*stage.tensors, *stage.positions)
     return any(
         any(space.strides[names.index(source)][dim] for dim in dims)
@@ -212,7 +215,7 @@ def _port_facts(
     if whole := port.moved or port.stored:
         main = tensors[stage.tensors.index(whole)]
     else:
-        main = max(own, key=lambda t: t.bytes) if own else _blank(tensors[0])
+        main = max(own, key=lambda t: t.bytes) if own else _blank(stage.groups)
     return SimpleNamespace(
         **vars(main),
         is_move=bool(port.moved),
@@ -223,7 +226,15 @@ def _port_facts(
     )
 
 
-def _blank(facts: Any) -> Any:
-    if isinstance(facts, SimpleNamespace):
-        return SimpleNamespace(**{name: _blank(fact) for name, fact in vars(facts).items()})
-    return _Padded((), 0) if isinstance(facts, _Padded) else 0
+@lru_cache
+def _blank(groups: tuple[Group, ...]) -> SimpleNamespace:
+    """The facts of an operand that is not there."""
+    nothing = _Padded((), 0)
+    along = dict.fromkeys(("step", "pitch", "moves", "flat", "varies", "picks", "reach"), 0)
+    whole = ("dtype", "size", "address", "loaded", "written", "backwards", "indexed")
+    return SimpleNamespace(
+        **dict.fromkeys(whole, 0),
+        sizes=nothing,
+        steps=nothing,
+        **{group.name: SimpleNamespace(**along, strides=nothing) for group in groups},
+    )

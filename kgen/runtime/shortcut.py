@@ -31,7 +31,6 @@ from kgen.signature import free_keyword
 
 MOST_KEYS = 1024
 MOST_PER_KEY = 16
-_MOST_STEPS = 256  # with more, writing the function out would cost more than it saves
 
 INTERNALS: Any = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
 
@@ -72,8 +71,6 @@ class Shortcuts:
         scalars = [scalar.name for scalar in manifest.scalars]
         plain = all(is_plain(tensor) for tensor in arrays.values())
         if not plain or not all(isinstance(value, int | float | str) for value in values):
-            return
-        if len(plan.steps) > _MOST_STEPS:
             return
         if plan.relayouts or not set(plan.unit.shaping_scalars) <= self._shaping:
             return

@@ -98,7 +98,8 @@ def plan_steps(
             assumes.append(f"abs({text}) <= {most}")
     extents = space.extents(stage.axes)
     if stage.groups:
-        from kgen.runtime.methods import PortOperand, plan_method
+        from kgen.runtime.methods import plan_method
+        from kgen.runtime.ports import PortOperand
 
         assert target is not None
         typed = [

@@ -1,7 +1,7 @@
 """A manifest with its `.cu` text, and the kernels compiled from them so far."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from kgen import hostexpr
@@ -22,7 +22,7 @@ class Unit:
         self.free_scalars = {p.name for p in manifest.scalars} - used
         self._sources: dict[tuple[tuple[str, str], ...], Source] = {(): source}
         self._kernels: dict[tuple[Backend, Source, str], Kernel] = {}
-        self._launchers: dict[Hashable, Launcher] = {}
+        self._launchers: dict[tuple[object, ...], Launcher] = {}
 
     def serves(self, constants: Mapping[str, Value]) -> bool:
         return any(_made_for(form, constants) for form in self.manifest.forms)

@@ -69,6 +69,15 @@ def test_new_refuses_a_bad_name(kgen, name):
         ("swiglu --shape 8,64", ["f32[8, 32]", "a view of x along half", "3.0 KiB moved"]),
         ("embedding --shape weight=1000,64 --shape ids=4", ["v in the kernel", "reads 1.0 KiB"]),
         ("max_pool1d --shape 3,8 --set kernel_size=2 --set stride=2", ["f32[3, 4]", "reads 96 B"]),
+        (
+            "matmul --set m=300 --set k=64 --set n=200",
+            ["f32[300, 64]", "f32[300, 200]", "m = 300, n = 200", "7,680,000 operations"],
+        ),
+        (
+            "linear --dtype f16 --shape x=1,65536 --shape weight=32,65536",
+            ["Kernels 1 to 2 of 2", "leaves for the next", "aligned runs of 16 bytes along k"],
+        ),
+        ("rms_norm_linear --shape 8,64", ["workspace", "through a fused formula"]),
     ],
 )
 def test_explain(kgen, arguments, expected):
@@ -87,6 +96,7 @@ def test_explain(kgen, arguments, expected):
         ("elu --dtype i8", "it takes f16"),
         ("elu --set alpha=big", "write a number"),
         ("elu --set alpah=1", "did you mean 'alpha'"),
+        ("matmul --set k=-1", "write the size of the axis"),
         ("eye", "--set n=VALUE"),
         ("tril --shape 3", "at least 2 dimensions"),
     ],
