@@ -104,11 +104,10 @@ class _RowListing(Listing):
             access={plan.mode: "True"},
         )
         super().__init__(subject, pinned, 64 if is_fallback else 32, is_fallback)
-        places = range(len(self.stage.tensors))
-        ranked = self.stage.settings.get("ranked", ())
+        ranked = self.stage.ranked
         most = subject.most_rank if GROUP in self.stage.row else len(self.stage.row) - bool(ranked)
         self.rank = most if is_fallback else 1
-        self._modes = ["gathered" if place in ranked else plan.mode for place in places]
+        self._modes = ["gathered" if name in ranked else plan.mode for name in self.stage.tensors]
 
     def limits(self) -> Iterator[str]:
         if not self.is_fallback:
@@ -137,7 +136,7 @@ class _RowListing(Listing):
         places = range(len(stage.tensors + stage.positions))
         return (
             f"host::RowLaunches{braces([*map(self.print, fields)])}",
-            *["work.along_ranks.shape()"] * ("ranked" in stage.settings),
+            *["work.along_ranks.shape()"] * bool(stage.ranked),
             *(f"work.strides({place})" for place in places),
             *self.parameter("indexed"),
         )

@@ -43,6 +43,8 @@ class TensorFacts:
     # same for its differences from the anchor.
     grain: int
     lag: int
+    cross_grain: int  # as `grain`, but leaving out the stride along the last outer axis instead
+    start: int  # in elements, how far it is past a multiple of 16 bytes
 
 
 def plan_rows(
@@ -155,11 +157,10 @@ def _indexed(operands: Sequence[Operand], place: int) -> int:
 def _facts(
     stage: Stage, outer: Space, row: Space, operands: Sequence[Operand], known: Mapping[str, Any]
 ) -> dict[str, Any]:
-    ranked = stage.settings.get("ranked", ())
-    along = (name for place, name in enumerate(stage.tensors) if place not in ranked)
-    moving = [name for name in along if name not in stage.per_row and not is_indexed(stage, name)]
+    others = (*stage.per_row, *stage.ranked)
+    moving = [name for name in stage.tensors if name not in others and not is_indexed(stage, name)]
     written = [stage.tensors.index(name) for name in stage.written if name in moving]
-    lead, anchor = map(stage.tensors.index, (stage.lead, stage.lead if ranked else stage.anchor))
+    lead, anchor = map(stage.tensors.index, (stage.lead, stage.anchor))
 
     def starts(place: int) -> list[int]:
         own = operands[place]
@@ -174,6 +175,8 @@ def _facts(
             outer_step=outer.strides[place][-1],
             grain=gcd(16, *starts(place)),
             lag=gcd(16, *(a - b for a, b in zip(starts(place), starts(anchor), strict=True))),
+            cross_grain=gcd(16, starts(place)[0], *outer.strides[place][:-1], *row.strides[place]),
+            start=starts(place)[0],
         )
         for place, name in enumerate(stage.tensors)
     ]

@@ -4,12 +4,14 @@
 
 from kgen.manifest import Variant
 from kgen.schedule.row_plans import PARTS_BYTES, plan
+from kgen.schedule.schedule import VEC
 
 REASONS = {
     "ranked_in_registers": "a row fits in a warp's registers, and few of its values are wanted",
+    "merged": "many values of long rows are wanted, so blocks sort tiles, which are then merged",
     "sieved_split_peeled": "there are too few rows, so blocks sieve a part each, ends apart",
     "sieved_split": "there are too few rows to fill the GPU, so blocks sieve a part each",
-    "sieved_peeled": "the greatest values so far are kept in shared memory; a row's ends are peeled",
+    "sieved_peeled": "the greatest values so far are kept in shared memory, and ends are peeled",
     "sieved": "the greatest values so far are kept in shared memory",
     "sorted_in_workspace": "too many values are wanted for shared memory, so a block sorts them in "
     "a workspace",
@@ -59,6 +61,28 @@ def _split(name: str, lie: str) -> Variant:
     return plan(name, "split", lie, guard, let, launches, _PLAN)
 
 
+_MERGED = plan(
+    "merged",
+    "split",
+    "aligned",
+    "may_split and length > 4096 and length < 2**28 and (accumulators == 1 or parts <= 2**14)"
+    " and (ranks * entry_bytes > 2**14 or ranks > 512 and count <= 2**20)",
+    {
+        "vec": f"minimum(minimum({VEC}, grain), 8)",
+        "entry_bytes": _ENTRY_BYTES,
+        "items": "8 // vec",
+        "lanes": "32",
+        "warps": "4 if count <= 2**19 else 8",
+    },
+    {
+        "parts": "ceil_divide(length, 256 * warps)",
+        "passes": "passes + ceil_divide(bit_length(parts - 1), 2)",
+        "scratch": f"{PARTS_BYTES} + 16 + 2 * count * entry_bytes",
+        "last_blocks": "row_blocks * (ceil_divide(ranks, 256 * warps) if may_spread else 1)",
+    },
+    "kg::Merging<PLAN, {may_spread}>",
+)
+
 TABLE = (
     plan(
         "ranked_in_registers",
@@ -75,6 +99,7 @@ TABLE = (
         },
         wrapper=_PLAN,
     ),
+    _MERGED,
     _split("sieved_split_peeled", "peeled"),
     _sieved("sieved_peeled", "peeled"),
     _split("sieved_split", "aligned"),

@@ -6,11 +6,11 @@ works along the rest, then picks the greatest, and then works along the new axis
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from kgen.ir.program import Node, Program
+from kgen.ir.program import LOOP_PARTS, Node, Program
 from kgen.spec.model import Spec
 
 ALONG_ROWS = ("reduce", "scan", "topk")
-_OPAQUE = ("put", "concat", "split", "dot", "attend", "transform")
+_OWN_STAGES = ("put", "dot", "attend", "transform", *LOOP_PARTS)
 
 
 def keeps_order(node: Node) -> bool:
@@ -98,7 +98,7 @@ class Reductions:
         seen = set(pending)
         while pending:
             yield (index := pending.pop())
-            if self._nodes[index].op not in (*ALONG_ROWS, "put", "dot", "attend", "transform"):
+            if self._nodes[index].op not in (*ALONG_ROWS, *_OWN_STAGES):
                 pending += sorted(set(self._nodes[index].args) - seen)
                 seen.update(self._nodes[index].args)
 
@@ -143,7 +143,7 @@ class Reductions:
         while pending:
             index, moved = pending.pop(0)
             node = self._nodes[index]
-            if index in buffered or node.op in _OPAQUE:
+            if index in buffered or node.op in (*_OWN_STAGES, "concat", "split"):
                 continue
             if node.op in ALONG_ROWS:
                 yield from [index] * (index in self.of_rows and not moved & node.axes)

@@ -6,7 +6,11 @@ from kgen.manifest import Variant
 from kgen.schedule.schedule import INDEX_BITS, VEC
 
 _ACROSS = "0 < abs(lead.outer_step) < abs(lead.step)"
-_PEELS = "lead.flat and anchor.flat and grain < vec and length >= 16 * vec and inner >= vec"
+# What is only read need not be in one piece, if few of its slices meet the end of a line.
+_PEELS = (
+    "(lead.flat and anchor.flat or not writes_rows and lead.step == 1 and inner >= 128 * vec)"
+    " and grain < vec and length >= 16 * vec and inner >= vec"
+)
 _ALIGNS = "minimum(16, vec * t.size) == 0"
 _UNALIGNED = {"broadcast": "t.step == 0", "shifted": "t.step == 1", "gathered": "True"}
 _ACCESS = {
@@ -25,6 +29,19 @@ PARTS_BYTES = "40 * accumulators * parts * rows"  # as `kg::partial_bytes`
 ROW_BLOCKS = "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)"
 
 
+def in_runs(t: str) -> str:
+    """Whether each warp's rows of a tensor lie end to end, from an aligned address."""
+    lies = f"{t}.flat and rank == 1 and outer_rank == 1 and {t}.outer_step == length"
+    return f"{lies} and {t}.start == 0 and 32 // lanes * length * {t}.size % 16 == 0"
+
+
+def in_bands(t: str) -> str:
+    """Whether each block's columns of a narrow tensor make whole aligned vectors."""
+    lies = f"{t}.moves and {t}.size < 4 and {t}.outer_step == 1 and rank == 1"
+    fills = f"outer_inner * {t}.size % 16 == 0 and (outer_rank == 1 or outer_inner % 128 == 0)"
+    return f"{lies} and {t}.cross_grain * {t}.size % 16 == 0 and {fills}"
+
+
 def plan(
     name: str,
     keep: str,
@@ -33,9 +50,10 @@ def plan(
     let: Mapping[str, str],
     launches: Mapping[str, str] = {},
     wrapper: str = "PLAN",
+    staged: str = "",
 ) -> Variant:
     """`let` binds lanes, warps and items, and may bind threads. `launches` sees `row_blocks`, and
-    may bind parts, scratch and the last launch's blocks.
+    may bind parts, scratch and the last launch's blocks. `staged` says which tensors may be.
     """
     bound = {"vec": _VEC[lie], "slices": "length // vec", "index_bits": INDEX_BITS, **let}
     bound.setdefault("threads", "32 * warps if warps > 1 else 128")
@@ -52,6 +70,6 @@ def plan(
         guard=" and ".join(test for test in (_LIES[lie], guard) if test != "True") or "True",
         let=bound,
         arguments=f"{own}, kg::i{{index_bits}}, {{outer_rank}}, {{rank}}",
-        access=_ACCESS[lie],
+        access=({"staged": staged} if staged else {}) | _ACCESS[lie],
         is_listed=False,
     )

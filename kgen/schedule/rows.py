@@ -12,13 +12,15 @@ from kgen.manifest import Variant
 from kgen.schedule import ranks
 from kgen.schedule.passes import passes_of
 from kgen.schedule.reductions import ALONG_ROWS, keeps_order
-from kgen.schedule.row_plans import PARTS_BYTES, plan
+from kgen.schedule.row_plans import PARTS_BYTES, in_bands, in_runs, plan
 from kgen.schedule.schedule import Schedule, most_lanes
 from kgen.schedule.stage import Stage
 from kgen.spec.model import Spec
 
 REASONS = {
     "columns_held": "neighbouring threads take neighbouring columns, which fit in their registers",
+    "columns_staged": "blocks share narrow columns, and load them as vectors into shared memory",
+    "held_staged": "a warp's short rows move as vectors, all together, through shared memory",
     "columns_split": "there are too few columns to fill the GPU, so blocks share each one",
     "columns_streamed": "neighbouring threads take neighbouring columns, too long for registers",
     "held_peeled": "a row fits in registers, and its ends are peeled off to align the rest",
@@ -103,12 +105,23 @@ TABLE = (
         "across",
         "used_warps <= 8",
         {
-            "items": "fixed_items or minimum(8 if length <= 8 else 32, 4 * most_items)",
+            "most": "minimum(round_up(fixed_items, 4), 32) or minimum(32, 4 * most_items)",
+            "used_warps": "ceil_divide(length, most) or 1",
+            "items": "round_up(ceil_divide(length, used_warps), 4) or 4",
             "lanes": "1",
-            "used_warps": "ceil_divide(length, items)",
             "warps": "1 if used_warps <= 1 else 8",
             "threads": "32 * used_warps if warps > 1 else 128",
         },
+        wrapper="kg::Filled<PLAN>",
+    ),
+    plan(
+        "columns_staged",
+        "split",
+        "across",
+        f"passes > 0 and parts > 1 and length >= 1024 and rows >= 1024 and {in_bands('lead')}",
+        {"items": "fixed_items or minimum(32, 4 * most_items)", "lanes": "1", "warps": "1"},
+        {"parts": "minimum(minimum(4096 // row_blocks, length // (4 * items)), 128)"},
+        staged=in_bands("t"),
     ),
     plan(
         "columns_split",
@@ -122,6 +135,21 @@ TABLE = (
         },
     ),
     plan("columns_streamed", "streamed", "across", "True", _DOWN_COLUMNS),
+    plan(
+        "held_staged",
+        "held",
+        "aligned",
+        "writes_rows and length > 4 and grain * widest < 8 and length < 128 and lanes <= 8"
+        f" and {in_runs('anchor')}",
+        {
+            "vec": "1",
+            "lanes": "power_of_two(ceil_divide(length, minimum(32, 4 * most_items)))",
+            "items": "round_up(ceil_divide(length, lanes), 4) or 4",
+            "warps": "1",
+        },
+        wrapper="kg::Filled<PLAN>",
+        staged=in_runs("t"),
+    ),
     # Whatever can be peeled is, since it would otherwise take narrower slices.
     _held("held_peeled", "peeled"),
     _clustered("clustered_peeled", "peeled"),
@@ -150,7 +178,7 @@ def _chained(name: str, lie: str, guard: str, let: dict[str, str]) -> Variant:
 
 def _scanning(variant: Variant) -> Variant:
     """A thread also holds a scan's values. What would be split is chained, and so read once."""
-    along = {"items": "minimum(8, 2 * most_items)", "lanes": "32"}
+    along = {"items": "minimum(16 if count >= 2**23 else 8, 4 * most_items)", "lanes": "32"}
     down = {"items": "minimum(16, 4 * most_items)", "lanes": _DOWN_COLUMNS["lanes"]}
     variant = {
         "columns_split": _chained(
@@ -159,13 +187,14 @@ def _scanning(variant: Variant) -> Variant:
         "split_peeled": _chained("chained_peeled", "peeled", "rows < 1024", along),
         "split": _chained("chained", "aligned", "rows < 1024", along),
     }.get(variant.name, variant)
-    let = {**variant.let, "items": f"minimum({variant.let['items']}, maximum(32 // vec, 1))"}
+    most = "(64 if most_items > 2 else 32)" if variant.name.startswith("chained") else "32"
+    let = {**variant.let, "items": f"minimum({variant.let['items']}, {most} // vec)"}
     if variant.name.startswith("streamed"):
         let["warps"] = "block_warps or (8 if rows >= 512 else 16)"
     return replace(variant, let=let)
 
 
-SCANNING_TABLE = tuple(map(_scanning, TABLE))
+SCANNING_TABLE = tuple(_scanning(variant) for variant in TABLE if variant.name != "columns_staged")
 
 
 def ranked_places(stage: Stage) -> list[bool]:
@@ -198,6 +227,7 @@ def schedule_of(spec: Spec, stage: Stage) -> Schedule:
         "passes": len(passes),
         "reads": max(len(passes) + writes_rows, 2 if scans else 1),
         "keeps_order": int(any(keeps_order(node) for node in nodes if node.op in ALONG_ROWS)),
+        "writes_rows": int(writes_rows),
         "accumulators": sum(map(len, passes)),
     }
     if scans or stage.ranked:
@@ -208,6 +238,10 @@ def schedule_of(spec: Spec, stage: Stage) -> Schedule:
     if stage.ranked:
         ranked = next((program.nodes[n.args[0]].type for n in nodes if n.op == "topk"), I64)
         settings["ranked"] = tuple(i for i, flag in enumerate(ranked_places(stage)) if flag)
+        along_ranks = (
+            node.op in ALONG_ROWS and node.detail.axes == stage.row[:1] for node in nodes
+        )
+        settings["may_spread"] = int(not any(along_ranks))
         settings["ranked_type"] = (ranked.rule, *ranked.members)
         return Schedule("ranks", ranks.TABLE, settings)
     if scans:

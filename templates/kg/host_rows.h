@@ -10,7 +10,7 @@
 namespace kg::host {
 
 struct RowTensorFacts {
-  i64 size, step, outer_step, grain, lag;
+  i64 size, step, outer_step, grain, lag, cross_grain, start;
   bool moves, flat;
 };
 
@@ -30,6 +30,10 @@ struct AnySplit {
   operator Split<Index>() const { return {Index(row_blocks), Index(parts), Index(pass)}; }
 };
 
+struct Unsplit : AnySplit {  // which the launchers of earlier releases pass
+  Unsplit() : AnySplit{0, 1, 0} {}
+};
+
 struct AnyPartials {
   char* scratch;
 
@@ -43,7 +47,9 @@ struct RowLaunches {
 
   template <typename Start>
   kgen_status run(const Request& request, i64 blocks, i64 threads, Start start) const {
-    if (request.is_measuring()) return request.want_scratch(scratch);
+    if (request.is_measuring()) {  // one that is split can be done without
+      return row_blocks ? request.could_use_scratch(scratch) : request.want_scratch(scratch);
+    }
     if (cleared_words) {
       KG_TRY(start(ceil_divide(cleared_words, threads), AnySplit{row_blocks, cleared_words, -1}));
     }
@@ -57,9 +63,7 @@ struct RowLaunches {
 // For a plan that is only faster: a caller who has brought no workspace gets another.
 template <typename Call>
 bool has_room(const Request& request, const Call& call, i64 bytes) {
-  if (!request.is_measuring()) return call.scratch_bytes >= bytes;
-  const i64 aligned = bytes + detail::kWorkspaceAlignment - 1;
-  return request.size_wanted || (request.workspace && request.workspace_size >= size_t(aligned));
+  return request.is_measuring() || call.scratch_bytes >= bytes;
 }
 
 template <typename Stage>
@@ -171,6 +175,9 @@ class RowWork {
     };
     for (const auto& line : outer.lines) note(line);
     for (int axis = 0; axis + 1 < row.rank(); ++axis) note(row.lines[axis]);
+    facts.start = start(t);
+    facts.cross_grain = gcd(gcd(16, start(t)), outer.pitch(t, outer.rank() - 1));
+    facts.cross_grain = gcd(facts.cross_grain, row.pitch(t, -1));
     return facts;
   }
 

@@ -8,16 +8,17 @@
 //   });
 #pragma once
 
+#include "row_merging.cuh"
 #include "row_sieve.cuh"
 
 namespace kg {
 
 // Up to Most are wanted, a power of two. A held row is within a warp, and they are found in its
-// registers. Any other is sieved through Room entries of shared memory, or a workspace if that is 0.
+// registers. Any other is sieved through Room entries of shared memory; with 0, a workspace.
 template <typename Plan, int Most, int Room>
 struct Ranking : Plan {
   static constexpr int most = Most, room = Room;
-  static constexpr bool is_held = Plan::keep == Keep::held;
+  static constexpr bool merges = false, is_held = Plan::keep == Keep::held;
   static constexpr bool has_scratch = Plan::is_split || (!is_held && Room == 0);
   static constexpr int slots = is_held ? (Most + Plan::lanes - 1) / Plan::lanes : 2;
   static constexpr int teams = Plan::warps > 1 ? 1 : Plan::threads / Plan::lanes;  // in a block
@@ -30,6 +31,18 @@ struct Ranking : Plan {
   };
 
   KG_DEVICE static int team() { return teams > 1 ? threadIdx.x / Plan::lanes : 0; }
+};
+
+// A split row that is sorted by merging. Unless they are reduced or scanned, its ranks are Spread
+// over its blocks too.
+template <typename Plan, bool Spread>
+struct Merging : Plan {
+  static constexpr bool merges = true;
+
+  struct Ranks : RowPlan<Spread ? Keep::split : Keep::streamed, Lie::aligned, 32, Plan::warps,
+                         1, 8> {
+    static constexpr int level = 1;
+  };
 };
 
 template <typename Sorted, typename Index>
@@ -209,8 +222,7 @@ KG_DEVICE Entries<Entry<T, Index>, Index> greatest_sieved(Row& whole, const Tens
   }
   if constexpr (Row::is_split) {
     const int count = int(whole.split.parts) * Plan::most;
-    const u64 aligned = (reinterpret_cast<u64>(whole.partials) + 15) / 16 * 16;
-    Item* left = reinterpret_cast<Item*>(aligned) + i64(whole.number) * count;
+    Item* left = whole.template scratch<Item>() + i64(whole.number) * count;
     ++whole.pass;
     if (is_part) {
       const int kept = int(sieve.reduce_to(Plan::most));
@@ -231,14 +243,17 @@ KG_DEVICE Entries<Entry<T, Index>, Index> greatest_sieved(Row& whole, const Tens
 template <typename Row, typename Ranks, typename Tensors, typename Term>
 KG_DEVICE auto greatest_of(Row& whole, const Ranks& ranks, const Tensors& tensors, Term term) {
   using T = decltype(term(typename Row::At()));
-  if constexpr (Row::is_long) {
-    const auto sorted = detail::greatest_sieved<T>(whole, tensors, term, ranks.shape.count);
-    return Greatest<decltype(sorted), typename Row::Index>{sorted};
-  } else {
-    whole.hold(tensors);
-    const auto sorted = detail::greatest_held<T>(whole, term, int(ranks.shape.count));
-    return Greatest<decltype(sorted), typename Row::Index>{sorted};
-  }
+  const auto sorted = [&] {
+    if constexpr (Row::Plan::merges) {
+      return detail::greatest_merged<T>(whole, tensors, term, ranks.shape.count);
+    } else if constexpr (Row::is_long) {
+      return detail::greatest_sieved<T>(whole, tensors, term, ranks.shape.count);
+    } else {
+      whole.hold(tensors);
+      return detail::greatest_held<T>(whole, term, int(ranks.shape.count));
+    }
+  }();
+  return Greatest<decltype(sorted), typename Row::Index>{sorted};
 }
 
 }  // namespace kg

@@ -15,6 +15,7 @@ struct Scan {
   using At = typename Row::At;
   using State = row::Fold<Accumulator>;
   using T = decltype(Accumulator().result());
+  static constexpr bool turns = false, is_staged = false;
 
   Row& whole;
   Term term;
@@ -72,6 +73,8 @@ struct Scan {
   KG_DEVICE void hold() { is_held = true; }
   template <typename Share>
   KG_DEVICE void flush(const Share&, int) const {}
+  template <typename Share>
+  KG_DEVICE void close(const Share&) const {}
 
   KG_DEVICE static State joined(State first, const State& second) {
     first.merge(second);

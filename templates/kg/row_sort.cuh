@@ -55,7 +55,9 @@ struct alignas(sizeof(T) > 4 || sizeof(Index) > 4 ? 16 : 8) Entry {
 
   // Bytes count from the most significant.
   KG_DEVICE static int shift_of(int byte) { return 8 * (~byte & (bytes / 2 - 1)); }
-  KG_DEVICE int get(int byte) const { return (byte < bytes / 2 ? key : tag) >> shift_of(byte) & 255; }
+  KG_DEVICE int get(int byte) const {
+    return (byte < bytes / 2 ? key : tag) >> shift_of(byte) & 255;
+  }
   KG_DEVICE void set(int byte, int digit) {
     key |= byte < bytes / 2 ? Word(digit) << shift_of(byte) : 0;
     tag |= byte < bytes / 2 ? 0 : Word(digit) << shift_of(byte);

@@ -8,8 +8,8 @@
 // No lambda has an `auto` parameter, since NVRTC 13.0 takes such a one for a host function.
 #pragma once
 
-#include "row_operands.cuh"
 #include "row_reductions.cuh"
+#include "row_staging.cuh"
 
 namespace kg {
 
@@ -84,6 +84,10 @@ struct Row {
       tail = end - ((end - head) & (vec - 1));
     }
     first = head + team.warp() * Plan::items * gap + team.member() * vec;
+    if constexpr (Plan::is_filled && Plan::warps > 1) {
+      first = u32(shape.count) * team.warp() / team.warps();
+      tail = exists() ? u32(shape.count) * (team.warp() + 1) / team.warps() : 0;
+    }
 #ifdef __CUDA_ARCH__
     // Or the compiler works it out again for each slice, and waits for each load in turn.
     if constexpr (Plan::blocks > 1 && Plan::items >= 8 && sizeof(Index) == 4) {
@@ -136,8 +140,7 @@ struct Row {
       Slices tile = slices(part);
       tile.opens = part == 0, tile.closes = part == last_part;
       if constexpr (is_peeled) tensors.fetch(ends());
-      tensors.fetch(tile);
-      tile.each(visit, tensors);
+      take_round(tensors, tile, [&](const Slices& share) { share.each(visit, tensors); });
     } else if constexpr (is_long) {
       stream(tensors, !Tensors::scans, [&](const Slices& share) { share.each(visit, tensors); });
     } else {
@@ -153,6 +156,7 @@ struct Row {
         tensors.fetch(share);
         share.each(visit, tensors);
       }
+      tensors.close(slices(0));
     }
     if constexpr (is_peeled) ends().each(visit, tensors);
   }
@@ -162,7 +166,7 @@ struct Row {
   KG_DEVICE int stride() const { return team.warps() * Plan::items * gap; }
 
   KG_DEVICE Slices slices(Index round) const {
-    return {shape, first + round * stride(), tail};
+    return {shape, first + round * stride(), tail, Plan::least};
   }
 
   // The first threads of a team each take one element from before or after the whole slices.
@@ -180,20 +184,43 @@ struct Row {
     tensors.hold();
   }
 
-  // Also fetches the ends, which the caller takes afterwards. With scans, or if the action asks
-  // to be `Together`, all of a block's threads make the same number of rounds.
+  // With single elements, a test for each would cost as much as the work. A team past the last row
+  // then has a copy of that.
+  template <typename Tensors, typename Action>
+  KG_DEVICE void take_round(const Tensors& tensors, Slices share, Action action) const {
+    if constexpr (Plan::lie == Lie::across && Plan::items > 4) {
+      if (!share.closes) {
+        share.least = Plan::items;
+        tensors.fetch(share);
+        return action(share);
+      }
+    }
+    tensors.fetch(share);
+    action(share);
+  }
+
+  template <typename Item>
+  KG_DEVICE Item* scratch() const {
+    return reinterpret_cast<Item*>((reinterpret_cast<u64>(partials) + 15) / 16 * 16);
+  }
+
+  // Also fetches the ends, which the caller takes afterwards. If the tensors or the action
+  // need a block's threads `Together`, they all make the same rounds.
   template <bool Together = false, typename Tensors, typename Action>
   KG_DEVICE void stream(const Tensors& tensors, bool backwards, Action action) const {
     if constexpr (is_peeled) tensors.fetch(ends());
-    const Index whole = Tensors::scans && Plan::lanes < 32 ? shape.count : tail - head;
+    constexpr bool is_together = Together || Tensors::scans || Tensors::is_staged;
+    const Index whole = is_together && Plan::lanes < 32 ? shape.count : tail - head;
     const Index rounds = (whole + (stride() - 1)) / stride();
     const Index step = is_split ? split.parts : 1;
     #pragma unroll 1
     for (Index round = part; round < rounds; round += step) {
       Slices share = slices(backwards ? rounds - 1 - round : round);
-      share.opens = round == part, share.closes = round == rounds - 1;
-      // With single elements, a test for each would cost as much as the work.
-      if constexpr (vec == 1 && Plan::items > 4 && !Tensors::scans && !Together) {
+      share.opens = round == part, share.closes = (backwards ? 0 : rounds - 1) == round;
+      if constexpr (is_together) {
+        take_round(tensors, share, action);
+        continue;
+      } else if constexpr (vec == 1 && Plan::items > 4) {
         if (!share.has(Plan::items - 1)) {
           share.most = 4;
           #pragma unroll 1
@@ -250,7 +277,8 @@ struct Row {
       Accumulator* parts = reinterpret_cast<Accumulator*>(partials) + lesser(number, rows - 1);
       partials += i64(split.parts) * rows * partial_bytes;
       if (pass < split.pass) {
-        #pragma unroll 4
+        constexpr int together = Plan::warps == 1 && sizeof(Accumulator) <= 8 ? 16 : 4;
+        #pragma unroll together
         for (Index other = team.rank(); other < split.parts; other += team.size()) {
           own.merge(parts[other * rows]);
         }
@@ -275,15 +303,24 @@ struct Row {
 template <Access Mode, typename T, typename Plan, int OuterRank, int Rank, typename Index>
 KG_DEVICE auto input(const Row<Plan, OuterRank, Rank, Index>& row, const T* tensor,
                      const RowStrides<OuterRank, Rank, Index>& strides) {
-  return RowInput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides),
-                                              strides.template known<Mode>()};
+  if constexpr (Mode == Access::staged) {
+    return staged_input(row, tensor, strides);
+  } else {
+    return RowInput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides),
+                                                strides.template known<Mode>()};
+  }
 }
 
 template <Access Mode, typename T, typename Plan, int OuterRank, int Rank, typename Index>
 KG_DEVICE auto output(const Row<Plan, OuterRank, Rank, Index>& row, T* tensor,
                       const RowStrides<OuterRank, Rank, Index>& strides) {
-  return RowOutput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides),
-                                               strides.template known<Mode>()};
+  if constexpr (Mode == Access::staged && Plan::lie != Lie::across) {
+    return RunOutput<T, Plan, Index>{start_of_run(row, tensor), run_of<T>(row)};
+  } else {
+    const bool may_copy = Plan::is_filled || Plan::lie == Lie::across;
+    return RowOutput<Mode, T, Plan, Rank, Index>{
+        tensor + row.offset(strides), strides.template known<Mode>(), !may_copy || row.exists()};
+  }
 }
 
 // An accumulator, and the function that gives it each element's term.

@@ -34,12 +34,21 @@ struct RowPlan {
   static constexpr int level = 0;  // a second team of the same threads has other shared memory
   static constexpr Lie lie = How;
   static constexpr int lanes = LaneCount, warps = WarpCount, vec = VecCount, items = ItemCount;
+  static constexpr bool is_filled = false;
+  static constexpr int least = 0;  // items that every thread is known to have
   static constexpr int threads = warps > 1 ? 32 * warps : 128;
   static constexpr int rows_per_warp = 32 / lanes;
   // Blocks for each multiprocessor, or 0 to leave that open. With many loads to a thread, the
   // compiler otherwise saves registers by putting each load off until it is needed.
   static constexpr int resident =
       keep != Keep::held && vec == 1 && items == 32 ? 1024 / threads : 0;
+};
+
+// For a held row that is shared evenly, and just fits: only the last few items need a test.
+template <typename Plan>
+struct Filled : Plan {
+  static constexpr bool is_filled = true;
+  static constexpr int least = Plan::items - 4;
 };
 
 namespace detail {

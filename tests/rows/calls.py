@@ -9,9 +9,11 @@ from kgen.verify.memory import guarded
 CALLS = [
     ("held", (37, 4), (4, 1), 0),
     ("held", (70, 7), (9, 1), 1),
+    ("held_staged", (149, 17), (17, 1), 0),
+    ("held_staged", (21, 63), (63, 1), 0),
     ("held", (3, 1300), (1304, 1), 0),
     ("held", (2, 3, 50), (-400, 120, -2), 0),
-    ("held_peeled", (9, 67), (67, 1), 0),
+    ("held_peeled", (9, 131), (131, 1), 0),
     ("held_peeled", (4, 2501), (2503, 1), 3),
     ("held_peeled", (32, 8301), (8301, 1), 0),
     ("clustered", (2, 16400), (16400, 1), 0),
@@ -67,7 +69,8 @@ def draw(number):
 SCAN_CALLS = [
     ("held", (70, 7), (9, 1), 1),
     ("held", (3, 1300), (1304, 1), 0),
-    ("held_peeled", (9, 67), (67, 1), 0),
+    ("held_staged", (21, 63), (63, 1), 0),
+    ("held_peeled", (9, 131), (131, 1), 0),
     ("held_peeled", (4, 2501), (2503, 1), 3),
     ("clustered", (2, 16400), (16400, 1), 0),
     ("clustered_peeled", (3, 9001), (9001, 1), 1),
@@ -98,11 +101,11 @@ TOPK_CALLS = [
     ("ranked_in_registers", (5, 501), (503, 1), 1, 19),
     ("sieved", (6, 200), (200, 1), 0, 200),
     ("sieved", (2, 5000), (-5000, -1), 0, 50),
-    ("sieved_peeled", (2, 9001), (9001, 1), 3, 1500),
+    ("sieved_peeled", (2, 9001), (9001, 1), 3, 500),
     ("sieved_split", (2, 30000), (30000, 1), 0, 50),
     ("sieved_split_peeled", (2, 30001), (30001, 1), 2, 300),
-    ("sorted_in_workspace", (2, 5000), (5000, 1), 0, 2100),
-    ("sorted_in_workspace", (1, 4101), (4101, 1), 1, 4101),
+    ("merged", (2, 5000), (5000, 1), 0, 2100),
+    ("merged", (1, 4101), (4101, 1), 1, 4101),
 ]
 # A reduction before it; and after it a reduction, a scan, a position and a gather.
 TOPK = """

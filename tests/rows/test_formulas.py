@@ -124,5 +124,5 @@ def test_explain_names_the_schedule_and_what_did_not_fuse(tmp_path):
     compute = "y = x - max(sum(x, over=n), over=m)"
     path.write_text(f'inputs: {{x: "T[m, n]"}}\noutputs: {{y: "T[m, n]"}}\ncompute: {compute}\n')
     text = CliRunner().invoke(main, ["explain", str(path), "--shape", "4,1000000"]).output
-    for words in ("Kernel 1 of 4: split", "too few rows", "holds results over n", "block's part"):
+    for words in ("Kernel 1 of 4: split", "too few rows", "sum over n is used", "block's part"):
         assert words in text

@@ -38,7 +38,9 @@ def assert_ranked(op, x, count):
 
 
 def test_the_calls_cover_the_table():
-    assert {call[0] for call in TOPK_CALLS} == {variant.name for variant in TABLE}
+    assert {"sorted_in_workspace", *(call[0] for call in TOPK_CALLS)} == {
+        variant.name for variant in TABLE
+    }
 
 
 @pytest.mark.parametrize("number", range(len(TOPK_CALLS)), ids=lambda n: f"{TOPK_CALLS[n][0]}-{n}")
@@ -47,12 +49,21 @@ def test_each_schedule(fused, number):
     values = np.random.default_rng(number).integers(-200, 200, shape).astype("f4")
     x = place(values, strides, skew, number % 2)
     launches = fused.plan(x.view, count).launches
-    assert [launch.variant.name for launch in launches] == [name] * (3 if "split" in name else 1)
+    assert [launch.variant.name for launch in launches] == [name] * len(launches)
+    assert len(launches) == (5 if name == "merged" else 3 if "split" in name else 1)
     for found, right in zip(fused(x.view, count), ranked(values, count), strict=True):
         np.testing.assert_array_equal(found, right)
 
 
-@pytest.mark.parametrize(("length", "count"), [(128, 5), (9000, 40), (40000, 70)])
+def test_many_of_a_scans_values_are_sorted_in_a_workspace(op_of, any_backend):
+    op = op_of("values, ids = topk(cumsum(x, over=n), over=n, into=k)", any_backend, **TOPK_KEYS)
+    x = np.random.default_rng(0).integers(-9, 10, (2, 5000)).astype("f4")
+    for count in (2100, 5000):
+        assert [own.variant.name for own in op.plan(x, count).launches] == ["sorted_in_workspace"]
+        assert (op(x, count)[1] == np.argsort(-x.cumsum(-1), kind="stable")[:, :count]).all()
+
+
+@pytest.mark.parametrize(("length", "count"), [(128, 5), (9000, 40), (40000, 70), (4500, 2500)])
 def test_orders_and_ties_that_fill_the_sieve(plain, length, count):
     rng, rising = np.random.default_rng(0), np.arange(length)
     specials = rng.choice([NAN, -NAN, INF, -INF, 0.0, -0.0, 1e-45, -1e-45], length)

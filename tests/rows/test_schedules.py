@@ -6,6 +6,8 @@ from rows.calls import CALLS, FORMULA, KEYS, draw
 
 from kgen.runtime.backends import choose
 from kgen.schedule.rows import TABLE
+from kgen.verify.layouts import Placement
+from kgen.verify.memory import guarded
 
 NEED_HUGE_CALLS = ("streamed", "streamed_peeled", "split", "split_peeled")
 
@@ -22,7 +24,7 @@ def ops(op_of, any_backend):
 
 
 def test_the_calls_cover_the_table():
-    assert {call[0] for call in CALLS} == {variant.name for variant in TABLE}
+    assert {"columns_staged", *(call[0] for call in CALLS)} == {variant.name for variant in TABLE}
 
 
 @pytest.mark.parametrize("number", range(len(CALLS)), ids=lambda n: f"{CALLS[n][0]}-{n}")
@@ -38,9 +40,36 @@ def test_each_schedule(ops, number):
     assert y.stray_write(is_written=True) is None
 
 
+@pytest.mark.parametrize(("shape", "length"), [((136,), 300), ((2, 128), 257)])
+def test_narrow_columns_are_staged(op_of, any_backend, shape, length):
+    op = op_of("y = x - max(x, over=n)", any_backend, "columns_staged")
+    values = np.random.default_rng(0).integers(-99, 99, (*shape, length)).astype("f2")
+    strides = (128 * length + 64, 1, 128) if len(shape) > 1 else (1, 144)
+    x = guarded(Placement(values.shape, strides, 0), "f16", against_end=True)
+    x.fill(0xFF, values)
+    assert [set(own.access.values()) for own in op.plan(x.view, out=x.view).launches] == [
+        {"staged"}
+    ] * 2
+    op(x.view, out=x.view)
+    assert (x.view == values - values.max(-1, keepdims=True)).all()
+    assert x.stray_write(is_written=True) is None
+
+
+def test_rows_of_several_unaligned_lines_keep_their_vectors(op_of, backend):
+    keys = {"inputs": {"x": "T[b, c, n]", "w": "T[c]"}, "outputs": {"y": "T[b, c, n]"}}
+    scaled = op_of("y = (x - max(x, over=(c, n))) * w", backend, **keys)
+    summed = op_of("y = sum(x * w, over=(b, n))", backend, **keys | {"outputs": {"y": "T[c]"}})
+    rng = np.random.default_rng(0)
+    x, w = rng.integers(-9, 9, (3, 5, 515)).astype("f4"), np.arange(1, 6, dtype="f4")
+    assert [op.plan(x, w).launches[0].values["vec"] for op in (scaled, summed)] == [4, 4]
+    assert (scaled(x, w) == (x - x.max((1, 2), keepdims=True)) * w[:, None]).all()
+    assert (summed(x, w) == x.sum((0, 2)) * w).all()
+
+
 def test_results_do_not_depend_on_the_order_of_threads(ops, any_backend, monkeypatch):
     backend = any_backend
-    for number in (2, 8, 12, 16):
+    last = {name: number for number, (name, *_) in enumerate(CALLS)}
+    for number in (last[name] for name in ("held", "clustered_peeled", "split", "columns_split")):
         op = ops[number]
         (x, w, _), out, _ = draw(number)
         first = [result.copy() for result in op(x.view, w.view, out=out)]
