@@ -4,12 +4,12 @@ Feeds and exits go by their numbers in `kg::hopper::Feed` and `kg::hopper::Exit`
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from kgen.manifest import Method, Run, TensorMap
+from kgen.manifest import Listed, Method, Run, TensorMap
 from kgen.schedule import hopper_tiles
-from kgen.schedule.product_methods import MERGE, SCRATCH, Product
-from kgen.schedule.stage import Port
+from kgen.schedule.product_common import MERGE, SCRATCH, Product, fixed
+from kgen.schedule.stage import AlgorithmStage, Port
+from kgen.spec.model import Spec
 
 ALONG_K, ACROSS_K, BY_ROWS, BY_CHUNKS = range(4)
 BOXES, PAIRS, SINGLES, PARTS = range(4)
@@ -57,16 +57,15 @@ def _operand_map(port: str, own: str, feed: str, sharers: str) -> TensorMap:
     )
 
 
-# The kernel takes these two maps even if it has no use for them. They are then made of `right`.
-_LEFT_MAP = replace(
-    _operand_map("left", "m", "left_feed", "cluster_n"), source="right if gathers else left"
-)
+_LEFT_MAP = _operand_map("left", "m", "left_feed", "cluster_n")
 _RESULT_MAP = TensorMap(
-    f"result if exit == {BOXES} else right",
+    "result",
     dims=("n.count", "m.count", "matrices"),
     strides=(f"result.m.step if exit == {BOXES} else 0", "16 // stored_size"),
     box=("box_columns", "16", "1"),
     swizzle="box_columns * stored_size",
+    size="stored_size",
+    offset="-result.address",
 )
 
 _EXIT = {
@@ -76,9 +75,9 @@ _EXIT = {
     f" else {PAIRS} if has_pairs else {SINGLES}",
     "stored_size": f"result.size if exit == {BOXES} else element",
     # Narrower boxes leave room for the scales.
-    "box_bytes": f"128 if exit == {BOXES} and block_depth == 0 else 64",
+    "box_bytes": f"128 if exit == {BOXES} and not is_scaled else 64",
     "box_columns": "gcd(tile_n, minimum(64, box_bytes // stored_size))",
-    "stage_bytes": "128 * (tile_m + dots * tile_n) + (4 * tile_m if block_depth else 0)",
+    "stage_bytes": "128 * (tile_m + dots * tile_n) + 4 * tile_m * is_scaled",
     "outbox_bytes": "16 * round_up(16 * box_columns * stored_size, 1024)",
     "other_bytes": f"{_BARRIER_BYTES} + (outbox_bytes if exit == {BOXES} else 0)",
     "stages": f"minimum(({_SHARED_BYTES} - other_bytes) // stage_bytes, 12)",
@@ -95,6 +94,7 @@ def _facts(product: Product, has_right_scale: bool, finish_weight: int) -> dict[
     return {
         "results": "batch.count * m.count * n.count",
         "flops": "2 * dots * results * k.count",
+        "is_scaled": str(int(product.is_scaled)),
         "element": "left.handed[0].size",
         "tile_k": "128 // element",
         "matrices": "reach * maximum(element, result.size) // 16 + 1",
@@ -102,7 +102,7 @@ def _facts(product: Product, has_right_scale: bool, finish_weight: int) -> dict[
         "right_feed": _feed(product.rights, "n", "-1"),
         "gathers": f"left_feed >= {BY_ROWS}",
         "gathers_chunks": f"left_feed == {BY_CHUNKS}",
-        "adds_steps": "block_depth > 0 or left.dtype == f8e4m3 or left.dtype == f8e5m2",
+        "adds_steps": "is_scaled or left.dtype == f8e4m3 or left.dtype == f8e5m2",
         "has_pairs": "n.inner % 2 == 0",
         "finish_weight": str(finish_weight),
         "column_unit": f"64 if right_feed == {ACROSS_K} else 32",
@@ -111,11 +111,10 @@ def _facts(product: Product, has_right_scale: bool, finish_weight: int) -> dict[
     }
 
 
-def _guard(product: Product, types: Sequence[tuple[str, str]], has_right_scale: bool) -> str:
+def _guard(types: Sequence[tuple[str, str]], has_right_scale: bool) -> str:
     conditions = [
         "arch == 90 and k.count > 0",
         "maximum(maximum(m.count, n.count), maximum(k.count, matrices)) < 1 << 30",
-        *(f"{port}.is_move" for port in ("left", *product.rights)),
         " or ".join(f"left.dtype == {left} and right.dtype == {right}" for left, right in types),
         "left_feed >= 0 and right_feed >= 0 and block_depth % tile_k == 0",
         # What follows holds of any tiling that is chosen, if there is one.
@@ -135,14 +134,42 @@ def _finish_weight(result: Port | None) -> int:
     return _PLAIN_FINISH + sum(len(node.args) > 0 for node in nodes) + len(result.tensors) - 1
 
 
-def methods(
-    product: Product, right_scale: Port | None, result: Port | None = None
-) -> tuple[Method, ...]:
+def _usual_feeds(spec: Spec, stage: AlgorithmStage) -> dict[str, str]:
+    """Those of tensors that lie as they are declared, or with channels last if they are indexed."""
+    groups = {group.name: group.axes for group in stage.outline.groups}
+    declared = {tensor.name: tensor.axes for tensor in spec.tensors}
+    feeds = {}
+    for port in stage.ports:
+        for view in (own.view for own in port.tensors if own.name == port.moved):
+            last = declared.get(view.buffer, ())[-1:]
+            is_across = any(axis in groups["m"] + groups["n"] for axis in last)
+            feed = ACROSS_K if is_across else ALONG_K
+            feeds[f"{port.name}_feed"] = BY_ROWS if port.name == "left" and view.indexed else feed
+    return {name: str(feeds.get(name)) for name in ("left_feed", "right_feed")}
+
+
+def _listed(feeds: dict[str, str], dots: int) -> tuple[Listed, ...]:
+    """For a C launcher: one tiling for products that fill the GPU, and one for the rest."""
+    common = {"wanted_parts": 1, "parts": 1, "cluster_n": 1}
+    width = f"(128 if adds_steps else 256) // {dots}"
+    large = fixed(tile_m=128, tile_n=width, turns=0, cluster_m=2, **common)
+    small = fixed(tile_m=64, tile_n=128 // dots, turns=1, cluster_m=1, **common)
+    expects = {**feeds, "exit": str(BOXES)}
+    fills = "m.count > 64 and 2 * down * across * batch.count > multiprocessors"
+    return tuple(
+        Listed(let, guard, expects=expects, index_bits=32)
+        for let, guard in ((large, fills), (small, "True"))
+    )
+
+
+def methods(product: Product, spec: Spec, stage: AlgorithmStage) -> tuple[Method, ...]:
     """None if no call could reach the kernel."""
     pairs = (*_PAIRS_OF_TYPES, *[("f32", "f32")] * product.is_tf32)
     types = [pair for pair in pairs if pair[0] in product.types[0] and pair[1] in product.types[1]]
+    moves = all(port.moved for port in stage.ports if port.name in ("left", *product.rights))
+    right_scale, feeds = stage.port("right_scale"), _usual_feeds(spec, stage)
     # No fact says along what a scale varies if it is worked out from positions.
-    if not types or (right_scale and right_scale.stage.positions):
+    if not types or not moves or (right_scale and right_scale.stage.positions):
         return ()
     rights = [_operand_map(port, "n", "right_feed", "cluster_m") for port in product.rights]
     plan = ", ".join(f"{{{name}}}" for name in _PLAN.split())
@@ -154,14 +181,15 @@ def methods(
         integers=("parts", "part_depth", "band"),
         maps=(_LEFT_MAP, *rights, _RESULT_MAP),
     )
-    facts = _facts(product, bool(right_scale), _finish_weight(result))
+    facts = _facts(product, bool(right_scale), _finish_weight(stage.port("result")))
     method = Method(
         "wgmma",
-        guard=_guard(product, types, bool(right_scale)),
+        guard=_guard(types, bool(right_scale)),
         suits="m.count > 16 and n.count > 16 and k.count >= tile_k",
         let={**facts, **hopper_tiles.choice(product.dots), **_EXIT},
         runs=(run, MERGE),
         scratch=SCRATCH,
+        listed=_listed(feeds, product.dots),
         reason="the copy engine brings tiles to shared memory, and wgmma multiplies them",
         example={"m": 24, "n": 24, "k": 128},
     )
