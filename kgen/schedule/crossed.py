@@ -120,7 +120,7 @@ TABLE = (
             "along_rows": "across if turned else down",
             "along_columns": "down if turned else across",
             "teams": "batch.count * across * down",
-            **sheets.LAUNCH,
+            "blocks": sheets.BLOCKS,
         },
         runs=(
             Run("strips", sheets.PLAN, integers=(*_PARTS, "sheets")),

@@ -1,12 +1,13 @@
 """Sorts a program's algorithms into stages, and finds the pointwise work that each one finishes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from kgen.ir.program import ALGORITHMS, CHANGE_AXES, Loop, Program
 from kgen.schedule import crossed
 from kgen.schedule.algorithms import algorithm_for, is_claimed
+from kgen.schedule.loop_shapes import results_of
 from kgen.schedule.outline import pointwise_sources
 from kgen.schedule.repeats import Nesting
 from kgen.spec.model import Spec
@@ -73,6 +74,9 @@ class _Finder:
                 continue
             node = program.nodes[index]
             self._sources[index] = node.args
+            if node.op == "loop":  # a step is not over until its histories are written
+                kept = (program.nodes[result].args[1] for result in results_of(program, index))
+                self._sources[index] = {*node.args, *kept}
             if op := self._algorithm(index):
                 self._ops[index] = op
                 taken: set[int] = set()
@@ -117,7 +121,18 @@ class _Finder:
             else:
                 found.append(Epilogue(op, [index]))
         program = self._program
-        return [e for e in found if e.op != "crossed" or crossed.is_crossed(program, e.members)]
+        found = [e for e in found if e.op != "crossed" or crossed.is_crossed(program, e.members)]
+        return self._hoisted(found, above)
+
+    def _hoisted(self, found: list[Epilogue], above: Mapping[int, set[int]]) -> list[Epilogue]:
+        """What no step of a loop changes comes first, so that its stages can fuse the use."""
+        ordered = []
+        while found:
+            waiting = {member for own in found for member in own.members}
+            ready = (e for e in found if all(above[m].isdisjoint(waiting) for m in e.members))
+            ordered.append(first := min(ready, key=lambda e: len(self._nesting.of(e.members))))
+            found.remove(first)
+        return ordered
 
     def _shares(self, epilogue: Epilogue, index: int, meets: bool) -> bool:
         first, other = (self._program.nodes[i] for i in (epilogue.members[0], index))

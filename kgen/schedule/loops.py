@@ -84,7 +84,7 @@ def _held(lead: str) -> Method:
         "is_long": "time.count >= 16 and streams > 0",
         "most_cells": "maximum(64 // power_of_two(states), 4)",
         # The cells that each thread can have, and still leave enough threads to fill the GPU.
-        "plenty": "power_of_two(batch.count * slow * fast // (512 * multiprocessors) + 1)",
+        "plenty": "power_of_two(batch.count * slow * fast // (256 * multiprocessors) + 1)",
         "slow_span": "power_of_two(slow)",
         "fast_span": "power_of_two(fast)",
         "slow_whole_items": "minimum(slow_span, maximum(4 if fast_whole else 8,"
@@ -111,7 +111,7 @@ def _held(lead: str) -> Method:
         "kilobytes": "0",
         **sheets.GEOMETRY,
         "teams": _TEAMS,
-        **sheets.LAUNCH,
+        "blocks": sheets.BLOCKS,
     }
     return Method(
         name="held",
@@ -165,7 +165,6 @@ _SPILLED = Method(
         # No more than a gigabyte of scratch memory, unless one block needs it.
         "most_blocks": "clamp((1 << 20) // maximum(kilobytes, 1), 1, 4 * multiprocessors)",
         "blocks": "minimum(teams, most_blocks)",
-        "index_bits": "64 if teams > 1 << 30 else index_bits",
     },
     runs=(_RUN,),
     scratch="blocks * kilobytes << 10",

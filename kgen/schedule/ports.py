@@ -1,7 +1,7 @@
 """Turns an algorithm's outline into a stage: each port is cut as a stage of its own would be."""
 
 import itertools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from kgen.ir.program import Program
@@ -25,7 +25,7 @@ class PortCutter:
         spec: Spec,
         program: Program,
         indexer: Callable[[Sequence[str]], Indexer],
-        taken: Collection[str],
+        taken: set[str],
     ) -> None:
         self._spec, self._program, self._indexer, self._taken = spec, program, indexer, taken
         self._operands: set[str] = set()
@@ -62,6 +62,9 @@ class PortCutter:
         given = passed[:]
         inner = made_from(program, outline.given, roots)
         indexer.as_port(dict(zip(outline.given, given, strict=True)), inner)
+        self._taken.update(buffer.name for buffer in given)  # while workspaces may be added
+        values = [indexer.copy(index) for index in roots]
+        self._taken.difference_update(buffer.name for buffer in given)
         for index in outline.hands:
             name = program.names.get(index, "") if len(outline.hands) > 1 else ""
             passed.append(
@@ -69,7 +72,6 @@ class PortCutter:
             )
         handed = passed[len(given) :]
 
-        values = [indexer.copy(index) for index in roots]
         buffers = [*handed, *(buffer for buffer, _ in targets)]
         stores = {indexer.accesses.store(b, {}): v for b, v in zip(buffers, values, strict=True)}
         reserved = {*self._taken, *(buffer.name for buffer in passed)}

@@ -31,6 +31,8 @@ def turning(port: str) -> dict[str, str]:
     """Names the sides by how the port's main operand lies; with no port, columns are fast."""
     steps = f"0 < abs({port}.rows.step) < abs({port}.columns.step)"
     return {
+        # Teams are counted in an index, and may be as many as the elements.
+        "index_bits": "64 if batch.count * rows.count * columns.count > 127 << 24 else index_bits",
         "turned": f"{steps} or columns.count == 1 and rows.count > 1" if port else "0",
         "slow": "columns.count if turned else rows.count",
         "fast": "rows.count if turned else columns.count",
@@ -45,10 +47,7 @@ GEOMETRY = {
     "tile_columns": "height * slow_items if turned else width * fast_items",
     "threads": "height * width if height * width > 32 else 128",
 }
-LAUNCH = {
-    "blocks": "ceil_divide(teams * height * width, threads)",
-    "index_bits": "64 if teams > 1 << 30 else index_bits",
-}
+BLOCKS = "ceil_divide(teams * height * width, threads)"
 PLAN = (
     "kg::sheet::Plan<kg::sheet::Spread<{height}, {slow_items}, {slow_vec}>,"
     " kg::sheet::Spread<{width}, {fast_items}, {fast_vec}>, {turned}, {exact}>"
