@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 from kgen.manifest import GROUP
 from kgen.verify import traits
 from kgen.verify.case import Case
+from kgen.verify.draw import derived_axes
 from kgen.verify.indices import WILD_KINDS, wild_sources
 from kgen.verify.subject import Subject, Trial
 
@@ -77,7 +78,8 @@ def pinned(case: Case, sizes: dict[str, int]) -> Case:
 def free_axes(trial: Trial) -> list[str]:
     call = trial.call
     axes = dict.fromkeys(axis for tensor in call.tensors for axis in tensor.axes)
-    return [axis for axis in axes if axis != GROUP and axis not in call.spec.axes]
+    fixed = {GROUP, *call.spec.axes, *derived_axes(call.spec, call.form)}
+    return [axis for axis in axes if axis not in fixed]
 
 
 def _add_extremes(selection: Selection, bases: Sequence[Case]) -> None:

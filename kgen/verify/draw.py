@@ -57,10 +57,18 @@ def axes_of(spec: Spec, form: Form) -> list[str]:
     return [axis for axis in axes if axis not in own]
 
 
+def derived_axes(spec: Spec, form: Form) -> dict[str, str]:
+    """The sizes that no argument has, but that `axes`, a callee or a transform gives."""
+    passed = (tensor for tensor in tensors_of(spec, form) if tensor.role != "output")
+    known = {axis for tensor in passed for axis in tensor.axes}
+    known |= {join.joined for join in form.program.lists.values()}
+    return {axis: text for axis, text in form.sizes.steps if axis not in known}
+
+
 def pins_of(spec: Spec, form: Form, case: Case) -> dict[str, int]:
-    """The sizes of axes and lengths of lists that the case itself gives."""
+    """The sizes of axes, lengths of lists and int scalars that the case itself gives."""
     sized = {GROUP, *spec.named_axes, *dict(form.sizes.steps), *form.program.lists}
-    sized |= {scalar.name for scalar in spec.scalars if scalar.type == "list[int]"}
+    sized |= {scalar.name for scalar in spec.scalars if scalar.type in ("int", "list[int]")}
     return {k: int(v) for k, v in case.choices if k in sized and v.isdecimal() and len(v) < 8}
 
 
@@ -117,6 +125,7 @@ class _Draw:
                 self.stated.setdefault(node.detail.joined, f"sum({sizes})")
         declared = {*spec.named_axes, *(join.joined for join in self.joins)}
         self.stated |= {axis: text for axis, text in form.sizes.steps if axis not in declared}
+        self.stated = derived_axes(spec, form) | self.stated
         self.known: dict[str, Any] = {}
         self.moves = traits.moves(form.program)
         self.group, self.wanted = extents.spread(self.tensors, self._shape(), self.stated)
@@ -231,6 +240,8 @@ class _Draw:
     def _parameter(self, parameter: Parameter) -> Value | Shape:
         if parameter.type == "list[int]":
             return self._integers(parameter.name)
+        if parameter.name in self.pins:
+            return self.pins[parameter.name]
         spec, name, default = self.spec, parameter.name, parameter.default
         has_range = name in spec.test.ranges
         is_constant = parameter in spec.constants

@@ -75,13 +75,22 @@ class _Sizing:
         free = [axis for axis in group.axes if axis in self._sizes]
         free = [axis for axis in free if axis not in self._sizing] or free[-1:]
         if not free:
-            return {}
+            return self._by_scalar(group, count)
         fixed = (self._call.sizes.get(axis, 1) for axis in group.axes if axis not in free)
         count = -(-count // max(prod(fixed), 1))
         sizes = dict.fromkeys(free, 1)
         if len(free) > 1 and count % 32 == 0:
             sizes[free[-2]], count = 2, count // 2
         return sizes | {free[-1]: count}
+
+    def _by_scalar(self, group: Group, count: int) -> dict[str, int]:
+        """Such as the length of a frame, which the signal must then be long enough for."""
+        steps, scalars = dict(self._call.form.sizes.steps), self._call.spec.scalars
+        names = {name for axis in group.axes for name in hostexpr.free_names(steps.get(axis, "0"))}
+        name = next((p.name for p in scalars if p.type == "int" and p.name in names), None)
+        if name is None or count <= prod(self._call.sizes.get(axis, 1) for axis in group.axes):
+            return {}
+        return {name: count} | {axis: max(self._sizes[axis], count) for axis in self._sizing}
 
 
 def _reaching(
