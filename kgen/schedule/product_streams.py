@@ -38,23 +38,22 @@ def thin(product: Product) -> Method:
         "left_whole": lefts[0].is_dense,
         "right_whole": " and ".join(side.is_dense for side in rights),
         "bunches": "1 if narrow <= 8 else 2",
-        "strips": "2 if dots == 1 and narrow > 4 and batch.count * broad >= 30 * multiprocessors else 1",
-        "items": "maximum(4 // (strips * dots * maximum(vec // 16, 1)), 1)",
+        "items": "maximum((4 if vec * element <= 16 else 2) // dots, 1)",
         "tile_k": "4 * vec * items",
-        "tiles": "batch.count * ceil_divide(broad, 16 * strips)",
-        "warps": "clamp(power_of_two(minimum(16 * multiprocessors // tiles, depth // tile_k)), 4, 16)",
+        "tiles": "batch.count * ceil_divide(broad, 16)",
+        "warps": "8 if depth >= 8 * tile_k else 4",
         "threads": "32 * warps",
         **split("1", "2 * warps * tile_k"),
         "is_even": "gcd(depth, part_depth) % tile_k == 0",
     }
     run = Run(
         "thin",
-        arguments("wide strips bunches warps vec items is_even left_whole right_whole"),
-        shared="warps * dots * 8 * bunches * (16 * strips + 4) * sum_size",
+        arguments("wide bunches warps vec items is_even left_whole right_whole"),
+        shared="warps * dots * 8 * bunches * 20 * sum_size",
         integers=PARTS,
     )
     listed = Listed(
-        fixed(bunches=2, strips=1, warps=8, is_even=0),
+        fixed(bunches=2, warps=8, is_even=0),
         expects={"wide": str(N), "vec": "16 // element", "left_whole": "1", "right_whole": "1"},
         ranks={"batch": 1, "m": 1, "n": 1, "k": 1},
         index_bits=32,
@@ -63,7 +62,9 @@ def thin(product: Product) -> Method:
         "thin",
         guard=f"{ON_TENSOR_CORES} and narrow <= 16 and vec * element >= 8"
         " and block_depth % (4 * vec) == 0",
-        suits="broad >= 16 and depth >= 128",
+        # For a single row, `direct` reads whole lines of memory at once, which is a little faster.
+        suits="broad >= 16 and depth >= 128 and (narrow > 1 or element < 2 or block_depth > 0"
+        " or not left_whole or not right_whole or left.size != right.size)",
         let=let,
         runs=(run, MERGE),
         scratch=SCRATCH,
@@ -90,7 +91,7 @@ def direct(product: Product) -> Method:
         "fastest": f"wide if along == {K} else along",
         "narrow_runs": "1 if few == 1 else 2 if few == 2 or dots * vec > 8 else 4",
         "wide_runs": f"1 if along == wide or many < 4 or along == {BATCH} and narrow_runs > 1"
-        " else 4 // dots",
+        f" else 2 if along == {K} and few == 1 else 4 // dots",
         "rows": f"narrow_runs if wide == {N} else wide_runs",
         "columns": f"wide_runs if wide == {N} else narrow_runs",
         "cells": f"batch.count // (vec if along == {BATCH} else 1) * ceil_divide(few, narrow_runs)"

@@ -51,7 +51,7 @@ def _runs(sides: list[Side], most: str, can_be_whole: str) -> dict[str, str]:
     return {
         dense: " and ".join(are_dense),
         along: f"{K} if {dense} or {first.lies_along_k} else {M if first.own == 'm' else N}",
-        vec: f"minimum(({most}), 16 // element if {dense} else gcd({first.vec('k')}, block_depth)"
+        vec: f"minimum({most}, 16 // element if {dense} else gcd({first.vec('k')}, block_depth)"
         f" if {along} == {K} else {first.vec(first.own)})",
         f"{first.port}_whole": " and ".join(able + have_runs),
     }
@@ -84,19 +84,20 @@ def mma(product: Product) -> Method:
     let = {
         **product.sizes,
         **ELEMENT,
-        **_runs(lefts, f"32 if left_along == {K} else 16", is_copied),
-        **_runs(rights, f"32 if right_along == {K} else 16", is_copied),
+        **_runs(lefts, "16", is_copied),
+        **_runs(rights, "16", is_copied),
         "is_smooth": "left_vec * element >= 16 and right_vec * element >= 16",
         "large": _HAS_LARGE_TILES,
         "tile_m": "16 if m.count <= 16 else 128 if large and m.count > 64 else 64",
         "tile_n": "16 if n.count <= 16 and tile_m > 16 else 128 if large and n.count > 64"
         " and dots == 1 and block_depth == 0 else 64",
-        "tile_k": "128 // element if is_smooth else maximum(64 // element, maximum(left_vec, right_vec))",
+        "tile_k": "128 // element if is_smooth and tile_m + tile_n < 256 else maximum(64 // element, maximum(left_vec, right_vec))",
         "down": "1 if tile_m == 16 else 4 if tile_n == 16 or tile_m > tile_n else 2",
-        "across": "1 if tile_n == 16 else 4 if tile_m == 16 or tile_n == 128 else 2",
-        "stages": "4 if tile_m + dots * tile_n < 128 else 3",
+        "is_copied": "left_whole and right_whole and is_smooth",
+        "across": "1 if tile_n == 16 else 4 if tile_m == 16 or tile_n == 128 and not is_copied else 2",
+        "stages": "4 if (tile_m + dots * tile_n) * tile_k * element <= 2**14 else 3",
         "threads": "32 * down * across",
-        "resident": "2 if is_smooth else 1",
+        "resident": "2",
         "tiles": _TILES,
         **split("2", "4 * tile_k"),
         **_RESULT_RUNS,
@@ -134,7 +135,7 @@ def registers(product: Product) -> Method:
         "large": f"sum_size == 4 and few > 64 and {_HAS_LARGE_TILES}",
         "tile_m": "128 if large else 16 if m.count <= 16 else 64",
         "tile_n": "128 // dots if large else 128 if tile_m == 16 else 64",
-        "tile_k": "16 if left_vec > 1 and right_vec > 1 and sum_size == 4 else 8",
+        "tile_k": "8 if large or left_vec == 1 or right_vec == 1 or sum_size > 4 else 16",
         "own_rows": "8 if large else 4",
         "own_columns": "8 // dots if large else 4",
         "threads": "tile_m // own_rows * (tile_n // own_columns)",

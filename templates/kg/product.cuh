@@ -188,6 +188,21 @@ KG_DEVICE auto of(const Space& space, Parts<typename Space::Index> parts, const 
       space, parts, left, right, right_2, result, left_scale, right_scale};
 }
 
+// The same as the members, with no need for the word `template`.
+template <int G, typename P>
+KG_DEVICE auto count(const P& product) { return product.template count<G>(); }
+template <int G, typename P>
+KG_DEVICE auto locate(const P& product, typename P::Index number) {
+  return product.template locate<G>(number);
+}
+template <int G, int Vec = 1, typename P>
+KG_DEVICE auto locate_within(const P& product, typename P::Index number) {
+  return product.template locate_within<G, Vec>(number);
+}
+
+template <typename P, int G>
+using PointOf = Point<P::Space::template rank<G>, typename P::Index>;
+
 // Each thread adds up the parts of Vec results along n. Only a small product has parts.
 template <int Vec, typename P>
 KG_DEVICE void merge(const P& product) {

@@ -24,9 +24,9 @@ KG_DEVICE void direct(const P& product) {
   u32 block;
   const auto part = product.part_of(block);
   using Unsigned = unsigned_of_size<sizeof(Index)>;
-  const Unsigned extents[] = {Unsigned(product.template count<batch>() / batch_vec),
-                              Unsigned(pieces(product.template count<m>(), Rows * m_vec)),
-                              Unsigned(pieces(product.template count<n>(), Columns * n_vec))};
+  const Unsigned extents[] = {Unsigned(count<batch>(product) / batch_vec),
+                              Unsigned(pieces(count<m>(product), Rows * m_vec)),
+                              Unsigned(pieces(count<n>(product), Columns * n_vec))};
   constexpr int next = Fastest == n ? m : n, slowest = Fastest == batch ? m : batch;
   Unsigned cell[3];
   const Unsigned number = Unsigned(block) * cells + (Along == k ? threadIdx.x / Team : threadIdx.x % cells);
@@ -38,13 +38,13 @@ KG_DEVICE void direct(const P& product) {
   // A cell's runs are spread out, so that those of neighbouring threads are neighbours.
   const auto row_of = [&](int i) { return Index(cell[m] + i * extents[m]) * m_vec; };
   const auto column_of = [&](int j) { return Index(cell[n] + j * extents[n]) * n_vec; };
-  const auto matrix = product.template locate_within<batch, batch_vec>(cell[batch] * batch_vec);
-  decltype(product.template locate<m>(0)) rows[Rows];
-  decltype(product.template locate<n>(0)) columns[Columns];
+  const auto matrix = locate_within<batch, batch_vec>(product, cell[batch] * batch_vec);
+  PointOf<P, m> rows[Rows];
+  PointOf<P, n> columns[Columns];
   #pragma unroll
-  for (int i = 0; i < Rows; ++i) rows[i] = product.template locate_within<m, m_vec>(row_of(i));
+  for (int i = 0; i < Rows; ++i) rows[i] = locate_within<m, m_vec>(product, row_of(i));
   #pragma unroll
-  for (int j = 0; j < Columns; ++j) columns[j] = product.template locate_within<n, n_vec>(column_of(j));
+  for (int j = 0; j < Columns; ++j) columns[j] = locate_within<n, n_vec>(product, column_of(j));
 
   constexpr int left_vec = Along == n ? 1 : Vec, right_vec = Along == m ? 1 : Vec;
   Lanes<Sum, lanes> sums[Rows * Columns][dots] = {};
@@ -55,7 +55,7 @@ KG_DEVICE void direct(const P& product) {
     Reads<P, n, dots - 1, Along == m ? k : Along, right_vec, Columns> right_2[Items];
     #pragma unroll
     for (int item = 0; item < Items; ++item) {
-      const auto depth = product.template locate_within<k, k_vec>(first + item * Team * k_vec);
+      const auto depth = locate_within<k, k_vec>(product, first + item * Team * k_vec);
       right[item].load(product, matrix, columns, depth);
       if constexpr (dots == 2) right_2[item].load(product, matrix, columns, depth);
       left[item].load(product, matrix, rows, depth);
@@ -82,26 +82,26 @@ KG_DEVICE void direct(const P& product) {
     }
   }
 
-  constexpr int count = Rows * Columns * dots * lanes;
+  constexpr int total = Rows * Columns * dots * lanes;
   const auto sum_at = [&](int each) -> Sum& { return sums[each / lanes / dots][each / lanes % dots][each % lanes]; };
   constexpr int in_warp = apart >= 32 ? 1 : Team < 32 / apart ? Team : 32 / apart;
   #pragma unroll
   for (int gap = 1; gap < in_warp; gap *= 2) {
     #pragma unroll
-    for (int each = 0; each < count; ++each) {
+    for (int each = 0; each < total; ++each) {
       sum_at(each) = plus(sum_at(each), Sum(__shfl_xor_sync(~0u, sum_at(each), gap * apart)));
     }
   }
   if constexpr (Team > in_warp) {
     const auto shared = dynamic_shared<Sum[Threads]>();
     #pragma unroll
-    for (int each = 0; each < count; ++each) {
+    for (int each = 0; each < total; ++each) {
       if (member % in_warp == 0) shared[each][threadIdx.x] = sum_at(each);
     }
     __syncthreads();
     for (int other = in_warp; member == 0 && other < Team; other += in_warp) {
       #pragma unroll
-      for (int each = 0; each < count; ++each) {
+      for (int each = 0; each < total; ++each) {
         sum_at(each) = plus(sum_at(each), shared[each][threadIdx.x + other * apart]);
       }
     }
@@ -111,7 +111,7 @@ KG_DEVICE void direct(const P& product) {
   #pragma unroll
   for (int each = 0; each < Rows * Columns; ++each) {
     const Index row = row_of(each / Columns), column = column_of(each % Columns);
-    if (row >= product.template count<m>() || column >= product.template count<n>()) continue;
+    if (row >= count<m>(product) || column >= count<n>(product)) continue;
     product.template put<Along == k ? n : Along>(part.number, cell[batch] * batch_vec, row, column, sums[each]);
   }
 }

@@ -106,7 +106,7 @@ KG_DEVICE void on_tensor_cores(const P& product, typename P::Index block_depth) 
 
     f32 row_scales[tall][2], column_scales[wide][2];
     if constexpr (P::is_scaled) {
-      const auto depth = product.template locate<k>(steps.first);
+      const auto depth = locate<k>(product, steps.first);
       #pragma unroll
       for (int e = 0; e < 2; ++e) {
         #pragma unroll

@@ -102,7 +102,9 @@ KG_DEVICE void in_registers(const P& product) {
       #pragma unroll
       for (int j = 0; j < OwnColumns; ++j) {
         const int row = i / quad * down * quad + own_row + i % quad;
-        shared.at(dot, row, j / quad * across * quad + own_column + j % quad) = sums[dot][i][j];
+        // One at a time: a vector store would tie each sum to the register bank of its operand.
+        volatile Sum& place = shared.at(dot, row, j / quad * across * quad + own_column + j % quad);
+        place = sums[dot][i][j];
       }
     }
   }

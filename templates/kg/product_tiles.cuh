@@ -29,8 +29,8 @@ KG_DEVICE Tile<typename P::Index> tile_of(const P& product) {
   constexpr u32 band = 8;
   u32 block;
   const auto part = product.part_of(block);
-  const u32 down = pieces(product.template count<m>(), Rows);
-  const u32 across = pieces(product.template count<n>(), Columns);
+  const u32 down = pieces(count<m>(product), Rows);
+  const u32 across = pieces(count<n>(product), Columns);
   const u32 tile = block % (down * across), top = tile / across / band * band;
   const u32 height = lesser(band, down - top), within = tile - top * across;
   return {part, Index(block / (down * across)), Index(top + within % height) * Rows,
@@ -75,22 +75,22 @@ struct Feeder {
   static KG_DEVICE int depth(int turn) { return is_along_k ? column(turn) : row(turn); }
 
   const P& product;
-  Point<P::Space::template rank<batch>, Index> matrix;
-  Point<P::Space::template rank<Own>, Index> own[turns];
+  PointOf<P, batch> matrix;
+  PointOf<P, Own> own[turns];
   Read<P, Own, Dot, How::along, vec, How::is_whole> reads[turns];
   Index depth_left;
 
   KG_DEVICE Feeder(const P& whole, const Tile<Index>& tile)
-      : product(whole), matrix(whole.template locate<batch>(tile.matrix)) {
+      : product(whole), matrix(locate<batch>(whole, tile.matrix)) {
     #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
       const Index number = (Own == m ? tile.row : tile.column) + (is_along_k ? row(turn) : column(turn));
-      own[turn] = product.template locate_within<Own, is_along_k ? 1 : vec>(number);
+      own[turn] = locate_within<Own, is_along_k ? 1 : vec>(product, number);
     }
   }
 
   KG_DEVICE auto depth_point(Index first, int turn) const {
-    return product.template locate_within<k, is_along_k ? vec : 1>(first + depth(turn));
+    return locate_within<k, is_along_k ? vec : 1>(product, first + depth(turn));
   }
 
   // Starts to read a step into registers.
@@ -123,7 +123,7 @@ struct Feeder {
     if (!has_work()) return;
     #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
-      keep(row(turn), column(turn), packed<T>(reads[turn].lanes(), depth(turn) < depth_left));
+      keep(row(turn), column(turn), packed<T>(reads[turn].lanes(product), depth(turn) < depth_left));
     }
   }
 };
@@ -150,7 +150,7 @@ struct SharedSums {
       const int line = run / (length / vec), start = run % (length / vec) * vec;
       const auto row = tile.row + (is_along_n ? line : start);
       const auto column = tile.column + (is_along_n ? start : line);
-      if (row >= product.template count<m>() || column >= product.template count<n>()) continue;
+      if (row >= count<m>(product) || column >= count<n>(product)) continue;
       Lanes<Sum, vec> lanes[P::dots];
       #pragma unroll
       for (int dot = 0; dot < P::dots; ++dot) lanes[dot] = Lanes<Sum, vec>(load<vec>(&sums[dot][line][start]));

@@ -42,10 +42,11 @@ def op_named(name, backend):
     return api.op_for(own.get(name) or library.from_catalogue(name), library, backend)
 
 
-def on_backends(quick, broad=()):
-    """Parameters (backend, *case): the quick cases run on the CPU, and all of them on a GPU."""
-    gpu = [("cuda", *case) for case in (*quick, *broad)] + [("pycuda", *c) for c in quick[::3]]
-    return [*(("cpu", *c) for c in quick), *(pytest.param(*c, marks=pytest.mark.gpu) for c in gpu)]
+def cases(names, quick, broad=()):
+    """Parameters, and a back end: the quick cases run on the CPU, and all of them on a GPU."""
+    gpu = [("cuda", *case) for case in (*quick, *broad)] + [("pycuda", *c) for c in quick[1::4]]
+    every = [("cpu", *c) for c in quick] + [pytest.param(*c, marks=pytest.mark.gpu) for c in gpu]
+    return pytest.mark.parametrize(f"backend, {names}", every, indirect=["backend"], ids=str)
 
 
 def check(op, method, args, expected, let=None, **keywords):

@@ -1,18 +1,11 @@
 """Each method, on sizes around its tiles and on every layout."""
 
 import numpy as np
-import pytest
-from products.exact import check, draw, matrices, on_backends, op_named
+from products.exact import cases, check, draw, matrices, op_named
 
 LAYOUTS = ("k", "own", "neither", "shifted")
 SPLIT = {"wanted_parts": 3}
 LARGE = {"large": 1}
-
-
-def cases(names, quick, broad=()):
-    return pytest.mark.parametrize(
-        f"backend, {names}", on_backends(quick, broad), indirect=["backend"], ids=str
-    )
 
 
 def product(a, b):
@@ -54,7 +47,7 @@ def product(a, b):
             for types in ("f8e4m3 f8e4m3", "f8e4m3 f8e5m2", "f8e5m2 f8e5m2", "i8 i8", "u8 u8")
         ),
         ("mma", "i8 f8e4m3", "k own", (1, 33, 48, 64), {}),
-        ("thin", "bf16 f16", "k k", (1, 9, 40, 256), {"strips": 2}),
+        ("thin", "bf16 f16", "k k", (1, 9, 40, 256), {}),
         ("direct", "f64 f64", "k k", (1, 1, 1, 100_003), {}),
     ],
 )
