@@ -121,11 +121,12 @@ def _decode(path: Path, data: Mapping[str, Any]) -> Manifest:
         fields["tables"] = {
             name: tuple(Variant(**row) for row in rows) for name, rows in fields["tables"].items()
         }
+        tables = fields.get("methods", {})
         fields["methods"] = {
-            name: tuple(map(_method, rows)) for name, rows in fields.get("methods", {}).items()
+            name: tuple(_method(row, tables) for row in rows) for name, rows in tables.items()
         }
         return Manifest(**_with_layout(fields))
-    except (AttributeError, KeyError, TypeError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise _damaged(path, f"{type(error).__name__}: {error}") from None
 
 
@@ -144,15 +145,19 @@ def _stage(fields: dict[str, Any]) -> Stage:
     return Stage(**_with_layout(fields))
 
 
-def _method(fields: dict[str, Any]) -> Method:
+def _method(given: Mapping[str, Any], tables: Mapping[str, Any]) -> Method:
+    fields = dict(given)
+    if "like" in fields:
+        name, place = fields.pop("like")
+        first = tables[name][place]
+        fields = {**first, **fields, "let": {**first["let"], **fields["let"]}}
     fields["runs"] = tuple(map(_run, fields["runs"]))
     fields["listed"] = tuple(Listed(**item) for item in fields.get("listed", ()))
     return Method(**fields)
 
 
 def _run(fields: dict[str, Any]) -> Run:
-    fields["maps"] = tuple(TensorMap(**item) for item in fields.get("maps", ()))
-    return Run(**fields)
+    return Run(**{**fields, "maps": tuple(TensorMap(**item) for item in fields.get("maps", ()))})
 
 
 def _view(fields: dict[str, Any]) -> View:

@@ -134,13 +134,14 @@ def _plan_method(
     alone = replace(manifest, methods={stage.table: (replace(method, suits="True"),)})
     card = H100 if arch >= H100.arch else A100
     target = Target(arch, _FEW_MULTIPROCESSORS, card.shared_limit)
-    for length in _METHOD_LENGTHS:
+    for length, turned in product(_METHOD_LENGTHS, ["", *stage.loaded]):
         sizes: dict[str, int] = {}
         for group in sorted(stage.groups, key=lambda group: group.name in method.example):
             counts = [1] * len(group.axes[1:]) + [method.example.get(group.name, length)]
             sizes |= dict(zip(group.axes, counts, strict=False))
         with suppress(ValueError):
-            return _plan_indexed(alone, form, stage, dtypes, length, True, 0, 1, sizes, target)
+            sample = length, True, 0, 1
+            return _plan_indexed(alone, form, stage, dtypes, *sample, sizes, target, turned)
     return []
 
 
@@ -180,8 +181,11 @@ def _plan_indexed(
     spread: int,
     wanted: Mapping[str, int] = {},
     target: Target | None = None,
+    turned: str = "",
 ) -> list[Launch]:
-    """The call need not be one that the op accepts, since nothing runs."""
+    """The call need not be one that the op accepts, since nothing runs. `wanted` has the sizes of
+    some axes, and `turned` is an operand whose last two dimensions lie the other way.
+    """
     parameters = manifest.scalars + manifest.constants
     known: dict[str, Any] = {p.name: 1 if p.default is None else p.default for p in parameters}
     group = (wanted[GROUP],) if GROUP in wanted else (2, length)
@@ -197,6 +201,8 @@ def _plan_indexed(
     for tensor in (tensors[view_of(stage, name).buffer] for name in stage.tensors):
         shape = space.shape_of(tensor)
         strides = dense_strides(shape) if in_c_order else dense_strides(shape[::-1])[::-1]
+        if turned and tensor.name == view_of(stage, turned).buffer and shape[1:]:
+            strides = (*strides[:-2], 1, shape[-2])
         strides = (*(stride * spread for stride in strides[:1]), *strides[1:])
         address = offset * DTYPES[tensor.dtype].size
         buffers[tensor.name] = Buffer(tensor, Abstract(shape, tensor.dtype, strides, address))

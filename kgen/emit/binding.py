@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from kgen.emit.templating import render
@@ -29,6 +29,8 @@ def render_binding(manifest: Manifest, doc: str) -> str:
     while op in taken:
         op += "_"
     data = {"format": FORMAT, **_plain(manifest)}
+    if "methods" in data:
+        data["methods"] = _without_repeats(data["methods"])
     text = render(
         "binding.py.j2",
         literal=_literal(data, 0, _WIDTH),
@@ -135,6 +137,23 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def _without_repeats(tables: Mapping[str, Sequence[dict[str, Any]]]) -> dict[str, list[Any]]:
+    """A method that is `like` an earlier one has only the fields and `let`s in which it differs."""
+    firsts: dict[Hashable, tuple[list[str | int], dict[str, Any]]] = {}
+    shortened: dict[str, list[Any]] = {name: [] for name in tables}
+    for name, table in tables.items():
+        for place, method in enumerate(table):
+            outline = method["name"], tuple(method), tuple(method["let"])
+            like, first = firsts.setdefault(outline, ([name, place], method))
+            own = {**_changes(first, method), "let": _changes(first["let"], method["let"])}
+            shortened[name].append(method if first is method else {"like": like, **own})
+    return shortened
+
+
+def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in new.items() if value != old[key]}
 
 
 def _default(field: dataclasses.Field[Any]) -> Any:

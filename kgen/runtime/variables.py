@@ -42,7 +42,8 @@ def solve_dtypes(
     if isinstance(options.dtype, str):
         free = [variable for variable in manifest.dtypes if variable not in chosen]
         needed = [v for v in free if v not in absent and len(manifest.dtypes[v]) > 1]
-        candidates = needed or free or list(manifest.dtypes)
+        made = {t.dtype for t in manifest.tensors if t.role == "output"}
+        candidates = needed or free or [v for v in chosen if v in made] or list(manifest.dtypes)
         if len(candidates) != 1:
             example = ", ".join(f"{variable!r}: ..." for variable in candidates)
             raise TypeError(f"say which type variable is meant: {keyword}={{{example}}}")

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from kgen import ops
+from kgen import binding, ops
+from kgen.emit.binding import render_binding
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends.base import A100, H100
 from kgen.runtime.tuning import posing
@@ -59,6 +60,22 @@ def test_complex_numbers_may_be_aligned_only_to_their_parts():
 def test_a_result_is_as_precise_as_its_input(name, given, made):
     (output,) = getattr(ops, name).plan(Abstract((2, 8), given)).outputs.values()
     assert output.dtype_name == made
+
+
+def test_dtype_names_the_result_even_if_an_optional_input_has_fixed_it():
+    x, scale = Abstract((8, 16), "f8e4m3"), Abstract((8,), "f32")
+    arguments = x, x, scale, scale, Abstract((8,), "bf16")
+    assert ops.scaled_linear.plan(*arguments, dtype="bf16").outputs["y"].dtype_name == "bf16"
+    with pytest.raises(TypeError, match="dtype= is f16, but 'bias' is bf16"):
+        ops.scaled_linear.plan(*arguments, dtype="f16")
+
+
+def test_a_binding_holds_tables_that_are_alike(tmp_path):
+    manifest = ops.linear.manifest
+    (tmp_path / "linear.py").write_text(text := render_binding(manifest, ""))
+    (tmp_path / "linear.cu").touch()
+    assert repr(binding.read(tmp_path / "linear.py").manifest.methods) == repr(manifest.methods)
+    assert text.count('"name": "mma"') == 1
 
 
 def test_only_a_convolution_follows_the_order_of_its_first_operand():
@@ -134,6 +151,8 @@ def test_batches_may_lie_beyond_32_bits(call):
     torch = pytest.importorskip("torch")
     op, arguments, peer = on_gpu(torch, *call)
     wanted, step = peer(*arguments), 2**30 + 2**22
+    if torch.cuda.mem_get_info()[0] < 2.2 * step * arguments[0].itemsize:
+        pytest.skip("needs more device memory")
     memory = torch.empty(2 * step + 2**23, dtype=arguments[0].dtype, device="cuda")
     *far, out = (
         memory.as_strided(own.shape, (step, *own.stride()[1:]), place << 20).copy_(own)
