@@ -65,6 +65,16 @@ def derived_axes(spec: Spec, form: Form) -> dict[str, str]:
     return {axis: text for axis, text in form.sizes.steps if axis not in known}
 
 
+def in_form(call: Call, form: Form) -> Call:
+    """The same call, of a form that was made for its constants. These may count a loop's turns."""
+    known = {**call.parameters, **{hostexpr.size_key(a): n for a, n in call.sizes.items()}}
+    for axis, text in derived_axes(call.spec, form).items():
+        if set(hostexpr.free_names(text)) <= known.keys():
+            known[hostexpr.size_key(axis)] = hostexpr.evaluate(text, known)
+    sizes = {axis: int(known[hostexpr.size_key(axis)]) for axis in axes_of(call.spec, form)}
+    return replace(call, form=form, sizes=sizes)
+
+
 def pins_of(spec: Spec, form: Form, case: Case) -> dict[str, int]:
     """The sizes of axes, lengths of lists and int scalars that the case itself gives."""
     sized = {GROUP, *spec.named_axes, *dict(form.sizes.steps), *form.program.lists}

@@ -10,7 +10,7 @@ import numpy as np
 from kgen.errors import SpecError
 from kgen.ir.forms import Form
 from kgen.runtime.dispatch import Launch
-from kgen.verify import contents, coverage, literal, method_cases, row_cases, traits
+from kgen.verify import contents, coverage, literal, method_cases, numbers, row_cases, traits
 from kgen.verify.call import Shape
 from kgen.verify.case import LITERAL, Case
 from kgen.verify.draw import changeable
@@ -171,6 +171,12 @@ class _Selection:
         longest = max(map(len, options), default=1)
         covering = [tuple(names[i % len(names)] for names in shuffled) for i in range(longest)]
         rest = itertools.islice(itertools.product(*shuffled), _MOST_COMBINATIONS)
+        has_methods = bool(self.subject.op.manifest.methods)
+        # The fastest methods need operands of one 16-bit type, which chance seldom gives.
+        alike = [t for t in shuffled[0] if numbers.is_narrow(t)] if shuffled and has_methods else []
+        covering[:0] = [
+            tuple(name if name in names else names[0] for names in shuffled) for name in alike[:1]
+        ]
         return dict.fromkeys([*covering, *rest])
 
     def add_values(self, base: Case) -> None:

@@ -77,7 +77,7 @@ class Subject:
         for call in draw.attempts(self.spec, form, dtypes, case, self.seed):
             if case.values == "other":
                 shaped, op = self._form_for(call.parameters, set(form.given), dtypes)
-                call = replace(call, form=shaped)
+                call = draw.in_form(call, shaped)
             placements = layouts.place(call, case.layout)
             trial = Trial(case, op, call, placements, layouts.aliases(call, case.layout), None)
             try:

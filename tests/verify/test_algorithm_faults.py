@@ -21,6 +21,10 @@ PRODUCT = """dtypes: {T: [bf16]}
 inputs: {a: "T[..., k]", b: "T[n, k]"}
 outputs: {y: "f32[..., n]"}
 compute: y = dot(a, b, over=k)"""
+ATTEND = """dtypes: {T: [f32]}
+inputs: {q: "T[i, d]", k: "T[j, d]", v: "T[j, e]"}
+outputs: {y: "T[i, e]"}
+compute: y = attend(dot(q, k, over=d), v, over=j, mask=j >= 0)"""
 
 # The spec, a part of it, and the fault that takes that part's place.
 FAULTS = {
@@ -28,6 +32,7 @@ FAULTS = {
     "a tie that goes to the last": (RANK, "(x,", "(cast(x, f64) + 1e-13 * n,"),
     "one term lost from a deep product": (PRODUCT, "(a,", "(where(k == 100, 0, a),"),
     "a column lost past a tile": (PRODUCT, "y = ", "y = (n != 128) * "),
+    "a key lost past a tile": (ATTEND, "j >= 0", "j != 64"),
 }
 
 
@@ -40,11 +45,12 @@ def test_a_planted_fault_is_found(subject, trials, text, right, wrong):
     assert "differs from the formula" in next(filter(None, problems), "")
 
 
-@pytest.mark.parametrize("name", ["matmul"])
-def test_every_method_is_reached_and_its_tiles_are_crossed(subject, trials, name):
-    tested = subject(name)
-    launches = [launch for trial in trials(tested) for launch in trial.launches if launch.method]
-    for method in (method for table in tested.op.manifest.methods.values() for method in table):
+@pytest.mark.parametrize("names", ["matmul", "attention paged_attention", "irfft"])
+def test_every_method_is_reached_and_its_tiles_are_crossed(subject, trials, names):
+    tested = list(map(subject, names.split()))
+    chosen = (trial for each in tested for trial in trials(each))
+    launches = [launch for trial in chosen for launch in trial.launches if launch.method]
+    for method in (method for table in tested[0].op.manifest.methods.values() for method in table):
         own = [launch for launch in launches if launch.method.name == method.name]
         assert own, method.name
         tiled = [group.name for group in own[0].stage.groups if f"tile_{group.name}" in method.let]
