@@ -81,7 +81,8 @@ class Product:
     def sizes(self) -> dict[str, str]:
         """What each method binds first."""
         twice = "2 * " * self.is_paired
-        return {
+        wider = {"index_bits": "64 if k.count >= 2**29 else index_bits"} if self.is_paired else {}
+        return wider | {
             "depth": f"{twice}k.count",
             "depth_inner": f"{twice}k.inner",
             "flops": f"2 * dots * {_RESULTS} * depth",

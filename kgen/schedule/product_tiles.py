@@ -23,7 +23,7 @@ _HAS_LARGE_TILES = (
 )
 _SHARED_SUMS = "dots * sum_size * maximum(tile_m * (tile_n + 8), tile_n * (tile_m + 4))"
 _RESULT_RUNS = {
-    "result_along": f"{M} if parts == 1 and abs(result.m.step) == 1 and result.n.step != 1 else {N}",
+    "result_along": f"{M} if parts == 1 and abs(result.m.step) == 1 != result.n.step else {N}",
     "result_vec": "1 if parts > 1 else gcd(maximum(result.m.reach, 1), m.inner)"
     f" if result_along == {M} else gcd(maximum(result.n.reach, 1), n.inner)",
 }
@@ -91,10 +91,11 @@ def mma(product: Product) -> Method:
         "tile_m": "16 if m.count <= 16 else 128 if large and m.count > 64 else 64",
         "tile_n": "16 if n.count <= 16 and tile_m > 16 else 128 if large and n.count > 64"
         " and dots == 1 and block_depth == 0 else 64",
-        "tile_k": "128 // element if is_smooth and tile_m + tile_n < 256 else maximum(64 // element, maximum(left_vec, right_vec))",
+        "tile_k": "128 // element if is_smooth and tile_m + tile_n < 256 else 64 // element",
         "down": "1 if tile_m == 16 else 4 if tile_n == 16 or tile_m > tile_n else 2",
         "is_copied": "left_whole and right_whole and is_smooth",
-        "across": "1 if tile_n == 16 else 4 if tile_m == 16 or tile_n == 128 and not is_copied else 2",
+        "across": "1 if tile_n == 16 else 4 if tile_m == 16"
+        " or tile_n == 128 and not is_copied else 2",
         "stages": "4 if (tile_m + dots * tile_n) * tile_k * element <= 2**14 else 3",
         "threads": "32 * down * across",
         "resident": "2",

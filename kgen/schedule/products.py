@@ -19,7 +19,7 @@ from kgen.spec.model import Spec
 
 @dataclass(frozen=True)
 class _Scaled:
-    """sum(dot * left_scale * right_scale, over=blocks), by its nodes. Either scale may be absent."""
+    """sum(dot * left_scale * right_scale, over=blocks), by its nodes. One scale may be absent."""
 
     dot: int
     scales: dict[str, int]  # by the port's name

@@ -58,7 +58,8 @@ reference: |
   pads = each(padding_d, padding_h, padding)
   gaps = each(dilation_d, dilation_h, dilation)
   batch, taps = x.shape[:-4], weight.shape[2:]
-  margins = [(pad, pad + extra) for pad, extra in zip(pads, [extra_back, extra_bottom, extra_right])]
+  extras = extra_back, extra_bottom, extra_right
+  margins = [(pad, pad + extra) for pad, extra in zip(pads, extras)]
   x = np.pad(x, [(0, 0)] * (len(batch) + 1) + margins)
   x = x.reshape(*batch, groups, weight.shape[1], *x.shape[-3:])
   spans = [gap * (count - 1) + 1 for gap, count in zip(gaps, taps)]

@@ -32,12 +32,13 @@ reference: |
   tails = [output_padding]
   batch, taps = x.shape[:-2], weight.shape[2:]
   spans = [(size - 1) * step + 1 for size, step in zip(x.shape[-1:], steps)]
-  sizes = [span + gap * (count - 1) + tail for span, gap, count, tail in zip(spans, gaps, taps, tails)]
+  sizes = np.add(spans, tails) + np.multiply(gaps, np.subtract(taps, 1))
   x = x.reshape(*batch, groups, len(weight) // groups, *x.shape[-1:])
   weight = weight.reshape(groups, len(weight) // groups, *weight.shape[1:])
   z = np.zeros((*batch, groups, weight.shape[2], *sizes))
   for tap in np.ndindex(taps):
-      place = [slice(t * gap, t * gap + span, step) for t, gap, span, step in zip(tap, gaps, spans, steps)]
+      starts = np.multiply(tap, gaps)
+      place = map(slice, starts, starts + spans, steps)
       z[(..., *place)] += np.einsum("...gcw,gcf->...gfw", x, weight[(..., *tap)])
   z = z[(..., *(slice(pad, size - pad) for pad, size in zip(pads, sizes)))]
   z = z.reshape(*batch, groups * z.shape[-2], *z.shape[-1:])

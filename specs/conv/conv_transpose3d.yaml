@@ -64,12 +64,13 @@ reference: |
   tails = each(output_padding_d, output_padding_h, output_padding)
   batch, taps = x.shape[:-4], weight.shape[2:]
   spans = [(size - 1) * step + 1 for size, step in zip(x.shape[-3:], steps)]
-  sizes = [span + gap * (count - 1) + tail for span, gap, count, tail in zip(spans, gaps, taps, tails)]
+  sizes = np.add(spans, tails) + np.multiply(gaps, np.subtract(taps, 1))
   x = x.reshape(*batch, groups, len(weight) // groups, *x.shape[-3:])
   weight = weight.reshape(groups, len(weight) // groups, *weight.shape[1:])
   z = np.zeros((*batch, groups, weight.shape[2], *sizes))
   for tap in np.ndindex(taps):
-      place = [slice(t * gap, t * gap + span, step) for t, gap, span, step in zip(tap, gaps, spans, steps)]
+      starts = np.multiply(tap, gaps)
+      place = map(slice, starts, starts + spans, steps)
       z[(..., *place)] += np.einsum("...gcdhw,gcf->...gfdhw", x, weight[(..., *tap)])
   z = z[(..., *(slice(pad, size - pad) for pad, size in zip(pads, sizes)))]
   z = z.reshape(*batch, groups * z.shape[-4], *z.shape[-3:])

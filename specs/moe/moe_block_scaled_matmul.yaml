@@ -25,7 +25,8 @@ compute: |
   y = sum(product * (row_scale * weight_scale.at(e=block_experts, outside=0)), over=g)
 reference: |
   (_, height, depth), (_, down, groups) = weight.shape, weight_scale.shape
-  group, band = np.arange(depth) * groups // max(depth, 1), np.arange(height) * down // max(height, 1)
+  group = np.arange(depth) * groups // max(depth, 1)
+  band = np.arange(height) * down // max(height, 1)
   x, weight = x * x_scale[:, group], weight * weight_scale[:, band][:, :, group]
   padded = np.concatenate([x, np.zeros((1, depth))])
   rows = x[:len(block_experts) * block_rows] if tokens is None else padded[tokens]

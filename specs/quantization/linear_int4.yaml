@@ -28,7 +28,8 @@ reference: |
   group = np.arange(x.shape[-1]) * scale.shape[1] // max(x.shape[-1], 1)
   high, low = np.divmod(codes.astype(int), 16)
   whole = np.stack([high, low] if high_first else [low, high], -1).reshape(len(codes), len(group))
-  weight = (whole - (16 * (whole > 7) if zero_point is None else zero_point[:, group])) * scale[:, group]
+  zero = 16 * (whole > 7) if zero_point is None else zero_point[:, group]
+  weight = (whole - zero) * scale[:, group]
   rounded = weight.astype({"f16": np.float16, "bf16": bfloat16, "f32": np.float32}[T])
   y = x @ rounded.astype(float).T
 test:

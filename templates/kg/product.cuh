@@ -18,7 +18,9 @@ template <typename Port>
 inline constexpr bool exists = !is_same<Port, Absent>;
 
 template <typename Index>
-KG_DEVICE Index pieces(Index count, int each) { return (count + (each - 1)) / each; }
+KG_DEVICE Index pieces(Index count, int each) {
+  return (count + (each - 1)) / each;
+}
 
 template <typename Sum>
 KG_DEVICE Sum multiply_add(Sum a, Sum b, Sum sum) {
@@ -30,25 +32,31 @@ KG_DEVICE Sum multiply_add(Sum a, Sum b, Sum sum) {
 }
 
 template <typename Sum>
-KG_DEVICE Sum plus(Sum a, Sum b) { return multiply_add(a, Sum(1), b); }
+KG_DEVICE Sum plus(Sum a, Sum b) {
+  return multiply_add(a, Sum(1), b);
+}
 
 // An operand's lanes as T, or else zeros.
 template <typename T, typename From, int Vec>
 KG_DEVICE Pack<T, Vec> packed(const Lanes<From, Vec>& lanes, bool is_wanted = true) {
   auto pack = make_pack<T, Vec>([&](int lane) { return cast<T>(lanes[lane]); });
   #pragma unroll
-  for (int word = 0; word < pack.word_count; ++word) pack.words[word] = is_wanted ? pack.words[word] : 0;
+  for (int word = 0; word < pack.word_count; ++word) {
+    pack.words[word] = is_wanted ? pack.words[word] : 0;
+  }
   return pack;
 }
 
 // The type in which tensor cores take Own when it meets Other: one that holds both exactly, unless
 // they are 8-bit types that can be mixed. f32 is taken as tf32.
 template <typename Own, typename Other>
-using element_t = conditional_t<
-    is_same<Own, Other> || (sizeof(Own) + sizeof(Other) == 2 && is_float<Own> == is_float<Other>), Own,
-    conditional_t<sizeof(Own) + sizeof(Other) == 2, f16,
-                  conditional_t<sizeof(Own) + sizeof(Other) == 3,
-                                conditional_t<sizeof(Own) == 2, Own, Other>, f32>>>;
+using element_t =
+    conditional_t<is_same<Own, Other> ||
+                      (sizeof(Own) + sizeof(Other) == 2 && is_float<Own> == is_float<Other>),
+                  Own,
+                  conditional_t<sizeof(Own) + sizeof(Other) == 2, f16,
+                                conditional_t<sizeof(Own) + sizeof(Other) == 3,
+                                              conditional_t<sizeof(Own) == 2, Own, Other>, f32>>>;
 
 // The stretch of k that one block sums.
 template <typename Index>
@@ -93,7 +101,9 @@ struct Product {
   RightScale right_scale;
 
   template <int G>
-  KG_DEVICE Index count() const { return space.template count<G>() * (G == k && is_paired ? 2 : 1); }
+  KG_DEVICE Index count() const {
+    return space.template count<G>() * (G == k && is_paired ? 2 : 1);
+  }
   template <int G>
   KG_DEVICE auto locate(Index number) const {
     if constexpr (G == k && is_paired) {
@@ -161,7 +171,8 @@ struct Product {
   template <int Along, int Vec>
   KG_DEVICE void finish(Index matrix, Index row, Index column,
                         const Lanes<Sum, Vec> (&sums)[dots]) const {
-    result.at(locate<batch>(matrix), locate<m>(row), locate<n>(column)).template run<Along, Vec>(sums);
+    result.at(locate<batch>(matrix), locate<m>(row), locate<n>(column))
+        .template run<Along, Vec>(sums);
   }
 
   // Takes a part's sums for Vec results that exist.
@@ -190,7 +201,9 @@ KG_DEVICE auto of(const Space& space, Parts<typename Space::Index> parts, const 
 
 // The same as the members, with no need for the word `template`.
 template <int G, typename P>
-KG_DEVICE auto count(const P& product) { return product.template count<G>(); }
+KG_DEVICE auto count(const P& product) {
+  return product.template count<G>();
+}
 template <int G, typename P>
 KG_DEVICE auto locate(const P& product, typename P::Index number) {
   return product.template locate<G>(number);

@@ -29,7 +29,8 @@ KG_DEVICE void direct(const P& product) {
                               Unsigned(pieces(count<n>(product), Columns * n_vec))};
   constexpr int next = Fastest == n ? m : n, slowest = Fastest == batch ? m : batch;
   Unsigned cell[3];
-  const Unsigned number = Unsigned(block) * cells + (Along == k ? threadIdx.x / Team : threadIdx.x % cells);
+  const Unsigned number =
+      Unsigned(block) * cells + (Along == k ? threadIdx.x / Team : threadIdx.x % cells);
   cell[Fastest] = number % extents[Fastest];
   cell[next] = number / extents[Fastest] % extents[next];
   cell[slowest] = number / extents[Fastest] / extents[next];
@@ -65,17 +66,21 @@ KG_DEVICE void direct(const P& product) {
       const bool is_inside = Items * Team == 1 || first + item * Team * k_vec < part.end;
       Pack<typename P::LeftElement, left_vec> a[Rows];
       #pragma unroll
-      for (int i = 0; i < Rows; ++i) a[i] = packed<typename P::LeftElement>(left[item][i], is_inside);
+      for (int i = 0; i < Rows; ++i) {
+        a[i] = packed<typename P::LeftElement>(left[item][i], is_inside);
+      }
       #pragma unroll
       for (int each = 0; each < dots * Columns; ++each) {
         const int dot = each / Columns, j = each % Columns;
-        const auto b = packed<typename P::RightElement>(dot ? right_2[item][j] : right[item][j], is_inside);
+        const auto b =
+            packed<typename P::RightElement>(dot ? right_2[item][j] : right[item][j], is_inside);
         #pragma unroll
         for (int i = 0; i < Rows; ++i) {
           #pragma unroll
           for (int lane = 0; lane < Vec; ++lane) {
             Sum& sum = sums[i * Columns + j][dot][lane % lanes];
-            sum = multiply_add(cast<Sum>(a[i][lane % left_vec]), cast<Sum>(b[lane % right_vec]), sum);
+            sum =
+                multiply_add(cast<Sum>(a[i][lane % left_vec]), cast<Sum>(b[lane % right_vec]), sum);
           }
         }
       }
@@ -83,7 +88,9 @@ KG_DEVICE void direct(const P& product) {
   }
 
   constexpr int total = Rows * Columns * dots * lanes;
-  const auto sum_at = [&](int each) -> Sum& { return sums[each / lanes / dots][each / lanes % dots][each % lanes]; };
+  const auto sum_at = [&](int each) -> Sum& {
+    return sums[each / lanes / dots][each / lanes % dots][each % lanes];
+  };
   constexpr int in_warp = apart >= 32 ? 1 : Team < 32 / apart ? Team : 32 / apart;
   #pragma unroll
   for (int gap = 1; gap < in_warp; gap *= 2) {
@@ -112,7 +119,8 @@ KG_DEVICE void direct(const P& product) {
   for (int each = 0; each < Rows * Columns; ++each) {
     const Index row = row_of(each / Columns), column = column_of(each % Columns);
     if (row >= count<m>(product) || column >= count<n>(product)) continue;
-    product.template put<Along == k ? n : Along>(part.number, cell[batch] * batch_vec, row, column, sums[each]);
+    product.template put<Along == k ? n : Along>(part.number, cell[batch] * batch_vec, row, column,
+                                                 sums[each]);
   }
 }
 

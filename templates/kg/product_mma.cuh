@@ -9,7 +9,8 @@
 namespace kg::product {
 
 // One operand's tiles in the ring, and the way there.
-template <typename P, typename T, int Own, int Dot, int Extent, int Depth, int Threads, typename How>
+template <typename P, typename T, int Own, int Dot, int Extent, int Depth, int Threads,
+          typename How>
 struct Side : Feeder<P, Own, Dot, Extent, Depth, Threads, How> {
   using Source = Feeder<P, Own, Dot, Extent, Depth, Threads, How>;
   static constexpr bool is_transposed = !Source::is_along_k;
@@ -39,13 +40,15 @@ struct Side : Feeder<P, Own, Dot, Extent, Depth, Threads, How> {
     }
   }
 
-  static KG_DEVICE int across_at(int place) { return Shared::template across_at<is_transposed>(place); }
+  static KG_DEVICE int across_at(int place) {
+    return Shared::template across_at<is_transposed>(place);
+  }
 };
 
 // A block takes Rows by Columns results, and each of its Down by Across warps an equal part.
 template <int Rows, int Columns, int Depth, int Down, int Across, int Stages, typename LeftRuns,
           typename RightRuns, typename ResultRuns, typename P>
-KG_DEVICE void on_tensor_cores(const P& product, typename P::Index block_depth) {
+KG_DEVICE void by_mma(const P& product, typename P::Index block_depth) {
   using A = element_t<typename P::LeftElement, typename P::RightElement>;
   using B = element_t<typename P::RightElement, typename P::LeftElement>;
   constexpr int threads = 32 * Down * Across, dots = P::dots;
@@ -86,7 +89,9 @@ KG_DEVICE void on_tensor_cores(const P& product, typename P::Index block_depth) 
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const int top = warp / Across * tall * 16, side = warp % Across * wide * 8;
   // Of sum e of fragment (i, j), within the tile.
-  const auto row_of = [&](int i, int e) { return top + i * 16 + Left::across_at(e / 2 * 8 + lane / 4); };
+  const auto row_of = [&](int i, int e) {
+    return top + i * 16 + Left::across_at(e / 2 * 8 + lane / 4);
+  };
   const auto column_of = [&](int j, int e) {
     return side + j / 2 * 16 + Right::across_at(j % 2 * 8 + lane % 4 * 2 + e % 2);
   };
@@ -111,11 +116,13 @@ KG_DEVICE void on_tensor_cores(const P& product, typename P::Index block_depth) 
       for (int e = 0; e < 2; ++e) {
         #pragma unroll
         for (int i = 0; i < tall; ++i) {
-          row_scales[i][e] = product.template scale<m>(left.matrix, tile.row + row_of(i, 2 * e), depth);
+          row_scales[i][e] =
+              product.template scale<m>(left.matrix, tile.row + row_of(i, 2 * e), depth);
         }
         #pragma unroll
         for (int j = 0; j < wide; ++j) {
-          column_scales[j][e] = product.template scale<n>(left.matrix, tile.column + column_of(j, e), depth);
+          column_scales[j][e] =
+              product.template scale<n>(left.matrix, tile.column + column_of(j, e), depth);
         }
       }
     }

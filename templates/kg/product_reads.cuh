@@ -5,8 +5,8 @@
 
 namespace kg::product {
 
-// A run of a move whose lanes each have positions of their own, as a window's do. All the arithmetic
-// is in Index, and ahead of the loads' guards, where the lanes can share it.
+// A run of a move whose lanes each have positions of their own, as a window's do. All the
+// arithmetic is in Index, and ahead of the loads' guards, where the lanes can share it.
 template <typename Space, int Along, int Vec, typename Site>
 KG_DEVICE auto read_by_lane(const Site& site) {
   using Index = typename Space::Index;
@@ -86,7 +86,8 @@ struct Read<P, Own, Dot, k, Vec, false, true> {
   Half halves[2];
 
   template <typename Batch, typename Across, typename Depth>
-  KG_DEVICE void start(const P& product, const Batch& matrix, const Across& own, const Depth& depth) {
+  KG_DEVICE void start(const P& product, const Batch& matrix, const Across& own,
+                       const Depth& depth) {
     halves[0].start(product, matrix, own, Depth{depth.whole, {{0}}});
     halves[1].start(product, matrix, own, Depth{depth.whole, {{1}}});
   }
@@ -95,7 +96,9 @@ struct Read<P, Own, Dot, k, Vec, false, true> {
     const auto firsts = halves[0].lanes(product), seconds = halves[1].lanes(product);
     Lanes<typename Half::T, Vec> both;
     #pragma unroll
-    for (int lane = 0; lane < Vec; ++lane) both[lane] = lane % 2 ? seconds[lane / 2] : firsts[lane / 2];
+    for (int lane = 0; lane < Vec; ++lane) {
+      both[lane] = lane % 2 ? seconds[lane / 2] : firsts[lane / 2];
+    }
     return both;
   }
 };
@@ -107,10 +110,13 @@ struct Reads {
   const P* owner;
 
   template <typename Batch, typename Across, typename Depth>
-  KG_DEVICE void load(const P& product, const Batch& matrix, const Across* points, const Depth& depth) {
+  KG_DEVICE void load(const P& product, const Batch& matrix, const Across* points,
+                      const Depth& depth) {
     owner = &product;
     #pragma unroll
-    for (int each = 0; each < Count; ++each) reads[each].start(product, matrix, points[each], depth);
+    for (int each = 0; each < Count; ++each) {
+      reads[each].start(product, matrix, points[each], depth);
+    }
   }
 
   KG_DEVICE auto operator[](int each) const { return reads[each].lanes(*owner); }

@@ -1,5 +1,6 @@
-// A product in ordinary arithmetic. Each thread keeps a small tile of sums, and adds to it the outer
-// product of a column and a row from shared memory, while the next step's operands are on their way.
+// A product in ordinary arithmetic. Each thread keeps a small tile of sums, and adds to it the
+// outer product of a column and a row from shared memory, while the next step's operands are on
+// their way.
 #pragma once
 
 #include "product_tiles.cuh"
@@ -73,7 +74,9 @@ KG_DEVICE void in_registers(const P& product) {
     for (int depth = 0; depth < Depth; ++depth) {
       Pack<Sum, quad> a[OwnRows / quad], b[dots][OwnColumns / quad];
       #pragma unroll
-      for (int i = 0; i < OwnRows / quad; ++i) a[i] = load<quad>(&from.left[depth][i * down * quad + own_row]);
+      for (int i = 0; i < OwnRows / quad; ++i) {
+        a[i] = load<quad>(&from.left[depth][i * down * quad + own_row]);
+      }
       #pragma unroll
       for (int dot = 0; dot < dots; ++dot) {
         #pragma unroll
@@ -85,7 +88,8 @@ KG_DEVICE void in_registers(const P& product) {
           #pragma unroll
           for (int step = 0; step < OwnColumns; ++step) {
             const int j = i % 2 ? OwnColumns - 1 - step : step;  // to and fro reuses an operand
-            sums[dot][i][j] = multiply_add(a[i / quad][i % quad], b[dot][j / quad][j % quad], sums[dot][i][j]);
+            sums[dot][i][j] =
+                multiply_add(a[i / quad][i % quad], b[dot][j / quad][j % quad], sums[dot][i][j]);
           }
         }
       }

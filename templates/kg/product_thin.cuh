@@ -10,7 +10,8 @@ namespace kg::product {
 
 // Adds the products of the runs that the lanes hold: of rows g and g + 8, and of column g.
 template <typename A, typename B, int Vec>
-KG_DEVICE void multiply_runs(mma::sum_t<A> (&sums)[4], const Pack<A, Vec> (&a)[2], const Pack<B, Vec>& b) {
+KG_DEVICE void multiply_runs(mma::sum_t<A> (&sums)[4], const Pack<A, Vec> (&a)[2],
+                             const Pack<B, Vec>& b) {
   #pragma unroll
   for (int word = 0; word < Pack<A, Vec>::word_count; word += 2) {
     mma::A rows{{a[0].words[word], a[1].words[word], a[0].words[word + 1], a[1].words[word + 1]}};
@@ -22,7 +23,8 @@ KG_DEVICE void multiply_runs(mma::sum_t<A> (&sums)[4], const Pack<A, Vec> (&a)[2
 }
 
 // A block takes 16 positions along Wide, and all 8 * Bunches along the other group. Its warps take
-// turns along k, each with Items runs in flight for each row. If Even, k is a whole number of turns.
+// turns along k, each with Items runs in flight for each row. If Even, k is a whole number of
+// turns.
 template <int Wide, int Bunches, int Warps, int Vec, int Items, bool Even, bool LeftWhole,
           bool RightWhole, typename P>
 KG_DEVICE void thin(const P& product) {

@@ -1,5 +1,5 @@
-// For the kernels in which a block takes a tile of results: which tile, how its operands are brought
-// in a step of k at a time, and how its sums leave.
+// For the kernels in which a block takes a tile of results: which tile, how its operands are
+// brought in a step of k at a time, and how its sums leave.
 #pragma once
 
 #include "async_copy.cuh"
@@ -37,13 +37,16 @@ KG_DEVICE Tile<typename P::Index> tile_of(const P& product) {
           Index(within / height) * Columns};
 }
 
-// Walks a part Depth at a time. A step ends early at `stop`: the end of the part, or of a block of k.
+// Walks a part Depth at a time. A step ends early at `stop`: the end of the part, or of a block of
+// k.
 template <typename Index, int Depth, bool InBlocks = false>
 struct Steps {
   Index first, stop, end, block_depth;
 
   KG_DEVICE explicit Steps(const Part<Index>& part, Index depth = 0)
-      : first(part.first), stop(InBlocks ? first + depth : part.end), end(part.end),
+      : first(part.first),
+        stop(InBlocks ? first + depth : part.end),
+        end(part.end),
         block_depth(depth) {}
 
   KG_DEVICE bool remain() const { return first < end; }
@@ -70,7 +73,9 @@ struct Feeder {
   static constexpr int turns = (runs + Threads - 1) / Threads;
 
   static KG_DEVICE int row(int turn) { return turn * Threads / across + threadIdx.x / across; }
-  static KG_DEVICE int column(int turn) { return (turn * Threads % across + threadIdx.x % across) * vec; }
+  static KG_DEVICE int column(int turn) {
+    return (turn * Threads % across + threadIdx.x % across) * vec;
+  }
   static KG_DEVICE bool has_work() { return runs >= Threads || threadIdx.x < runs; }
   static KG_DEVICE int depth(int turn) { return is_along_k ? column(turn) : row(turn); }
 
@@ -84,7 +89,8 @@ struct Feeder {
       : product(whole), matrix(locate<batch>(whole, tile.matrix)) {
     #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
-      const Index number = (Own == m ? tile.row : tile.column) + (is_along_k ? row(turn) : column(turn));
+      const Index number =
+          (Own == m ? tile.row : tile.column) + (is_along_k ? row(turn) : column(turn));
       own[turn] = locate_within<Own, is_along_k ? 1 : vec>(product, number);
     }
   }
@@ -111,8 +117,11 @@ struct Feeder {
     #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
       const auto& port = product.template operand<Own, Dot>();
-      const auto* from = product.template site<Own, Dot>(matrix, own[turn], depth_point(step.first, turn)).address();
-      const bool is_read = step.first + depth(turn) < step.stop && (!port.main().is_indexed || from);
+      const auto* from =
+          product.template site<Own, Dot>(matrix, own[turn], depth_point(step.first, turn))
+              .address();
+      const bool is_read =
+          step.first + depth(turn) < step.stop && (!port.main().is_indexed || from);
       copies.start<vec * sizeof(*from)>(target.at(row(turn), column(turn)), from, is_read);
     }
   }
@@ -123,7 +132,8 @@ struct Feeder {
     if (!has_work()) return;
     #pragma unroll
     for (int turn = 0; turn < turns; ++turn) {
-      keep(row(turn), column(turn), packed<T>(reads[turn].lanes(product), depth(turn) < depth_left));
+      keep(row(turn), column(turn),
+           packed<T>(reads[turn].lanes(product), depth(turn) < depth_left));
     }
   }
 };
@@ -153,7 +163,9 @@ struct SharedSums {
       if (row >= count<m>(product) || column >= count<n>(product)) continue;
       Lanes<Sum, vec> lanes[P::dots];
       #pragma unroll
-      for (int dot = 0; dot < P::dots; ++dot) lanes[dot] = Lanes<Sum, vec>(load<vec>(&sums[dot][line][start]));
+      for (int dot = 0; dot < P::dots; ++dot) {
+        lanes[dot] = Lanes<Sum, vec>(load<vec>(&sums[dot][line][start]));
+      }
       product.template put<How::along>(tile.part.number, tile.matrix, row, column, lanes);
     }
   }

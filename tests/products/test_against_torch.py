@@ -120,6 +120,7 @@ CALLS = [
         normal(3),
         normal(6),
         BIAS,
+        dtype=torch.float32,
     ),
     call(
         "block_scaled_linear",

@@ -1,4 +1,4 @@
-"""Products at the edges: empty, overlapping, huge, and with operands that are gathered or packed."""
+"""Products at the edges: empty, overlapping, huge, and with gathered or packed operands."""
 
 import mmap
 
