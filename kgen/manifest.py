@@ -129,6 +129,7 @@ class Listed:
     expects: Mapping[str, str] = field(default_factory=dict)
     ranks: Mapping[str, int] = field(default_factory=dict)  # the most it takes; any, if left out
     index_bits: int = 64  # with 32, it takes only the calls for which those are enough
+    is_extra: bool = False  # it is held only if the op has few forms and dtypes
 
 
 @dataclass(frozen=True)

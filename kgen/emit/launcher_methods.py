@@ -14,7 +14,8 @@ from kgen.emit.names import Names, braces
 from kgen.manifest import GROUP, UNKNOWN, Group, Listed, Method, Run, Stage, TensorMap
 
 # Beyond this many combinations of a stage and its dtypes, only the general kernels are listed.
-_MOST_FOR_FAST_METHODS = 48
+_MOST_FOR_FAST_METHODS = 32
+_MOST_FOR_EXTRA_METHODS = 8
 _OWN_NAMES = "target groups bundle Work Ports ports tag index ranks"
 
 
@@ -39,6 +40,7 @@ def list_methods(
         for method in scope.manifest.methods[stage.table]
         for listed in method.listed
         if listed.index_bits == 64 or scope.combinations <= _MOST_FOR_FAST_METHODS
+        if not listed.is_extra or scope.combinations <= _MOST_FOR_EXTRA_METHODS
     ]
     choices = [listing.choice() for listing in listings if listing.is_possible]
     used = reachable(value for listing in listings if listing.is_possible for value in listing.used)
