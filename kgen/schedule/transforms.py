@@ -80,20 +80,26 @@ def _factors(name: str, whole: str, most: str) -> _Lets:
     return lets
 
 
-def _known_tile(count: str) -> _Lets:
+def _known_tile(kind: str, count: str) -> _Lets:
     """The plan for `count` rows of a compiled-in `length`: two like radices, if two will do."""
+    # An irfft loads two bins for each element, so a thread has room for fewer.
+    paired = "160 // bytes" if kind == "irfft" else "widest"
     return {
         "widest": "256 // bytes",
+        # Rows that are read side by side must be many, for whole sectors of memory.
+        "is_large": "length > 4096 or sides != 0 and length * bytes > 8192",
         "larger": "length // largest_divisor(length, floor(sqrt(length)))",
-        "most_radix": "larger if larger <= widest else widest if length > 4096 else 16",
+        "usual": "widest if is_large else 8 if length == 512 else 16",
+        "most_radix": f"larger if larger <= {paired} else usual",
         **_factors("radix", "length", "most_radix"),
         "team": "minimum(length // (radix_1 if 3 * radix_1 > 2 * radix_0 else radix_0), 512)",
         "pitch": "length + length // radix_0 + 1",
         "wanted": "maximum(power_of_two(ceil_divide(128, team)), 128 // bytes if sides else 1)",
-        "room": "minimum(512 // team, (72 << 10) // (pitch * bytes))",
+        "most_shared": "minimum(144 << 10 if is_large else 72 << 10, shared_limit)",
+        "room": "minimum(512 // team, most_shared // (pitch * bytes))",
         "rows": "minimum(wanted, power_of_two(room // 2 + 1))",
         "threads": "rows * team",
-        "resident": "maximum(512 // threads, 1)",
+        "resident": "clamp((768 if radix_0 * bytes <= 128 else 512) // threads, 1, 16)",
         "shared": "rows * pitch * bytes",
         "blocks": f"ceil_divide({count}, rows)",
     }
@@ -123,7 +129,7 @@ def _whole(kind: str, is_known: bool) -> Method:
     let = _lengths(kind, is_known) | {
         "length": "minimum(padded, 1 << 15)",
         "sides": f"{_is_across('input', 'source')} + 2 * {_is_across('result', 'target')}",
-        **(_known_tile if is_known else _any_tile)("batch.count"),
+        **(_known_tile(kind, "batch.count") if is_known else _any_tile("batch.count")),
         "own_length": "0 if chirped else length",
     }
     choices = "{packed}, {chirped}, {own_length}" if is_known else f"{_EITHER}, {_EITHER}, 0"
@@ -157,7 +163,7 @@ def _passes(kind: str, is_known: bool) -> Method:
     most_elements = "4 * (batch.count + 1) * maximum(source.count, target.count)"
     let = _lengths(kind, is_known) | {
         "halved": "padded // largest_divisor(padded, 1 << (bit_length(padded) - 1) // 2)",
-        "most_factor": "halved if halved * bytes <= 8192 else 256",
+        "most_factor": "halved if halved * bytes <= 16384 else 256",
         **_factors("factor", "padded", "most_factor"),
         "steps": "1 + " + " + ".join(f"(factor_{s} > 1)" for s in range(1, _MOST_STEPS)),
         "turns": "steps * (1 + chirped)",
@@ -165,6 +171,7 @@ def _passes(kind: str, is_known: bool) -> Method:
         "elements": "(batch.count + chirped) * padded",
         "index_bits": f"64 if {most_elements} >= 1 << 30 else index_bits",
     }
+    butterflies = "all_rows * (padded // length)"
     turn = {
         "step": "turn % steps",
         "length": _by_step("factor"),
@@ -173,7 +180,7 @@ def _passes(kind: str, is_known: bool) -> Method:
         "reads": "1 if step > 0 else 2 if turn > 0 else 0",
         "is_final": "turn == turns - 1",
         "sides": "3 if step > 0 else 1",
-        **(_known_tile if is_known else _any_tile)("all_rows * (padded // length)"),
+        **(_known_tile(kind, butterflies) if is_known else _any_tile(butterflies)),
     }
     choices = "{packed}, {chirped}, {reads}, {is_final}" if is_known else ", ".join([_EITHER] * 4)
     integers = (*_TILE, "padded", "done", "all_rows", "turn", "reads", "is_final")

@@ -1,4 +1,4 @@
-"""Any formula of algorithms, loops and complex numbers is refused, or keeps the nodes' contracts."""
+"""Any formula of algorithms, loops and complex numbers is refused, or keeps to the contracts."""
 
 import random
 
