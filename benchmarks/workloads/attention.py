@@ -53,7 +53,7 @@ def with_pages(draw: Draw) -> tuple[Tensor, ...]:
 
 
 def causal_flops(q: Tensor, k: Tensor, *_: Tensor) -> int:
-    return 2 * q.numel() * k.shape[2]
+    return int(2 * q.numel() * k.shape[2])
 
 
 def variant(
@@ -87,7 +87,7 @@ def variant(
     def flops(q: Tensor, k: Tensor, v: Tensor, *more: Tensor) -> int:
         at = torch.arange(q.shape[2], device=q.device)
         pairs = sum(int(mask(b, at[:, None], at, *more).sum()) for b in range(len(q)))
-        return 4 * pairs * q.shape[1] * q.shape[3]
+        return int(4 * pairs * q.shape[1] * q.shape[3])
 
     return Workload(
         name,
@@ -118,6 +118,20 @@ WORKLOADS = (
         size=PREFILL,
         nearby=(Size((3, 32, 32, 4000, 4000, 128), f16), Size((2, 32, 8, 8192, 8192, 128), bf16)),
         flops=causal_flops,
+        tolerance=TOLERANCE,
+        small=SMALL_PREFILL,
+    ),
+    # For its memory, which is to grow with the length and no faster.
+    Workload(
+        "attention_long",
+        peer=lambda q, k, v: sdpa(q, k, v, is_causal=True),
+        ours=lambda q, k, v: ops.attention(q, k, v, causal=True),
+        inputs=qkv,
+        target=None,
+        size=Size((1, 4, 4, 2**17, 2**17, 128), bf16),
+        nearby=(Size((1, 4, 4, 2**15, 2**15, 128), bf16),),
+        flops=causal_flops,
+        peers=("eager",),
         tolerance=TOLERANCE,
         small=SMALL_PREFILL,
     ),

@@ -149,7 +149,8 @@ def _mma(attention: Attention, division: Mapping[str, str], least_splits: str = 
         "tile_queries": "16 * query_warps",
         "threads": "32 * query_warps * key_warps * value_warps",
         "merged_bytes": "threads * (2 * tile_values // value_warps + 16) if key_warps > 1 else 0",
-        "bytes": "maximum(tile_queries * query_bytes + stages * tile_keys * key_bytes, merged_bytes)",
+        "tile_bytes": "tile_queries * query_bytes + stages * tile_keys * key_bytes",
+        "bytes": "maximum(tile_bytes, merged_bytes)",
         **_tiling(attention),
         "resident": "multiprocessors * clamp(shared_limit // (bytes + 1024), 1, 3)",
         **_splitting("minimum(resident, 2 * multiprocessors)", least_splits),
@@ -289,5 +290,5 @@ def _plain(attention: Attention) -> Method:
         scratch=_SPLIT_SCRATCH,
         listed=(Listed({"rows": "4", "columns": "8", **_always_masked(attention)}),),
         example={"queries": 1, "keys": 1},
-        reason="tensor cores cannot take these types or sizes, so each thread multiplies for itself",
+        reason="tensor cores cannot take these types or sizes, so threads do the multiplying",
     )

@@ -30,8 +30,8 @@ struct QueryRows {
       for (int i = 0; i < Count; ++i) {
         const Index number = tile.first + column_of(i);
         const auto key = f.template nearest<keys>(number);
-        const bool is_open =
-            f.is_open(item, rows[half_of(i)], key, dots[i]...) & (number < f.template count<keys>());
+        const bool is_open = f.is_open(item, rows[half_of(i)], key, dots[i]...) &
+                             (number < f.template count<keys>());
         const f32 score = f.score_at(item, rows[half_of(i)], key, dots[i]...);
         scores[i] = is_open ? score : -inf<f32>;
         masked |= u64(!is_open) << i;
@@ -46,7 +46,7 @@ struct QueryRows {
     return masked;
   }
 
-  // The results from column `left`. With a Vec of 4, neighbours trade pairs so as to have a run each.
+  // The results from column `left`. With a Vec of 4, neighbours trade pairs to have a run each.
   template <int Vec, int Count>
   KG_DEVICE void write(const F& f, const Tally<f32> (&tallies)[2], const f32 (&sums)[Count],
                        int left) const {
@@ -90,7 +90,8 @@ struct QueryRows {
 
   template <int Count>
   KG_DEVICE void write_part(const Parts<F>& parts, const Share<Index>& share,
-                            const Tally<f32> (&tallies)[2], const f32 (&sums)[Count], int left) const {
+                            const Tally<f32> (&tallies)[2], const f32 (&sums)[Count],
+                            int left) const {
     #pragma unroll
     for (int half = 0; half < 2; ++half) {
       if (first + row_of(half) >= parts.rows) continue;
@@ -98,7 +99,8 @@ struct QueryRows {
       if (left + column_of(0) == 0) parts.tally(part) = tallies[half];
       #pragma unroll
       for (int i = 0; i < Count; ++i) {
-        if (half_of(i) == half && left + column_of(i) < parts.width) part[left + column_of(i)] = sums[i];
+        const int column = left + column_of(i);
+        if (half_of(i) == half && column < parts.width) part[column] = sums[i];
       }
     }
   }

@@ -69,7 +69,9 @@ class Mma {
     KeyTiles<F, Plan::tile_queries, Plan::tile_keys> tiles(f, scratch, share);
     KeyTile<Index> ahead[stages];
     #pragma unroll
-    for (int stage = 0; stage < stages - 1; ++stage) load(ahead[stage] = tiles.next(), stage, Dots());
+    for (int stage = 0; stage < stages - 1; ++stage) {
+      load(ahead[stage] = tiles.next(), stage, Dots());
+    }
 
     for (int stage = 0; ahead[0].exists(); stage = (stage + 1) % stages) {
       await(stage, Dots());
@@ -98,14 +100,16 @@ class Mma {
   KG_DEVICE static Shared& shared() { return *dynamic_shared<Shared>(); }
   KG_DEVICE static int warp() { return threadIdx.x / 32; }
   KG_DEVICE static int first_key() { return warp() % Plan::key_warps * own_keys; }
-  KG_DEVICE static int first_value() { return warp() / Plan::key_warps % Plan::value_warps * own_width; }
+  KG_DEVICE static int first_value() {
+    return warp() / Plan::key_warps % Plan::value_warps * own_width;
+  }
   KG_DEVICE static int first_row() { return warp() / (Plan::key_warps * Plan::value_warps) * 16; }
 
   template <int Dot>
   KG_DEVICE static auto query_filler() {
     using Own = typename Plan::template DepthOf<Dot>;
-    return Filler<threads, Plan::tile_queries, Own::width, Own::query_feed, decltype(Shared::query)>{
-        shared().query, Plan::template first_column<Dot>};
+    return Filler<threads, Plan::tile_queries, Own::width, Own::query_feed,
+                  decltype(Shared::query)>{shared().query, Plan::template first_column<Dot>};
   }
 
   template <int Dot>
@@ -123,13 +127,17 @@ class Mma {
   template <int... Dot>
   KG_DEVICE void load_queries(Numbers<Dot...>) {
     [[maybe_unused]] const Index first = share.query_tile * Plan::tile_queries;
-    (query_filler<Dot>().template fill<queries, depth + Dot>(f, get<Dot>(f.query), rows.item, first, copies), ...);
+    (query_filler<Dot>().template fill<queries, depth + Dot>(f, get<Dot>(f.query), rows.item, first,
+                                                             copies),
+     ...);
   }
 
   template <int... Dot>
   KG_DEVICE void load(KeyTile<Index> tile, int stage, Numbers<Dot...>) {
     if (tile.exists()) {
-      (key_filler<Dot>(stage).template fill<keys, depth + Dot>(f, get<Dot>(f.key), rows.item, tile.first, copies), ...);
+      (key_filler<Dot>(stage).template fill<keys, depth + Dot>(f, get<Dot>(f.key), rows.item,
+                                                               tile.first, copies),
+       ...);
       if constexpr (Plan::has_own_values) {
         value_filler(stage).template fill<keys, values>(f, f.value, rows.item, tile.first, copies);
       }
@@ -147,7 +155,8 @@ class Mma {
 
   // Sixteen columns of a product, from the sum numbered `first`.
   template <int Count>
-  KG_DEVICE static void multiply(f32 (&sums)[Count], int first, const mma::A& a, const mma::B (&b)[2]) {
+  KG_DEVICE static void multiply(f32 (&sums)[Count], int first, const mma::A& a,
+                                 const mma::B (&b)[2]) {
     mma::multiply<Half>(reinterpret_cast<f32(&)[4]>(sums[first]), a, b[0]);
     mma::multiply<Half>(reinterpret_cast<f32(&)[4]>(sums[first + 4]), a, b[1]);
   }
@@ -221,7 +230,8 @@ class Mma {
                             __shfl_sync(~0u, indexed[element + 2], holder, 4)};
       #pragma unroll
       for (int i = 0; i < own_width / 2; ++i) {
-        const f32 value = *tile.at(first_key() + key, Plan::first_value + first_value() + column_of(i));
+        const f32 value =
+            *tile.at(first_key() + key, Plan::first_value + first_value() + column_of(i));
         if (weight[half_of(i)] != -1) sums[i] += weight[half_of(i)] * value;
       }
     }
@@ -249,7 +259,8 @@ class Mma {
                                            softmax.rows[1].merge(found[other].rows[1][lane])};
       #pragma unroll
       for (int i = 0; i < own_width / 2; ++i) {
-        sums[i] = sums[i] * shares[half_of(i)].own + found[other].sums[i][lane] * shares[half_of(i)].theirs;
+        const auto [own, theirs] = shares[half_of(i)];
+        sums[i] = sums[i] * own + found[other].sums[i][lane] * theirs;
       }
     }
   }
@@ -264,7 +275,8 @@ class Mma {
 
 template <typename Plan, typename F>
 KG_DEVICE void by_mma(const F& f, void* scratch, typename F::Index splits) {
-  Mma<Plan, F> block(f, {typename F::Index(blockIdx.x), f.template tiles<queries>(Plan::tile_queries), splits});
+  const auto tiles = f.template tiles<queries>(Plan::tile_queries);
+  Mma<Plan, F> block(f, Share<typename F::Index>(blockIdx.x, tiles, splits));
   block.attend(scratch);
   block.write({f, after_survey<Plan::tile_queries, Plan::tile_keys>(f, scratch), splits});
 }

@@ -72,7 +72,8 @@ class Plain {
       const Index row = top + at / Width, column = left + at % Width;
       T element = 0;
       if (row < f.template count<Down>() && column < f.template count<Across>()) {
-        const auto site = port.at(item, f.template locate<Down>(row), f.template locate<Across>(column));
+        const auto site =
+            port.at(item, f.template locate<Down>(row), f.template locate<Across>(column));
         element = cast<T>(site.template run<Across, 1>()[0]);
       }
       to[at / Width][at % Width] = element;
@@ -119,8 +120,9 @@ class Plain {
       for (int key = 0; key < own_keys; ++key) {
         const Index number = tile.first + member() + key * team;
         const auto point = f.template nearest<keys>(number);
-        is_open[key] = !tile.is_mixed || (number < f.template count<keys>() &&
-                                          f.is_open(item, query, point, get<Dots>(dots).of[row][key]...));
+        is_open[key] =
+            !tile.is_mixed || (number < f.template count<keys>() &&
+                               f.is_open(item, query, point, get<Dots>(dots).of[row][key]...));
         scores[key] = f.score_at(item, query, point, get<Dots>(dots).of[row][key]...);
         if (is_open[key]) top = fmax(top, scores[key]);
       }
@@ -163,7 +165,9 @@ class Plain {
     #pragma unroll
     for (int row = 0; row < Rows; ++row) {
       Tally<Real> tally = tallies[row];
-      for (int flip = 1; flip < team; flip *= 2) tally.total += __shfl_xor_sync(~0u, tally.total, flip);
+      for (int flip = 1; flip < team; flip *= 2) {
+        tally.total += __shfl_xor_sync(~0u, tally.total, flip);
+      }
       const Index number = first_query + first_row() + row;
       if (number >= f.template count<queries>()) continue;
       const auto query = f.template locate<queries>(number);

@@ -23,7 +23,9 @@ struct SpanTable {
   KG_DEVICE Span* of_tile(Index item, Index tile) const {
     return memory + (i64(item) * (tiles + stretches()) + tile) * Terms;
   }
-  KG_DEVICE Span* of_stretch(Index item, Index number) const { return of_tile(item, tiles + number); }
+  KG_DEVICE Span* of_stretch(Index item, Index number) const {
+    return of_tile(item, tiles + number);
+  }
 };
 
 // What starts the scratch memory of a masked call. The survey clears it.
@@ -74,7 +76,8 @@ struct Extremes {
 
 KG_DEVICE Span hull_of_lanes(Span span, int width) {
   for (int flip = 1; flip < width; flip *= 2) {
-    span = hull(span, {__shfl_xor_sync(~0u, span.low, flip), __shfl_xor_sync(~0u, span.high, flip)});
+    span =
+        hull(span, {__shfl_xor_sync(~0u, span.low, flip), __shfl_xor_sync(~0u, span.high, flip)});
   }
   return span;
 }

@@ -6,8 +6,8 @@
 
 namespace kg::attention {
 
-// How a tile is fed: by cp.async; by cp.async of 8-bit floats, which are widened where they land; or
-// else by running the port on this many lanes at once.
+// How a tile is fed: by cp.async; by cp.async of 8-bit floats, which are widened where they land;
+// or else by running the port on this many lanes at once.
 inline constexpr int copied = 0, widened = 16;
 
 // Two of a word's four 8-bit floats, exactly.
@@ -20,7 +20,8 @@ KG_DEVICE u32 widen_pair(u32 word, int pair) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
     asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves.words[0]) : "h"(u16(word >> 16 * pair)));
 #else
-    halves = make_pack<f16, 2>([&](int lane) { return cast<f16>(Pack<Byte, 4>{{word}}[2 * pair + lane]); });
+    halves = make_pack<f16, 2>(
+        [&](int lane) { return cast<f16>(Pack<Byte, 4>{{word}}[2 * pair + lane]); });
 #endif
   }
   if constexpr (is_same<Half, f16>) return halves.words[0];
@@ -43,14 +44,23 @@ struct Filler {
       return port.at(item, f.template nearest<Down>(top + row), f.template locate<Across>(column));
     };
     if constexpr (Feed == copied || Feed == widened) {
-      const typename Port::template Handed<>* starts[turns];
+      using Address = decltype(port.base());
+      const bool is_indexed = port.main().is_indexed;
+      Address starts[turns];
+      // Looking a row up is dear, so a team's members each do one of its rows.
+      const bool shares = is_indexed && turns <= team;
+      const auto own =
+          shares ? site(row_of(threadIdx.x % team % turns * each), 0).address() : nullptr;
       #pragma unroll
-      for (int turn = 0; turn < turns; ++turn) starts[turn] = site(row_of(turn * each), 0).address();
+      for (int turn = 0; turn < turns; ++turn) {
+        starts[turn] = shares ? bitcast<Address>(__shfl_sync(~0u, bitcast<u64>(own), turn, team))
+                              : site(row_of(turn * each), 0).address();
+      }
       #pragma unroll
       for (int run = 0; run < count; ++run) {
         const int row = row_of(run), column = column_of(run);
         const auto* start = starts[run / each];
-        const bool is_inside = row < height && column < width && (!port.main().is_indexed || start);
+        const bool is_inside = row < height && column < width && (!is_indexed || start);
         if (has(row)) copies.start(tile.at(row, left + column), start + column, is_inside);
       }
     } else {
@@ -67,7 +77,8 @@ struct Filler {
         #pragma unroll
         for (int run = 0; run < batched; ++run) {
           const int row = row_of(done + run), column = column_of(done + run);
-          const auto pack = make_pack<Half, vec>([&](int lane) { return cast<Half>(found[run][lane]); });
+          const auto pack =
+              make_pack<Half, vec>([&](int lane) { return cast<Half>(found[run][lane]); });
           if (has(row)) put(row, column, row < height && column < width ? pack : Pack<Half, vec>{});
         }
       }
@@ -89,7 +100,8 @@ struct Filler {
         Pack<Half, 8> wide;
         #pragma unroll
         for (int word = 0; word < 4; ++word) {
-          wide.words[word] = widen_pair<Half, Byte>(bytes[half / 2].words[half % 2 * 2 + word / 2], word % 2);
+          wide.words[word] =
+              widen_pair<Half, Byte>(bytes[half / 2].words[half % 2 * 2 + word / 2], word % 2);
         }
         if (has(row_of(half / 2))) put(row_of(half / 2), column_of(half / 2) + half % 2 * 8, wide);
       }

@@ -14,7 +14,8 @@ namespace kg::attention {
 // The feed of an operand that has a tensor map. Its last dimension counts 16 bytes from the start.
 inline constexpr int mapped = -1;
 
-template <bool IsBf16, int TileKeys, int QueryStages, int Width, int ValueFeed, int Vec, typename Dot>
+template <bool IsBf16, int TileKeys, int QueryStages, int Width, int ValueFeed, int Vec,
+          typename Dot>
 struct WgmmaPlan {
   using Half = conditional_t<IsBf16, bf16, f16>;
   using Depth = Dot;
@@ -76,7 +77,9 @@ class Wgmma {
 
  private:
   KG_DEVICE static Shared& shared() { return *dynamic_shared<Shared>(); }
-  KG_DEVICE static constexpr int arrivals(int feed) { return feed == mapped ? 1 : warpgroup::threads; }
+  KG_DEVICE static constexpr int arrivals(int feed) {
+    return feed == mapped ? 1 : warpgroup::threads;
+  }
 
   // Within a section, all the last tiles of queries come first, so that short ones fill the gaps.
   KG_DEVICE Share<Index> share_of(Index number) const {
@@ -213,16 +216,20 @@ class Wgmma {
     };
     const auto keep_weights = [&] {
       #pragma unroll
-      for (int step = 0; step < tile_keys / 16; ++step) narrow<Half>(scores, 8 * step, weights[step].words);
+      for (int step = 0; step < tile_keys / 16; ++step) {
+        narrow<Half>(scores, 8 * step, weights[step].words);
+      }
     };
-    const auto start_sums = [&](bool adds) {
+    const auto start_sums = [&](const Note& note) {
+      const bool adds = !note.is(opening);
+      if (adds) softmax.shrink(sums);
       own.values.wait(value_turn);
       if (Plan::value_feed != mapped) publish_shared();
       wgmma::begin(sums, weights);
       #pragma unroll
       for (int step = 0; step < tile_keys / 16; ++step) {
-        wgmma::multiply(sums, weights[step], wgmma::by_columns(own.value[value_turn.stage], 0, step),
-                        adds || step > 0);
+        wgmma::multiply(sums, weights[step],
+                        wgmma::by_columns(own.value[value_turn.stage], 0, step), adds || step > 0);
       }
       wgmma::commit();
     };
@@ -245,7 +252,7 @@ class Wgmma {
       await_queries(note);
       await_turn();
       start_scores();
-      start_sums(!previous.is(opening));
+      start_sums(previous);
       pass_turn();
       const FragmentSoftmax before = softmax;
       if (note.is(opening)) softmax = {};
@@ -256,14 +263,10 @@ class Wgmma {
       const Note next = receive();
       await_sums();
       keep_weights();
-      if (note.is(opening)) {
-        finish(previous, first_row, before, sums);
-      } else {
-        softmax.shrink(sums);
-      }
+      if (note.is(opening)) finish(previous, first_row, before, sums);
       previous = note, note = next;
     }
-    start_sums(!previous.is(opening));
+    start_sums(previous);
     await_sums();
     finish(previous, first_row, softmax, sums);
     if (group == 0) await_turn();
@@ -304,7 +307,8 @@ template <typename Plan, typename F>
 KG_DEVICE void repair(const F& f, void* scratch) {
   using Index = typename F::Index;
   if (!static_cast<const Counters*>(scratch)->needs_repair) return;
-  const auto* flags = static_cast<const u64*>(after_survey<Plan::tile_queries, Plan::tile_keys>(f, scratch));
+  const auto* flags =
+      static_cast<const u64*>(after_survey<Plan::tile_queries, Plan::tile_keys>(f, scratch));
   const Index tiles = f.template tiles<queries>(Plan::tile_queries);
   for (Index number = blockIdx.x; number < f.template count<batch>() * tiles; number += gridDim.x) {
     const Share<Index> share(number, tiles, 1);

@@ -29,10 +29,14 @@ KG_DEVICE Span exactly(T value) {
   return is_integer<T> && sizeof(T) == 8 ? whole(wide, wide) : Span{wide, wide};
 }
 
-KG_DEVICE Span hull(Span a, Span b) { return {kg::minimum(a.low, b.low), kg::maximum(a.high, b.high)}; }
+KG_DEVICE Span hull(Span a, Span b) {
+  return {kg::minimum(a.low, b.low), kg::maximum(a.high, b.high)};
+}
 
 // For an integer that wraps beyond these limits.
-KG_DEVICE Span within(Span a, f64 low, f64 high) { return a.low >= low && a.high <= high ? a : unknown(); }
+KG_DEVICE Span within(Span a, f64 low, f64 high) {
+  return a.low >= low && a.high <= high ? a : unknown();
+}
 
 KG_DEVICE Span truth(bool always, bool never) { return {always ? 1.0 : 0.0, never ? 0.0 : 1.0}; }
 
@@ -76,7 +80,8 @@ KG_DEVICE Span abs(Span a) { return maximum(maximum(a, -a), {0, 0}); }
 // Below 2^53, a quotient of integers never rounds up to a whole number.
 KG_DEVICE Span floor_divide(Span a, Span b) {
   if (!b.is_always()) return unknown();
-  return {floor(a.low / (a.low < 0 ? b.low : b.high)), floor(a.high / (a.high < 0 ? b.high : b.low))};
+  return {floor(a.low / (a.low < 0 ? b.low : b.high)),
+          floor(a.high / (a.high < 0 ? b.high : b.low))};
 }
 
 KG_DEVICE Span remainder(Span a, Span b) {
