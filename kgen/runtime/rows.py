@@ -97,7 +97,8 @@ def plan_rows(
         *(("i" if bits == 32 else "q") * len(group) for group in groups),
     ]
     writes_rows = not set(stage.written) <= set(stage.per_row)
-    blocks = values.get("last_blocks", values["blocks" if writes_rows else "row_blocks"])
+    only_merges = values["is_split"] and not writes_rows
+    blocks = values.get("last_blocks", values["row_blocks" if only_merges else "blocks"])
     shape = LaunchShape(blocks, values["threads"], *packing_of(parameters))
     both = zip(outer.strides, row.strides, strict=True)
     space = Space(outer.extents + row.extents, tuple(a + b for a, b in both))

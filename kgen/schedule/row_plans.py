@@ -6,11 +6,8 @@ from kgen.manifest import Variant
 from kgen.schedule.schedule import INDEX_BITS, VEC
 
 _ACROSS = "0 < abs(lead.outer_step) < abs(lead.step)"
-# What is only read need not be in one piece, if few of its slices meet the end of a line.
-_PEELS = (
-    "(lead.flat and anchor.flat or not writes_rows and lead.step == 1 and inner >= 128 * vec)"
-    " and grain < vec and length >= 16 * vec and inner >= vec"
-)
+_PEELS = "lead.flat and anchor.flat and grain < vec and length >= 12 * vec and inner >= vec"
+_LINES = "not lead.flat and lead.step == 1 and anchor.step == 1 and inner >= 32 * vec"
 _ALIGNS = "minimum(16, vec * t.size) == 0"
 _UNALIGNED = {"broadcast": "t.step == 0", "shifted": "t.step == 1", "gathered": "True"}
 _ACCESS = {
@@ -20,10 +17,11 @@ _ACCESS = {
         **_UNALIGNED,
     },
     "peeled": {"flat": f"t.flat and t.lag * t.size % {_ALIGNS}", **_UNALIGNED},
+    "lines": {"aligned": f"t.step == 1 and t.lag * t.size % {_ALIGNS}", **_UNALIGNED},
     "across": {"broadcast": "t.step == 0", "gathered": "True"},
 }
-_VEC = {"aligned": f"minimum({VEC}, grain)", "peeled": VEC, "across": "1"}
-_LIES = {"aligned": "True", "peeled": _PEELS, "across": _ACROSS}
+_VEC = {"aligned": f"minimum({VEC}, grain)", "peeled": VEC, "lines": VEC, "across": "1"}
+_LIES = {"aligned": "True", "peeled": _PEELS, "lines": _LINES, "across": _ACROSS}
 
 PARTS_BYTES = "40 * accumulators * parts * rows"  # as `kg::partial_bytes`
 ROW_BLOCKS = "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)"

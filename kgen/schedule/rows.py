@@ -28,6 +28,7 @@ REASONS = {
     "clustered_peeled": "a row fits in the registers of a cluster of blocks, its ends peeled off",
     "clustered": "a row fits in the registers of a cluster of blocks; before sm_90, one streams it",
     "split_peeled": "there are too few rows to fill the GPU, so blocks share each one, ends apart",
+    "split_lines": "a row is many unaligned lines, so a warp takes each, and peels its ends off",
     "split": "there are too few rows to fill the GPU, so blocks share each one",
     "streamed_peeled": "a row is too long for registers, and its ends are peeled off",
     "streamed": "a row is too long for registers, so each pass reads it, later ones from the cache",
@@ -57,8 +58,9 @@ def _held(name: str, lie: str) -> Variant:
 
 
 def _clustered(name: str, lie: str) -> Variant:
+    many = "slices > 16384" + " or rank > 1 and rows >= 32" * (lie == "peeled")
     let = {
-        "wanted": "8 if slices > 16384 else 2 if slices <= 4096 and rows < 32 else 4",
+        "wanted": f"8 if {many} else 2 if slices <= 4096 and rows < 32 else 4",
         "items": "fixed_items or minimum(wanted, most_items)",
         "lanes": "32",
         "warps": "8 if slices <= 2048 * items else 16",
@@ -118,9 +120,10 @@ TABLE = (
         "columns_staged",
         "split",
         "across",
-        f"passes > 0 and parts > 1 and length >= 1024 and rows >= 1024 and {in_bands('lead')}",
+        f"passes > 0 and length >= 1024 and rows >= 1024 and {in_bands('lead')}",
         {"items": "fixed_items or minimum(32, 4 * most_items)", "lanes": "1", "warps": "1"},
-        {"parts": "minimum(minimum(4096 // row_blocks, length // (4 * items)), 128)"},
+        # All of its blocks run at once: a second wave would be only partly full.
+        {"parts": "clamp(minimum(1024 // row_blocks, length // (4 * items)), 1, 128)"},
         staged=in_bands("t"),
     ),
     plan(
@@ -139,8 +142,8 @@ TABLE = (
         "held_staged",
         "held",
         "aligned",
-        "writes_rows and length > 4 and grain * widest < 8 and length < 128 and lanes <= 8"
-        f" and {in_runs('anchor')}",
+        "writes_rows and count >= 2**19 and grain * widest < 8 and length > 4 and length < 120"
+        f" and lanes <= 8 and {in_runs('anchor')}",
         {
             "vec": "1",
             "lanes": "power_of_two(ceil_divide(length, minimum(32, 4 * most_items)))",
@@ -155,6 +158,17 @@ TABLE = (
     _clustered("clustered_peeled", "peeled"),
     _split("split_peeled", "peeled"),
     _streamed("streamed_peeled", "peeled"),
+    plan(
+        "split_lines",
+        "split",
+        "lines",
+        "passes > 0 and grain * widest < 8 and length > 8192 and lines >= 8 and rows * lines >= 512",
+        {"items": "minimum(4, most_items)", "lanes": "32", "warps": "8"},
+        {
+            "lines": "length // (inner or 1)",
+            "parts": "clamp(ceil_divide(4096, rows), 1, minimum(ceil_divide(lines, warps), 1024))",
+        },
+    ),
     _held("held", "aligned"),
     _clustered("clustered", "aligned"),
     _split("split", "aligned"),
@@ -187,14 +201,19 @@ def _scanning(variant: Variant) -> Variant:
         "split_peeled": _chained("chained_peeled", "peeled", "rows < 1024", along),
         "split": _chained("chained", "aligned", "rows < 1024", along),
     }.get(variant.name, variant)
-    most = "(64 if most_items > 2 else 32)" if variant.name.startswith("chained") else "32"
+    most = (
+        "(64 if most_items > 2 and vec <= 4 else 32)"
+        if variant.name.startswith("chained")
+        else "32"
+    )
     let = {**variant.let, "items": f"minimum({variant.let['items']}, {most} // vec)"}
     if variant.name.startswith("streamed"):
         let["warps"] = "block_warps or (8 if rows >= 512 else 16)"
     return replace(variant, let=let)
 
 
-SCANNING_TABLE = tuple(_scanning(variant) for variant in TABLE if variant.name != "columns_staged")
+_ONLY_REDUCE = ("columns_staged", "split_lines")
+SCANNING_TABLE = tuple(_scanning(variant) for variant in TABLE if variant.name not in _ONLY_REDUCE)
 
 
 def ranked_places(stage: Stage) -> list[bool]:

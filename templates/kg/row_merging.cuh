@@ -11,32 +11,42 @@ namespace kg::detail {
 
 inline constexpr int merged_runs = 4;
 
-template <typename Item, typename Index>
-KG_DEVICE void merge_entry(Item* to, const Item* from, Index place, Index run, Index length,
-                           Index wanted) {
-  const Index own = place & (run - 1), group = place & ~(merged_runs * run - 1);
-  if (place >= length || own >= wanted) return;
-  const Item entry = from[place];
-  // Binary searches, side by side so that their loads are in flight together.
-  const Item* others[merged_runs - 1];
-  Index counts[merged_runs - 1], beaten[merged_runs - 1] = {};
+// A thread's Count entries are Gap apart from `first` on, and all in one run.
+template <int Count, int Gap, typename Item, typename Index>
+KG_DEVICE void merge_entries(Item* to, const Item* from, Index first, Index run, Index length,
+                             Index wanted) {
+  constexpr int others = merged_runs - 1;
+  const Index place = first & (run - 1), start = first - place, kept = lesser(run, wanted);
+  const Index own_count = lesser(kept, length - start);
+  if (place >= own_count) return;
+  Item own[Count];
   #pragma unroll
-  for (int n = 0; n < merged_runs - 1; ++n) {
-    const Index start = lesser((place - own) ^ ((n + 1) * run), length);
-    others[n] = from + start, counts[n] = lesser(lesser(run, wanted), length - start);
-  }
-  for (Index step = run; step > 0; step /= 2) {
+  for (int n = 0; n < Count; ++n) own[n] = from[start + lesser(place + n * Gap, own_count - 1)];
+
+  // Binary searches, side by side so that their loads are in flight together.
+  Index beaten[Count][others] = {}, step = run;
+  while (step > kept) step /= 2;
+  for (; step > 0; step /= 2) {
     #pragma unroll
-    for (int n = 0; n < merged_runs - 1; ++n) {
-      const bool is_inside = beaten[n] + step <= counts[n];
-      const Item other = is_inside ? others[n][beaten[n] + step - 1] : Item{};
-      beaten[n] += entry < other ? step : 0;
+    for (int other = 0; other < others; ++other) {
+      const Index other_start = lesser(start ^ ((other + 1) * run), length);
+      const Index count = lesser(kept, length - other_start);
+      #pragma unroll
+      for (int n = 0; n < Count; ++n) {
+        const Index next = beaten[n][other] + step;
+        const Item rival = next <= count ? from[other_start + next - 1] : Item{};
+        beaten[n][other] = own[n] < rival ? next : beaten[n][other];
+      }
     }
   }
-  Index rank = own;
   #pragma unroll
-  for (const Index count : beaten) rank += count;
-  if (rank < wanted) to[group + rank] = entry;
+  for (int n = 0; n < Count; ++n) {
+    Index rank = place + n * Gap;
+    if (rank >= own_count) continue;
+    #pragma unroll
+    for (const Index count : beaten[n]) rank += count;
+    if (rank < wanted) to[(start & ~(merged_runs * run - 1)) + rank] = own[n];
+  }
 }
 
 template <typename T, typename Row, typename Tensors, typename Term,
@@ -67,10 +77,8 @@ KG_DEVICE Entries<Entry<T, Index>, Index, false> greatest_merged(Row& whole, con
       half(0)[first + place] = entries[place];
     }
   } else if (const i64 run = i64(tile) << 2 * (merges - 1); run < length) {
-    #pragma unroll 2
-    for (int place = threadIdx.x; place < tile; place += Plan::threads) {
-      merge_entry(half(merges), half(merges - 1), first + place, Index(run), length, wanted);
-    }
+    merge_entries<tile / Plan::threads, Plan::threads>(
+        half(merges), half(merges - 1), first + Index(threadIdx.x), Index(run), length, wanted);
   } else {
     return {half(merges - 1)};
   }

@@ -128,7 +128,7 @@ struct RowInput {
   const T* start;
   Strides<Rank, Index> strides;
   bool is_held = false;
-  Pack<T, Plan::vec> packs[Plan::items + (Plan::lie == Lie::peeled)];
+  Pack<T, Plan::vec> packs[Plan::items + (Plan::lie == Lie::peeled || Plan::lie == Lie::lines)];
   T turned[turns ? Plan::items + 1 : 1] = {};
 
   KG_DEVICE T operator[](const Element<Rank, Index>& at) const {

@@ -59,6 +59,8 @@ struct Row {
   Index head = 0, tail, end;  // whole slices run from `head` to `tail`
   Index first;                // where this thread's first one starts
   int pass = 0;
+  int lead_skew = 0;  // for a row of lines: where it starts, and how far apart they are
+  Strides<Rank, Index> lead_steps;
   Index last_part = 0;  // the one that takes the elements after `tail`
 
   // Slices start where `lead` is aligned. A team past the last row gets an empty copy of that.
@@ -82,6 +84,9 @@ struct Row {
     if (is_peeled) {
       head = lesser<Index>(-skew<vec>(lead + point.offset(lead_strides.outer)) & (vec - 1), end);
       tail = end - ((end - head) & (vec - 1));
+    }
+    if constexpr (Plan::lie == Lie::lines) {
+      lead_skew = skew<vec>(lead + offset(lead_strides)), lead_steps = lead_strides.row;
     }
     first = head + team.warp() * Plan::items * gap + team.member() * vec;
     if constexpr (Plan::is_filled && Plan::warps > 1) {
@@ -123,8 +128,8 @@ struct Row {
       (reduce_held(reductions), ...);
     } else if (!is_paused()) {
       if (!is_split || pass == split.pass) {
-        stream(tensors, false, [&](const Slices& share) { (take(reductions, share), ...); });
-        if constexpr (is_peeled) (take(reductions, ends()), ...);
+        sweep(tensors, false, [&](const Slices& share) { (take(reductions, share), ...); },
+              [&](const Ends& share) { (take(reductions, share), ...); });
       }
       (finish(reductions.state), ...);
     }
@@ -142,7 +147,9 @@ struct Row {
       if constexpr (is_peeled) tensors.fetch(ends());
       take_round(tensors, tile, [&](const Slices& share) { share.each(visit, tensors); });
     } else if constexpr (is_long) {
-      stream(tensors, !Tensors::scans, [&](const Slices& share) { share.each(visit, tensors); });
+      return sweep(tensors, !Tensors::scans,
+                   [&](const Slices& share) { share.each(visit, tensors); },
+                   [&](const Ends& share) { share.each(visit, tensors); });
     } else {
       if constexpr (Tensors::scans) hold(tensors);
       // Weights are loaded a few slices at a time, if all at once would take too many registers.
@@ -238,6 +245,33 @@ struct Row {
   }
 
  private:
+  template <typename Tensors, typename Action, typename EndAction>
+  KG_DEVICE void sweep(const Tensors& tensors, bool backwards, Action action,
+                       EndAction end_action) const {
+    if constexpr (Plan::lie == Lie::lines) {
+      const Index inner = shape.inner, lines = shape.count / inner, member = team.member();
+      for (Index line = part * team.warps() + team.warp(); line < lines;
+           line += split.parts * team.warps()) {
+        const Index start = line * inner, stop = start + inner;
+        const Index skew = shape.locate(start).offset(lead_steps) % vec + lead_skew;
+        const Index before = -skew & (vec - 1);
+        const Index after = stop - ((inner - before) & (vec - 1));
+        const Ends own{shape, member < before ? start + member : after + (member - before), stop};
+        tensors.fetch(own);
+        #pragma unroll 1
+        for (Slices share{shape, start + before + member * vec, after}; share.has(0);
+             share.first += Plan::items * gap) {
+          tensors.fetch(share);
+          action(share);
+        }
+        end_action(own);
+      }
+    } else {
+      stream(tensors, backwards, action);
+      if constexpr (is_peeled) end_action(ends());
+    }
+  }
+
   // What an accumulator takes: a reduction's terms in one share, and then perhaps in the ends.
   template <typename Term, typename Share, bool WithEnds = false>
   struct Terms {

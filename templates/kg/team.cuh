@@ -17,6 +17,7 @@ enum class Keep {
 enum class Lie {
   aligned,  // it is a whole number of slices
   peeled,   // it is contiguous: whole slices lie between a few single elements at its ends
+  lines,    // it is many contiguous lines, each of which one warp peels
   across,   // neighbouring rows are closer than a row's own elements, so neighbours take those
 };
 

@@ -17,7 +17,8 @@ def ops(op_of, any_backend):
     usual = op_of(SCANS, any_backend)
     own = {name for name, *_ in SCAN_CALLS if name.startswith(("streamed", "chained"))}
     made = {name: forced(op_of(SCANS, any_backend, name), items=1) for name in own}
-    calls = [call for call in SCAN_CALLS if call[0] not in own]
+    made["held_staged"] = op_of(SCANS, any_backend, "held_staged")
+    calls = [call for call in SCAN_CALLS if call[0] not in made]
     views = [place(np.zeros(shape, "f4"), *rest, False) for _, shape, *rest in calls]
     usual.precompile([usual.plan(x.view, out=x.view) for x in views])
     return [made.get(name, usual) for name, *_ in SCAN_CALLS]

@@ -9,7 +9,7 @@ from kgen.schedule.rows import TABLE
 from kgen.verify.layouts import Placement
 from kgen.verify.memory import guarded
 
-NEED_HUGE_CALLS = ("streamed", "streamed_peeled", "split", "split_peeled")
+NEED_HUGE_CALLS = ("streamed", "streamed_peeled", "split", "split_peeled", "held_staged")
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,9 @@ def ops(op_of, any_backend):
 
 
 def test_the_calls_cover_the_table():
-    assert {"columns_staged", *(call[0] for call in CALLS)} == {variant.name for variant in TABLE}
+    assert {"columns_staged", "split_lines", *(call[0] for call in CALLS)} == {
+        variant.name for variant in TABLE
+    }
 
 
 @pytest.mark.parametrize("number", range(len(CALLS)), ids=lambda n: f"{CALLS[n][0]}-{n}")
@@ -58,12 +60,19 @@ def test_narrow_columns_are_staged(op_of, any_backend, shape, length):
 def test_rows_of_several_unaligned_lines_keep_their_vectors(op_of, backend):
     keys = {"inputs": {"x": "T[b, c, n]", "w": "T[c]"}, "outputs": {"y": "T[b, c, n]"}}
     scaled = op_of("y = (x - max(x, over=(c, n))) * w", backend, **keys)
-    summed = op_of("y = sum(x * w, over=(b, n))", backend, **keys | {"outputs": {"y": "T[c]"}})
+    centred = op_of("y = x - sum(x * w, over=(b, n))", backend, "split_lines", **keys)
     rng = np.random.default_rng(0)
-    x, w = rng.integers(-9, 9, (3, 5, 515)).astype("f4"), np.arange(1, 6, dtype="f4")
-    assert [op.plan(x, w).launches[0].values["vec"] for op in (scaled, summed)] == [4, 4]
+    x, w = rng.integers(-9, 9, (19, 5, 515)).astype("f4"), np.arange(1, 6, dtype="f4")
+    assert [op.plan(x, w).launches[0].values["vec"] for op in (scaled, centred)] == [4, 4]
     assert (scaled(x, w) == (x - x.max((1, 2), keepdims=True)) * w[:, None]).all()
-    assert (summed(x, w) == x.sum((0, 2)) * w).all()
+    assert (centred(x, w) == x - (x.sum((0, 2)) * w)[:, None]).all()
+
+
+def test_a_cluster_that_writes_only_results_has_all_its_blocks(op_of, backend):
+    op = op_of("y = sum(abs(x - max(x, over=n)), over=n)", backend, outputs={"y": "T[...]"})
+    x = np.random.default_rng(0).integers(0, 9, (3, 16400)).astype("f4")
+    assert op.plan(x).launches[0].variant.name == "clustered"
+    assert (op(x) == (8 - x).sum(-1)).all()
 
 
 def test_results_do_not_depend_on_the_order_of_threads(ops, any_backend, monkeypatch):
