@@ -275,6 +275,7 @@ class Stage:
     # The loops that the host runs it in, outermost first: a counter, and an expression of how many
     # steps there are. Neighbours in the same loop are one body. Expressions see `size(counter)`.
     repeats: tuple[tuple[str, str], ...] = ()
+    when: str = ""  # an expression; unless it is empty or holds, the stage is left out
 
     @property
     def lead(self) -> str:

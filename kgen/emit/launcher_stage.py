@@ -38,6 +38,7 @@ def describe(scope: Scope, stage: Stage) -> dict[str, Any]:
     return {
         "axes": scope.axis_list(stage.axes),
         "ranges": ranges,
+        "when": stage.when and scope.plain(stage.when),
         "repeats": [scope.plain(count) for _, count in stage.repeats],
         "operands": operands,
         "positions": [scope.axis(axis) for axis in stage.positions],

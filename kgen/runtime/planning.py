@@ -299,6 +299,7 @@ def _stages_to_run(
 ) -> list[Stage]:
     """Those with work to do, once it is seen that they can do it."""
     stages = [stage for stage in form.stages if 0 not in space.extents(stage.needed_axes)]
+    stages = [stage for stage in stages if not stage.when or hostexpr.evaluate(stage.when, known)]
     stages = [s for s in stages if all(hostexpr.evaluate(n, known) > 0 for _, n in s.repeats)]
     written = {view_of(stage, name).buffer for stage in stages for name in stage.written}
     if not any(tensor.name in written for tensor in manifest.tensors):

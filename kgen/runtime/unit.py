@@ -89,7 +89,7 @@ def shaping_names(form: Form) -> set[str]:
     for stage in form.stages:
         lines = (line for view in stage.views.values() for line in view.mapped.values())
         texts += [*stage.extents, *(step for line in lines for step in line.steps.values())]
-        texts += [count for _, count in stage.repeats]
+        texts += [stage.when or "True", *(count for _, count in stage.repeats)]
         texts += [value for value in stage.settings.values() if isinstance(value, str)]
     return {name for text in texts for name in hostexpr.free_names(text)}
 

@@ -101,7 +101,11 @@ class Stage {
   // Last of all, for each loop that the host runs it in.
   void repeat(Number steps) {
     is_repeated = true;
-    if (!(steps > 0).holds()) count = 0;
+    run_only_if(steps > 0);
+  }
+
+  void run_only_if(Number condition) {
+    if (!condition.holds()) count = 0;
   }
 
   // For the count of a stage that has results to write even if its rows are empty.

@@ -1,5 +1,7 @@
 """Loops that the host runs step by step, from Python and from C."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -71,3 +73,18 @@ def test_explain_shows_the_body_once(op):
     report = CliRunner().invoke(main, ["explain", str(op.folder / "op.yaml"), "--shape", "x=50,8"])
     assert "50 times, in a loop that the host runs" in report.output
     assert report.output.count("Kernel") == len(op.manifest.forms[0].stages)
+
+
+def test_a_stage_runs_only_when_its_condition_holds(tmp_path):
+    def conditional(manifest, source):
+        (form,) = manifest.forms
+        stages = tuple(replace(stage, when="size(n) > least") for stage in form.stages)
+        return replace(manifest, forms=(replace(form, stages=stages),)), source
+
+    spec = 'updates: {x: "i32[n]"}\nscalars: {least: 0}\ncompute: x = x + least'
+    op = Launcher(tmp_path, spec, conditional).on_cpu()
+    for call in op, op.python:
+        x = np.zeros(3, np.int32)
+        for least in (2, 3, 1):
+            call(x, least)
+        assert x.tolist() == [3, 3, 3]
