@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Draw other cases."
 )
 @click.option("--full", is_flag=True, help="Every layout with every form and dtype. Slow.")
-@click.option("--quick", is_flag=True, help="Every form and dtype, but only a few other kernels.")
+@click.option("--quick", is_flag=True, help="Only a sample of each op's kernels, for many ops.")
 @click.option("--case", "case_name", metavar="CASE", help="Only this case, as a failure names it.")
 @click.option("--name", metavar="OP", help="Only this op, from a file of several.")
 @click.option(

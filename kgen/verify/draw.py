@@ -25,6 +25,7 @@ _ATTEMPTS = 120
 _PINNED_ATTEMPTS = 8
 _MOST_LISTED = 1024  # of `test.sizes`, for a case that is not about sizes
 _LEAST_WORK = 6000  # elements that evaluating any case may take
+_MOST_LISTED_WORK = 60_000  # past which such a case gives up some of its longest listed sizes
 _PARAMETER_DTYPES = {"float": "f32", "int": "i64"}
 
 
@@ -137,6 +138,7 @@ class _Draw:
         self.stated |= {axis: text for axis, text in form.sizes.steps if axis not in declared}
         self.stated = derived_axes(spec, form) | self.stated
         self.known: dict[str, Any] = {}
+        self.longest: dict[str, int] = {}  # of its listed sizes, for each axis that takes that
         self.moves = traits.moves(form.program)
         self.group, self.wanted = extents.spread(self.tensors, self._shape(), self.stated)
         if GROUP in self.pins:
@@ -159,7 +161,20 @@ class _Draw:
         call = self._call()
         while self.spec.layout is None and extents.work(call) > most and self._shrink():
             call = self._call()
+        while extents.work(call) > max(most, _MOST_LISTED_WORK) and self._step_down():
+            call = self._call()
         return replace(call, widths={join: self._widths(join) for join in self.joins})
+
+    def _step_down(self) -> bool:
+        """To the next shorter size that is listed, for the axis which that leaves longest."""
+        shorter = {
+            axis: max((n for n in self.spec.test.sizes[axis] if n < size), default=0)
+            for axis, size in self.longest.items()
+        }
+        axis = max(shorter, key=shorter.__getitem__, default="")
+        if shorter.get(axis):
+            self.longest[axis] = shorter[axis]
+        return bool(shorter.get(axis))
 
     def _shrink(self) -> bool:
         """Halves the longest axis that is free to change, sparing the fastest ones."""
@@ -224,7 +239,8 @@ class _Draw:
         if listed := self.spec.test.sizes.get(axis):
             is_base = self.case.values == "ordinary" and self.case.draw == 0
             if self.attempt < 4 and (is_base or self.case.values != "ordinary") and self.moves:
-                return max(size for size in listed if size <= max(_MOST_LISTED, min(listed)))
+                longest = max(size for size in listed if size <= max(_MOST_LISTED, min(listed)))
+                return self.longest.setdefault(axis, longest)
             return listed[self.case.draw % len(listed)] if self.attempt < 4 else self._pick(listed)
         if self.attempt < 4:
             return wanted

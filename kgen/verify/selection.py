@@ -10,7 +10,16 @@ import numpy as np
 from kgen.errors import SpecError
 from kgen.ir.forms import Form
 from kgen.runtime.dispatch import Launch
-from kgen.verify import contents, coverage, literal, method_cases, numbers, row_cases, traits
+from kgen.verify import (
+    contents,
+    coverage,
+    extents,
+    literal,
+    method_cases,
+    numbers,
+    row_cases,
+    traits,
+)
 from kgen.verify.call import Shape
 from kgen.verify.case import LITERAL, Case
 from kgen.verify.draw import changeable
@@ -26,6 +35,7 @@ _MOST_FORESEEN = 6
 _LAYOUT_KERNELS = 11
 _QUICK_SHARE = 5
 _QUICK_LAYOUTS = 8
+_MOST_QUICK_WORK = 200_000
 _MOST_COMBINATIONS = 256  # of dtypes, for one form
 _MOST_BOUNDARY_ELEMENTS = 1 << 17
 
@@ -45,11 +55,14 @@ def choose_trials(
         cause = f"'{subject.spec.name}' refuses every case that was drawn: {selection.refusal}"
         raise SpecError(subject.spec.where, cause, fix)
     _refuse_if_all_raise(subject, [selection.chosen[base] for base in bases])
+    if quick and subject.op.manifest.methods:  # whose kernels are the slowest to compile
+        bases = selection.keep_only([bases[0], *selection.some(bases[1:])])
     for base in () if selection.moves else bases:
         selection.add_values(base)
     by_form = {id(selection.chosen[base].call.form): base for base in bases}
     for base in bases[-1:] if selection.moves and not full else by_form.values():
-        for number in changeable(subject.spec, selection.chosen[base].call.form):
+        changed = list(changeable(subject.spec, selection.chosen[base].call.form))
+        for number in selection.some(changed) if quick else changed:
             selection.add(replace(base, values="constant", draw=number))
     if subject.spec.layout is None:
         selection.add_layouts(bases)
@@ -127,8 +140,14 @@ class _Selection:
         trial = self.trial(case)
         if trial is None or not (may_compile or _kernels(trial) <= self._kernels):
             return None
+        if self.quick and case.values == "defaults" and extents.work(trial.call) > _MOST_QUICK_WORK:
+            return None
         self._keep(trial)
         return trial
+
+    def keep_only(self, cases: list[Case]) -> list[Case]:
+        self.chosen, self._kernels = {}, set()
+        return [case for case in cases if self.add(case)]
 
     def allow(self, kernels: int) -> None:
         """That many more. An op of several stages would otherwise compile each for every case."""
