@@ -181,4 +181,5 @@ class Bundle:
             ports=tuple(ports),
             bundle=self._name,
             repeats=stage.repeats,
+            when=stage.when,
         )

@@ -93,18 +93,18 @@ class _LoopFunctor(Functor):
         readers = {p.outline.hands[0]: p.name for p in self._outer.ports if p.outline.hands}
         writers = [port for port in self._outer.ports if not port.outline.hands]
 
-        for index, port in readers.items():
+        for index, reader in readers.items():
             if not self._is_in_steps(index):
-                block.lines.append(f"{self._hold(block, index)} = fetch(sheet, ports.{port}());")
+                block.lines.append(f"{self._hold(block, index)} = fetch(sheet, ports.{reader}());")
         self._write_held(block, (index for index in held if not self._is_in_steps(index)))
         for carried, _ in self._states:
             start = source.nodes[carried].args[0]
             self._write_each(block, carried, start, "auto")
         streams = {}
-        for index, port in readers.items():
+        for index, reader in readers.items():
             if self._is_in_steps(index):
                 streams[index] = block.names.claim(f"{name_of(source, index)}_steps")
-                block.lines.append(f"auto {streams[index]} = stream(sheet, ports.{port}());")
+                block.lines.append(f"auto {streams[index]} = stream(sheet, ports.{reader}());")
         made = {
             p.name: block.local("auto", p.name, Expression(f"ports.{p.name}()")).text
             for p in writers

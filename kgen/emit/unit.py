@@ -259,6 +259,7 @@ def _describe_stage(piece: _Piece, prefix: str, arguments: str) -> manifest.Stag
         row=stage.row,
         per_row=stage.per_row,
         repeats=stage.repeats,
+        when=stage.when,
     )
 
 

@@ -78,7 +78,6 @@ def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
     return Outline(groups, tuple(ports))
 
 
-_SHEETS = "maximum(ceil_divide(slow, height * slow_items), 1)"
 _PARTS = ("along_rows", "along_columns")
 # The results that have several parts, each kind by the bytes of its accumulators.
 _PARTIALS = {
@@ -107,16 +106,18 @@ TABLE = (
             "slow_items": "4",
             "fast_vec": "minimum(fast_run, fast_items)",
             "slow_vec": "1",
-            "exact": "0",
             "width": "1 if fast <= fast_items else 4 if fast <= 4 * fast_items"
             " else 16 if fast <= 16 * fast_items else 32",
             "height": "1 if slow <= 8 else (32 if slow * width <= 512 else 256) // width",
             **sheets.GEOMETRY,
             "across": "maximum(ceil_divide(fast, width * fast_items), 1)",
-            "all_sheets": f"batch.count * across * {_SHEETS} * height * width // 256",
+            "sheets_down": "maximum(ceil_divide(slow, height * slow_items), 1)",
+            "all_sheets": "batch.count * across * sheets_down * height * width // 256",
             # Enough blocks to fill the GPU, and no sum of so many terms that its rounding shows.
-            "sheets": f"minimum({_SHEETS}, clamp(all_sheets // (16 * multiprocessors), 4, 64))",
-            "down": f"ceil_divide({_SHEETS}, sheets)",
+            "sheets": "minimum(sheets_down, clamp(all_sheets // (32 * multiprocessors), 4, 64))",
+            "down": "ceil_divide(sheets_down, sheets)",
+            "exact": "sheets_down % sheets == 0 and slow * fast > 0"
+            " and slow % (height * slow_items) == 0 and fast % (width * fast_items) == 0",
             "along_rows": "across if turned else down",
             "along_columns": "down if turned else across",
             "teams": "batch.count * across * down",
@@ -128,7 +129,9 @@ TABLE = (
         ),
         scratch=_SCRATCH,
         listed=tuple(
-            Listed({"turned": "0", "fast_items": "4", "fast_vec": "1", **threads}, guard)
+            Listed(
+                {"turned": "0", "fast_items": "4", "fast_vec": "1", "exact": "0", **threads}, guard
+            )
             for threads, guard in (
                 ({"width": "4", "height": "8"}, "fast <= 32"),
                 ({"width": "32", "height": "8"}, "True"),

@@ -1,9 +1,11 @@
 """Finds whether a loop's state can be held as a sheet, and which of its values are read in."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from kgen.ir.program import CHANGE_AXES, Node, Program
 from kgen.schedule import sheets
+from kgen.schedule.outline import in_declared_order, pointwise_sources
 from kgen.schedule.sheets import Axes
 from kgen.spec.model import Spec
 
@@ -50,8 +52,8 @@ def shape_of(spec: Spec, program: Program, loop: int) -> LoopShape | None:
         return None
 
     axes = frozenset[str]().union(*(nodes[index].axes for index in body)) - {axis}
-    free = sheets.in_declared_order(spec, axes.difference(*reduced))
-    last = sheets.in_declared_order(spec, axes)[-1:]
+    free = in_declared_order(spec, axes.difference(*reduced))
+    last = in_declared_order(spec, axes)[-1:]
     sides = [*reduced, last if set(last) <= set(free) else free[-1:], ()][:2]
     batch, rows, columns = sheets.as_rows_and_columns(spec, axes, sides)
     # A result that lacked an axis of the work would have many writers.
@@ -86,10 +88,24 @@ def _divide(
         if is_inner:
             inside.add(index)
 
-    reached, pending = set(roots), list(roots)
-    while pending:
-        if (index := pending.pop()) in inside:
-            pending += set(nodes[index].args) - reached
-            reached.update(nodes[index].args)
-    fetched = sorted(index for index in reached - inside if not nodes[index].uniform)
-    return tuple(fetched), tuple(sorted(reached & inside))
+    while True:
+        reached, pending = set(roots), list(roots)
+        while pending:
+            if (index := pending.pop()) in inside:
+                pending += set(nodes[index].args) - reached
+                reached.update(nodes[index].args)
+        fetched = sorted(index for index in reached - inside if not nodes[index].uniform)
+        if (repeating := _last_repeating(program, fetched)) is None:
+            return tuple(fetched), tuple(sorted(reached & inside))
+        inside.add(repeating)
+
+
+def _last_repeating(program: Program, fetched: list[int]) -> int | None:
+    """The last of these whose port would load or work out something that another's does."""
+    nodes = program.nodes
+    sources = {
+        i: {s for s in pointwise_sources(program, [i]) if not nodes[s].uniform} for i in fetched
+    }
+    uses = Counter(source for own in sources.values() for source in own)
+    formulas = (i for i in reversed(fetched) if nodes[i].args and nodes[i].op not in CHANGE_AXES)
+    return next((i for i in formulas if any(uses[source] > 1 for source in sources[i])), None)

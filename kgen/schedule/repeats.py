@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 
 from kgen.ir.program import LOOP_PARTS, At, Loop, Program
 from kgen.ir.types import I64, WEAK_INT
-from kgen.schedule.loop_shapes import shape_of
+from kgen.schedule.loop_shapes import LoopShape, shape_of
 from kgen.schedule.rewriting import Rewriter
 from kgen.schedule.stage import Repeats
 from kgen.spec.model import Spec
+
+_MOST_CELLS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,14 @@ class Repeat:
     slot: int = 0
 
 
-def repeat_loops(spec: Spec, program: Program) -> Program:
-    taken = {*spec.named_axes, *(axis for node in program.nodes for axis in node.axes)}
-    while (loop := _outermost(spec, program)) is not None:
+def repeat_loops(
+    spec: Spec, program: Program, has_large_sheets: bool = False, names: Collection[str] = ()
+) -> Program:
+    """`has_large_sheets`: those that are reduced along both sides are too large for one block.
+    `names` are those that a new axis must not have.
+    """
+    taken = {*names, *spec.named_axes, *(axis for node in program.nodes for axis in node.axes)}
+    while (loop := _outermost(spec, program, has_large_sheets)) is not None:
         counter = f"{program.nodes[loop].detail.axis}_step"
         while {counter, f"{counter}_parity"} & taken:
             counter += "x"
@@ -33,18 +40,31 @@ def repeat_loops(spec: Spec, program: Program) -> Program:
     return program
 
 
-def _outermost(spec: Spec, program: Program) -> int | None:
-    if not any(node.op == "loop" for node in program.nodes):
-        return None
-    for index in reversed(program.needed_by(program.stores.values())):
-        node = program.nodes[index]
-        if (
-            node.op == "loop"
-            and isinstance(node.detail, Loop)
-            and not shape_of(spec, program, index)
-        ):
+def _outermost(spec: Spec, program: Program, has_large_sheets: bool) -> int | None:
+    for index, shape in reversed(_shapes(spec, program).items()):
+        if shape is None or (has_large_sheets and len(shape.whole) == 2):
             return index
     return None
+
+
+def _shapes(spec: Spec, program: Program) -> dict[int, LoopShape | None]:
+    loops = {
+        i for i, n in enumerate(program.nodes) if n.op == "loop" and isinstance(n.detail, Loop)
+    }
+    needed = program.needed_by(program.stores.values()) if loops else ()
+    return {index: shape_of(spec, program, index) for index in needed if index in loops}
+
+
+def sheets_are_small(spec: Spec, program: Program) -> str:
+    """An expression of whether one block suits each state that is reduced along both sides; empty
+    if there is none. With a larger one, most of the GPU would idle.
+    """
+    tests = []
+    for shape in _shapes(spec, program).values():
+        if shape is not None and len(shape.whole) == 2:
+            sizes = (f"size({axis})" for side in shape.whole for axis in shape.groups[side])
+            tests.append(f"{' * '.join(sizes)} <= {_MOST_CELLS}")
+    return " and ".join(dict.fromkeys(tests))
 
 
 def _body_of(program: Program, loop: int) -> set[int]:

@@ -83,6 +83,7 @@ class Stage:
     checks: tuple[str, ...] = ()
     magnitudes: tuple[str, ...] = ()
     repeats: Repeats = ()
+    when: str = ""  # as in the manifest
 
     @property
     def loaded(self) -> tuple[str, ...]:
@@ -135,6 +136,7 @@ class AlgorithmStage:
     outline: Outline
     ports: tuple[Port, ...]  # without the result ports that have nothing to write
     repeats: Repeats = ()
+    when: str = ""  # as in the manifest
 
     @property
     def tensors(self) -> tuple[Operand, ...]:

@@ -23,12 +23,18 @@ def sinkhorn(logits, iterations=20):
 
 
 @pytest.mark.parametrize(
-    ("shape", "method"), [((70, 4, 4), "held"), ((2, 37, 21), "held"), ((2, 150, 300), "spilled")]
+    ("shape", "method"), [((70, 4, 4), "held"), ((2, 37, 21), "held"), ((2, 130, 129), "spilled")]
 )
 def test_a_state_of_any_size_reduced_along_both_sides(from_catalogue, any_backend, shape, method):
     op, logits = from_catalogue("sinkhorn", any_backend), normal(*shape)
     assert op.plan(logits, iterations=4).launches[0].variant.name == method
     np.testing.assert_allclose(op(logits, iterations=4), sinkhorn(logits, 4), rtol=2e-5)
+
+
+def test_a_large_matrix_is_spread_over_the_gpu(from_catalogue, backend):
+    op, logits = from_catalogue("sinkhorn", backend), normal(150, 300)
+    assert "steps" not in {launch.variant.kernel for launch in op.plan(logits).launches}
+    np.testing.assert_allclose(op(logits, iterations=5), sinkhorn(logits, 5), rtol=2e-5)
 
 
 @pytest.mark.parametrize(

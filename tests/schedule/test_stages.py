@@ -105,7 +105,7 @@ def test_a_long_chain_needs_no_deep_stack(plan):
 
 def test_the_limit_on_steps_that_move_data(plan):
     def repeated(count):
-        return plan(f"y = x\nfor _ in range({count}):\n  y = y - max(y, over=n)")
+        return plan(f"y = x\nfor i in range({count}):\n  y = i - max(y, over=n) + y")
 
     assert len(repeated(limits.MOVEMENT_DEPTH).stages) == 1
     with pytest.raises(SpecError, match=f"more than {limits.MOVEMENT_DEPTH} "):
