@@ -13,7 +13,6 @@ from kgen.verify.subject import Trial
 # A layout, a number of rows and their length; the shortest that reaches a schedule comes first.
 _ROWS = (
     ("dense", 5, 48),
-    ("dense", 21, 63),
     ("dense", 3, 1031),
     ("transposed", 11, 40),
     ("transposed", 11, 300),
@@ -21,6 +20,8 @@ _ROWS = (
     ("reversed", 2, 2100),
     ("reversed", 2, 33000),
     *(("dense", 1, length) for length in (5001, 9001, 17001, 35001, 70001, 140001, 270001)),
+    ("dense", 8400, 63),
+    ("transposed", 1024, 1024),
 )
 # And for a topk whose count is a scalar, with that count.
 _RANKED_ROWS = (
@@ -31,6 +32,7 @@ _RANKED_ROWS = (
 )
 _MOST_STAGES = 8  # each of which every case would compile anew
 _MOST_ELEMENTS = 600_000
+_MOST_FULL_ELEMENTS = 1 << 20
 _MOST_QUICK_ELEMENTS = 40_000
 _MOST_SPECIAL_ELEMENTS = 20_000
 
@@ -41,6 +43,7 @@ def add_schedules(selection: Selection, bases: Sequence[Case]) -> None:
     nodes = traits.needed_nodes(selection.chosen[bases[0]].call.form.program)
     ranks = {node.detail.into for node in nodes if node.op == "topk"}
     wanted = [*_RANKED_ROWS[: len(_RANKED_ROWS) * bool(ranks)], *((*row, 3) for row in _ROWS)]
+    most = _MOST_FULL_ELEMENTS if selection.full else _MOST_ELEMENTS
     if selection.quick:
         wanted = selection.some([row for row in wanted if row[1] * row[2] <= _MOST_QUICK_ELEMENTS])
     for turn, (layout, rows, length, count) in enumerate(wanted, selection.subject.seed):
@@ -54,7 +57,7 @@ def add_schedules(selection: Selection, bases: Sequence[Case]) -> None:
                 if traits.has(first.call.form.program, "scan"):  # or a long one's bounds are wide
                     case = replace(case, values="whole")
                 trial = selection.trial(case)
-                if trial is None or element_count(trial.call) > _MOST_ELEMENTS:
+                if trial is None or element_count(trial.call) > most:
                     continue
                 if not reached.issuperset(_schedules(selection, trial)):
                     reached.update(_schedules(selection, trial))

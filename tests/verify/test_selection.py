@@ -104,5 +104,8 @@ def test_every_schedule_of_a_row_is_reached(subject, trials, name):
     ((table, variants),) = made.op.manifest.tables.items()
     # These take tens of millions of elements, and the cpu back end streams a cluster's row.
     too_large = {"streamed", "streamed_peeled"} if table == "rows" else set()
+    too_large |= {"split_lines", "columns_staged"}  # which take millions
     reached = {launch.variant.name for trial in trials(made) for launch in trial.launches}
-    assert reached == {variant.name for variant in variants} - too_large
+    # Only a stage that writes whole rows stages them.
+    assert {variant.name for variant in variants} - reached - too_large <= {"held_staged"}
+    assert ("held_staged" in reached) == (name in ("softmax", "layer_norm"))
