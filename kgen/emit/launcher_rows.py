@@ -50,7 +50,7 @@ _PLANS = (
     _Plan(
         "chained_peeled",
         "flat",
-        {"items": _ITEMS},
+        {"warps": "8", "items": "minimum(32 // vec, 2 * most_items)"},
         f"may_split and 16 < tiles and tiles < 2**24 and rows < 1024 and {_IS_LONG}",
     ),
     _Plan("streamed_peeled", "flat", {"warps": "16", "items": _ITEMS}, _IS_LONG),

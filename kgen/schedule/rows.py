@@ -162,7 +162,8 @@ TABLE = (
         "split_lines",
         "split",
         "lines",
-        "passes > 0 and grain * widest < 8 and length > 8192 and lines >= 8 and rows * lines >= 512",
+        "passes > 0 and grain * widest < 8 and length > 8192"
+        " and lines >= 8 and rows * lines >= 512",
         {"items": "minimum(4, most_items)", "lanes": "32", "warps": "8"},
         {
             "lines": "length // (inner or 1)",
@@ -186,7 +187,7 @@ def _chained(name: str, lie: str, guard: str, let: dict[str, str]) -> Variant:
         "last_blocks": "row_blocks * tiles",
     }
     guard = f"may_split and tiles > 4 and tiles < 2**24 and {guard}"
-    let = {**let, "warps": "8"}
+    let = {**let, "warps": "16 if lanes == 32 and count >= 2**25 else 8"}
     return plan(name, "chained", lie, guard, let, launches, "kg::Chained<PLAN, {passes}>")
 
 

@@ -23,19 +23,31 @@ KG_DEVICE void merge_entries(Item* to, const Item* from, Index first, Index run,
   #pragma unroll
   for (int n = 0; n < Count; ++n) own[n] = from[start + lesser(place + n * Gap, own_count - 1)];
 
+  Index starts[others], counts[others];
+  #pragma unroll
+  for (int other = 0; other < others; ++other) {
+    const Index other_start = start ^ ((other + 1) * run);
+    counts[other] = greater<Index>(lesser(kept, length - other_start), 0);
+    starts[other] = counts[other] > 0 ? other_start : start + 1;  // so that a read stays inside
+  }
   // Binary searches, side by side so that their loads are in flight together.
   Index beaten[Count][others] = {}, step = run;
   while (step > kept) step /= 2;
   for (; step > 0; step /= 2) {
+    Item rivals[others][Count];
     #pragma unroll
     for (int other = 0; other < others; ++other) {
-      const Index other_start = lesser(start ^ ((other + 1) * run), length);
-      const Index count = lesser(kept, length - other_start);
       #pragma unroll
       for (int n = 0; n < Count; ++n) {
-        const Index next = beaten[n][other] + step;
-        const Item rival = next <= count ? from[other_start + next - 1] : Item{};
-        beaten[n][other] = own[n] < rival ? next : beaten[n][other];
+        rivals[other][n] = from[starts[other] + lesser(beaten[n][other] + step, counts[other]) - 1];
+      }
+    }
+    #pragma unroll
+    for (int other = 0; other < others; ++other) {
+      #pragma unroll
+      for (int n = 0; n < Count; ++n) {
+        const Index next = lesser(beaten[n][other] + step, counts[other]);
+        beaten[n][other] = own[n] < rivals[other][n] ? next : beaten[n][other];
       }
     }
   }
@@ -77,8 +89,12 @@ KG_DEVICE Entries<Entry<T, Index>, Index, false> greatest_merged(Row& whole, con
       half(0)[first + place] = entries[place];
     }
   } else if (const i64 run = i64(tile) << 2 * (merges - 1); run < length) {
-    merge_entries<tile / Plan::threads, Plan::threads>(
-        half(merges), half(merges - 1), first + Index(threadIdx.x), Index(run), length, wanted);
+    constexpr int batch = 32 / sizeof(Item);
+    #pragma unroll 1
+    for (int place = threadIdx.x; place < tile; place += batch * Plan::threads) {
+      merge_entries<batch, Plan::threads>(half(merges), half(merges - 1), first + place, Index(run),
+                                          length, wanted);
+    }
   } else {
     return {half(merges - 1)};
   }

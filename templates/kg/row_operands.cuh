@@ -161,8 +161,8 @@ struct RowInput {
       if (!share.has(item) && !(is_one_for_all && Rank > 1)) continue;
       if constexpr (Share::vec == 1 || is_one_for_all) {
         const T* address = share.element(item, start, strides);
-        const bool is_across = Plan::lie == Lie::across && !is_one_for_all;
-        const T element = is_across ? read_with_line(address) : read(address);
+        const bool is_across = Plan::lie == Lie::across && Plan::keep == Keep::held;
+        const T element = is_across && !is_one_for_all ? read_with_line(address) : read(address);
         pack.words[0] = bitcast<unsigned_of_size<sizeof(T)>>(element);
         if constexpr (turns && Share::vec > 1) {
           const auto slice = share.slice(item);

@@ -38,6 +38,7 @@ struct Ranking : Plan {
 template <typename Plan, bool Spread>
 struct Merging : Plan {
   static constexpr bool merges = true;
+  static constexpr int resident = 768 / Plan::threads;  // which keeps a search's loads together
 
   struct Ranks : RowPlan<Spread ? Keep::split : Keep::streamed, Lie::aligned, 32, Plan::warps,
                          1, 8> {

@@ -31,31 +31,61 @@ struct Sieve {
 
   // `values(f)` calls f(number, value, position) for up to 32 values, numbered from 0.
 
-  // A first floor, from each thread's greatest value. It spares filling the buffer several times.
+  // A first floor, from the greatest of each thread's values, or of each quarter of them. It spares
+  // filling the buffer several times.
   template <typename Values>
   KG_DEVICE void estimate(Values values) {
-    if (2 * wanted > Count(team.size()) || room < Count(team.size())) return;
-    typename Item::Key best = 0;
-    values([&](int, T value, Index) { best = greater(best, Item::key_of(value)); });
-    entries[team.rank()] = {0, best};
-    floor = floor_for(team.size(), wanted + wanted / 2, Item::bytes / 2);
+    const int size = team.size(), groups = 2 * wanted > Count(size) ? 4 : 1;
+    if (2 * wanted > Count(groups * size) || room < Count(groups * size)) return;
+    typename Item::Key best[4] = {};
+    values([&](int number, T value, Index) {
+      best[number % 4] = greater(best[number % 4], Item::key_of(value));
+    });
+    if (groups == 1) best[0] = greater(greater(best[0], best[1]), greater(best[2], best[3]));
+    #pragma unroll
+    for (int group = 0; group < 4; ++group) {
+      if (group < groups) entries[group * size + team.rank()] = {0, best[group]};
+    }
+    floor = floor_for(groups * size, wanted + wanted / 2, Item::bytes / 2);
+  }
+
+  // Few values become entries, but the compiler would make all of them ahead, in its registers.
+  KG_DEVICE static Item entry_of(T value, Index position) {
+#ifdef __CUDA_ARCH__
+    if constexpr (Item::bytes == 8) {
+      u32 bits = bitcast<typename Item::Bits>(value);
+      asm volatile("" : "+r"(bits), "+r"(position));
+      value = bitcast<T>(typename Item::Bits(bits));
+    }
+#endif
+    return Item::of(value, position);
   }
 
   template <typename Values>
   KG_DEVICE void offer(Values values) {
     #pragma unroll 1
-    for (u32 taken = 0;;) {
+    for (u32 waiting = ~0u;;) {  // a bit for each value
       const auto least = operand_t<T>(floor.value());
-      bool is_full = false;
-      values([&](int number, T value, Index position) {
-        if (operand_t<T>(value) < least) return;
-        const Item entry = Item::of(value, position);
-        if (entry < floor || is_full || (taken >> number & 1)) return;
-        const Count place = atomicAdd(&tally.held, Count(1));
-        is_full = place >= room;
-        if (!is_full) entries[place] = entry, taken |= 1u << number;
+      u32 above = 0, unsure = 0;
+      values([&](int number, T value, Index) {
+        if (operand_t<T>(value) > least) above |= 1u << number;
+        if (!(operand_t<T>(value) < least)) unsure |= 1u << number;
       });
-      if (!team.any(is_full)) return;
+      if (unsure != above) {  // ties and NaN
+        values([&](int number, T value, Index position) {
+          if (!(entry_of(value, position) < floor)) above |= 1u << number;
+        });
+      }
+      waiting &= above;
+      if (waiting) {
+        Count place = atomicAdd(&tally.held, Count(__popc(waiting)));
+        values([&](int number, T value, Index position) {
+          if (!(waiting >> number & 1) || place >= room) return;
+          entries[place++] = entry_of(value, position);
+          waiting &= ~(1u << number);
+        });
+      }
+      if (!team.any(waiting != 0)) return;
       thin(room, wanted + (room - wanted) / 4);
     }
   }

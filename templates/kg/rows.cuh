@@ -208,7 +208,7 @@ struct Row {
 
   template <typename Item>
   KG_DEVICE Item* scratch() const {
-    return reinterpret_cast<Item*>((reinterpret_cast<u64>(partials) + 15) / 16 * 16);
+    return reinterpret_cast<Item*>(partials + -reinterpret_cast<u64>(partials) % 16);
   }
 
   // Also fetches the ends, which the caller takes afterwards. If the tensors or the action

@@ -77,7 +77,7 @@ def test_a_huge_row_is_split_if_the_caller_brings_room(op):
 
 def test_each_listed_scan(tmp_path):
     op, rng = launcher(tmp_path, SCANS).on_cpu(), np.random.default_rng(0)
-    shapes = {"held": (3, 800), "chained_peeled": (2, 40001), "streamed_peeled": (2, 9001)}
+    shapes = {"held": (3, 800), "chained_peeled": (1, 70001), "streamed_peeled": (2, 9001)}
     for name, shape in (shapes | {"streamed": (4, 301), "columns_streamed": (40, 70)}).items():
         x = rng.integers(-8, 9, shape).astype("f4", order="F" if "columns" in name else "C")
         y = np.empty_like(x)
