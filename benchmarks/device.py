@@ -25,7 +25,9 @@ def check(workload: Workload, size: Size, device: str) -> int:
     wide = [x.float() if x.is_floating_point() else x for x in workload.inputs(Draw(size, device))]
     values = _tensors((workload.exact or workload.peer)(*wide))
     for ours, theirs, exact in zip(results, declared, values, strict=True):
-        if (ours.dtype, _strides(ours)) != (theirs.dtype, _strides(theirs)):
+        # Against a copy, moving the bytes into the same layout is part of the work.
+        is_misplaced = isinstance(workload.target, int) and _strides(ours) != _strides(theirs)
+        if ours.dtype != theirs.dtype or is_misplaced:
             raise AssertionError(
                 f"kgen gives {ours.dtype} with strides {ours.stride()}, "
                 f"and the peer {theirs.dtype} with {theirs.stride()}"
