@@ -1,16 +1,23 @@
 """What a method's expressions mean in a C launcher, and how early each one is known."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import reduce
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES
 from kgen.emit import host_c
 from kgen.emit.names import Names, braces
 from kgen.manifest import DTYPE_NUMBERS, Port, Stage
+
+# How a generator's terms are joined, what they start from, and how each is written.
+_FOLDS = {
+    "sum": (" + ", "0", "({})"),
+    "all": (" and ", "1", "(({}) != 0)"),
+    "any": (" or ", "0", "(({}) != 0)"),
+}
 
 
 class Known(IntEnum):
@@ -203,7 +210,9 @@ class Reader(ast.NodeTransformer):
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
         if (places := self._operands(node)) is not None:
             return self._use(Value(f"work.tensors[{places[0]}]", Known.AT_CALL))
-        return self._use(number(0)) if self._is_blank(node) else self.generic_visit(node)  # type: ignore[return-value]
+        if self._is_blank(node):
+            return self._use(number(0))
+        return ast.Subscript(self.visit(node.value), self.visit(node.slice), ast.Load())
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         facts, fact = self.facts, node.attr
@@ -270,23 +279,6 @@ class Reader(ast.NodeTransformer):
                 items = [f"{name}.{kind}[{n}]" for n in range(len(self.facts.types[name, kind]))]
             case _:
                 items = [f"tensors[{place}]" for place in self._list(loop.iter) or ()]
-        terms = [_Substitute(target, item).visit(hostexpr.parse(body)) for item in items]
-        if function == "sum":
-            return reduce(lambda a, b: ast.BinOp(a, ast.Add(), b), terms, ast.Constant(0))  # type: ignore[arg-type,return-value]
-        if not terms:
-            return ast.Constant(function == "all")
-        tests_ = [ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), term)) for term in terms]
-        kept = [
-            t if isinstance(t, ast.Compare) else own for t, own in zip(terms, tests_, strict=True)
-        ]
-        return (
-            ast.BoolOp(ast.And() if function == "all" else ast.Or(), kept) if kept[1:] else kept[0]
-        )
-
-
-class _Substitute(ast.NodeTransformer):
-    def __init__(self, name: str, text: str) -> None:
-        self.name, self.text = name, text
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return hostexpr.parse(self.text) if node.id == self.name else node
+        joint, neutral, term = _FOLDS[function]
+        terms = (term.format(re.sub(rf"(?<![\w.]){target}\b", item, body)) for item in items)
+        return hostexpr.parse(joint.join([neutral, *terms]))

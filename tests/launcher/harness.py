@@ -121,7 +121,7 @@ class Launcher:
         def spying(match):
             prefix = re.search(r"kernel =\s+(\w+?)(?:_by)?_[a-z]+\b", match[1])[1]
             said = "".join(f"FACT({name}); " for name in (facts or {}).get(prefix, ()))
-            return f'{match[1]}SPY("{match[2]}"); {said}'
+            return f'{match[1]}if (!request.is_measuring()) {{ SPY("{match[2]}"); {said}}} '
 
         text = self.files[f"{self.name}_launch.cu"]
         block = r"(?s)(  \{  // ([^\n]*)(?:(?!\n\}|  \{  // ).)*?)"

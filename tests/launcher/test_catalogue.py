@@ -26,8 +26,8 @@ from kgen.verify.selection import choose_trials
 from kgen.verify.subject import Subject
 
 ASKED = [name for name in os.environ.get("KGEN_TEST_OPS", "").split(",") if name]
-ON_CPU = ASKED or ["mv:f32"]
-ON_GPU = ASKED or ["matmul:bf16", "attention:bf16"]
+ON_CPU = ASKED or ["matmul:bf16"]
+ON_GPU = ASKED or ["matmul:bf16", "alibi_attention:bf16"]
 
 
 class FromC:
@@ -88,12 +88,10 @@ def hold_to_the_formula(folder, asked, backend, build):
     ((source, _),) = Counter(trial.plan.source for trial in trials).most_common(1)
     launcher = Launcher(folder, spec)
     build(launcher, source.defines)
-    op, names = FromC(launcher, backend), set()
+    op = FromC(launcher, backend)
     for trial in (trial for trial in trials if trial.plan.source is source):
         problem = check(subject, replace(trial, op=op), backend)
         assert problem is None, f"{problem}\n--case {trial.case}"
-        names.update(choice for choice, *_ in (launcher.starts() if backend.name == "cpu" else ()))
-    print(asked, len(trials), sorted(names))
 
 
 def is_for_c(trial):
@@ -115,7 +113,8 @@ def test_on_the_gpu(tmp_path, asked):
     backend = choose.get("cuda")
 
     def build(launcher, defines):
-        flags = ["-std=c++17", f"-arch={backend.arch}", "-shared", "-Xcompiler", "-fPIC"]
+        target = f"-gencode=arch={backend.arch.replace('sm', 'compute')},code={backend.arch}"
+        flags = ["-std=c++17", target, "-shared", "-Xcompiler", "-fPIC"]
         flags += [f"-D{macro}={value}" for macro, value in defines.items()]
         run("nvcc", *flags, f"{launcher.name}_launch.cu", "-o", "op.so", cwd=launcher.write())
         launcher.library = ctypes.CDLL(str(tmp_path / "op.so"))
