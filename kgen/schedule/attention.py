@@ -49,6 +49,17 @@ def _dots(
     return found[:_MOST_DOTS]
 
 
+def _factored(program: Program, score: int) -> tuple[int, dict[str, int]]:
+    """The score but for a last uniform factor or divisor, which kernels fold into the exponent."""
+    node = program.nodes[score]
+    if node.op in ("mul", "divide") and not node.uniform:
+        if program.nodes[node.args[1]].uniform:
+            return node.args[0], {"factor" if node.op == "mul" else "divisor": node.args[1]}
+        if node.op == "mul" and program.nodes[node.args[0]].uniform:
+            return node.args[1], {"factor": node.args[0]}
+    return score, {}
+
+
 def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
     nodes, attend = program.nodes, program.nodes[members[0]]
     score, v, mask, sink = attend.args
@@ -75,8 +86,10 @@ def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
 
     given, scored = tuple(dot.node for dot in dots), ("batch", "queries", "keys")
     ports.append(PortOutline("value", ("batch", "keys", "values"), hands=(v,)))
+    unscaled, scaling = _factored(program, score)
     # The error of a score is that of its weight, so the coarse maths of bf16 would not do.
-    ports.append(PortOutline("score", scored, given, (score,), (nodes[v].type, stored("f16"))))
+    ports.append(PortOutline("score", scored, given, (unscaled,), (nodes[v].type, stored("f16"))))
+    ports += [PortOutline(name, ("batch",), hands=(node,)) for name, node in scaling.items()]
     bounds = None
     if (is_open := always_open(program, mask)) != "True":
         bounds = mask_bounds(program, mask, queries, keys, given)

@@ -24,7 +24,7 @@ compute: |
   factor = rsqrt(size(d)) if scale == 0 else scale
   cap = softcap if softcap > 0 else 1
   product = dot(q, k, over=d)
-  capped = product * factor if softcap == 0 else softcap * tanh(product * (factor / cap))
+  capped = (tanh(product * (factor / cap)) if softcap > 0 else product) * (cap if softcap > 0 else factor)
   score = capped + bias if given(bias) else capped
   own = i + (size(j) - size(i))
   near = window == 0 or (own - window < j and j < own + window)

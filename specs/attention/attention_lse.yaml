@@ -21,7 +21,7 @@ compute: |
   factor = rsqrt(size(d)) if scale == 0 else scale
   cap = softcap if softcap > 0 else 1
   product = dot(q, k, over=d)
-  score = product * factor if softcap == 0 else softcap * tanh(product * (factor / cap))
+  score = (tanh(product * (factor / cap)) if softcap > 0 else product) * (cap if softcap > 0 else factor)
   own = i + (size(j) - size(i))
   near = window == 0 or (own - window < j and j < own + window)
   y, lse = attend_lse(score, v, over=j, mask=near and (not causal or j <= own))

@@ -28,7 +28,7 @@ compute: |
   factor = (rsqrt(size(d)) if scale == 0 else scale) * k_scale
   cap = softcap if softcap > 0 else 1
   product = dot(q, k_cache.at(page=owned), over=d)
-  score = product * factor if softcap == 0 else softcap * tanh(product * (factor / cap))
+  score = (tanh(product * (factor / cap)) if softcap > 0 else product) * (cap if softcap > 0 else factor)
   token = p * size(slot) + slot
   own = i + lengths - size(i)
   seen = token <= own and (window == 0 or own - window < token)

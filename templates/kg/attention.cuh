@@ -52,6 +52,7 @@ struct Formula {
   static constexpr bool is_masked = exists<MaskPorts>;
 
   const Groups& space;
+  Real factor;    // of whatever the score's port hands over
   Queries query;  // a port for each dot
   Keys key;
   ValuePort value;
@@ -77,7 +78,7 @@ struct Formula {
   }
 
   template <typename... Sums>
-  KG_DEVICE Real score_at(const At<batch>& item, const At<queries>& row, const At<keys>& column,
+  KG_DEVICE Real unscaled(const At<batch>& item, const At<queries>& row, const At<keys>& column,
                           Sums... sums) const {
     return score.at(item, row, column).template run<keys, 1>(single(sums)...)[0];
   }
@@ -130,9 +131,15 @@ struct Formula {
   }
 };
 
-template <typename Groups, typename... Ports>
-KG_DEVICE auto formula(const Groups& space, const Ports&... ports) {
-  return Formula<Groups, Ports...>{space, ports...};
+template <typename Groups, typename Real, typename... Ports>
+KG_DEVICE auto formula(const Groups& space, Real factor, const Ports&... ports) {
+  return Formula<Groups, Ports...>{space, factor, ports...};
+}
+
+// Of a port over the batch that hands over the same everywhere.
+template <typename Port>
+KG_DEVICE auto only_value(const Port& port) {
+  return port.at({}).template run<batch, 1>()[0];
 }
 
 // A block's share: a tile of one batch item's queries, and one in `splits` of the tiles of keys.

@@ -20,30 +20,35 @@ struct QueryRows {
         rows{f.template nearest<queries>(first + row_of(0)),
              f.template nearest<queries>(first + row_of(1))} {}
 
-  // Gives a bit for each score that is masked, and so has become -inf. `scores` may be a dot.
+  struct Scored {
+    u64 masked;  // a bit for each score that is, and so has become -inf
+    f32 factor;  // which the scores still lack; it is positive
+  };
+
+  // `scores` may be one of the dots.
   template <int Count, typename... Dots>
-  KG_DEVICE u64 score(const F& f, KeyTile<Index> tile, f32 (&scores)[Count],
-                      const Dots&... dots) const {
-    u64 masked = 0;
-    if (tile.is_mixed) {
+  KG_DEVICE Scored score(const F& f, KeyTile<Index> tile, f32 (&scores)[Count],
+                         const Dots&... dots) const {
+    if (tile.is_mixed || !(f.factor > 0 && f.factor < 0x1p64f)) {
+      u64 masked = 0;
       #pragma unroll
       for (int i = 0; i < Count; ++i) {
         const Index number = tile.first + column_of(i);
         const auto key = f.template nearest<keys>(number);
         const bool is_open = f.is_open(item, rows[half_of(i)], key, dots[i]...) &
                              (number < f.template count<keys>());
-        const f32 score = f.score_at(item, rows[half_of(i)], key, dots[i]...);
+        const f32 score = f.unscaled(item, rows[half_of(i)], key, dots[i]...) * f.factor;
         scores[i] = is_open ? score : -inf<f32>;
         masked |= u64(!is_open) << i;
       }
-    } else {
-      #pragma unroll
-      for (int i = 0; i < Count; ++i) {
-        const auto key = f.template locate<keys>(tile.first + column_of(i));
-        scores[i] = f.score_at(item, rows[half_of(i)], key, dots[i]...);
-      }
+      return {masked, 1};
     }
-    return masked;
+    #pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      const auto key = f.template locate<keys>(tile.first + column_of(i));
+      scores[i] = f.unscaled(item, rows[half_of(i)], key, dots[i]...);
+    }
+    return {0, f.factor};
   }
 
   // The results from column `left`. With a Vec of 4, neighbours trade pairs to have a run each.

@@ -46,6 +46,7 @@ class Mma {
 
   static constexpr int threads = Plan::threads, stages = Plan::stages;
   static constexpr int own_keys = Plan::tile_keys / Plan::key_warps;
+  static constexpr int chunk = own_keys <= 64 ? own_keys : 32;  // keeps the code short
   static constexpr int own_width = Plan::width / Plan::value_warps;
 
   using KeysAndValues =
@@ -55,7 +56,7 @@ class Mma {
     SharedTile<Half, Plan::tile_queries, Plan::all_depths ? Plan::all_depths : 16> query;
   };
   struct Scores {
-    f32 of[own_keys / 2];
+    f32 of[chunk / 2];
   };
 
  public:
@@ -77,7 +78,11 @@ class Mma {
       await(stage, Dots());
       load(ahead[stages - 1] = tiles.next(), (stage + stages - 1) % stages, Dots());
       if (rows.first < f.template count<queries>()) {
-        visit({ahead[0].first + first_key(), ahead[0].is_mixed}, shared().tiles[stage], Dots());
+        #pragma unroll 1
+        for (int done = 0; done < own_keys; done += chunk) {
+          const int top = first_key() + done;
+          visit({ahead[0].first + top, ahead[0].is_mixed}, shared().tiles[stage], top, Dots());
+        }
       }
       #pragma unroll
       for (int later = 1; later < stages; ++later) ahead[later - 1] = ahead[later];
@@ -162,40 +167,41 @@ class Mma {
   }
 
   template <int Dot>
-  KG_DEVICE static Scores dot(const KeysAndValues& tile) {
+  KG_DEVICE static Scores dot(const KeysAndValues& tile, int top) {
     Scores products{};
     #pragma unroll
     for (int step = 0; step < Plan::template DepthOf<Dot>::width; step += 16) {
       const int column = Plan::template first_column<Dot> + step;
       const mma::A query = shared().query.left(first_row(), column);
       #pragma unroll
-      for (int key = 0; key < own_keys; key += 16) {
+      for (int key = 0; key < chunk; key += 16) {
         mma::B pair[2];
-        tile.right(first_key() + key, column, pair[0], pair[1]);
+        tile.right(top + key, column, pair[0], pair[1]);
         multiply(products.of, key / 2, query, pair);
       }
     }
     return products;
   }
 
+  // The chunk of keys from the tile's row `top`.
   template <int... Dot>
-  KG_DEVICE void visit(KeyTile<Index> part, const KeysAndValues& tile, Numbers<Dot...>) {
-    [[maybe_unused]] const auto dots = tuple(dot<Dot>(tile)...);
-    f32 weights[own_keys / 2];
-    const u64 masked = rows.score(f, part, weights, get<Dot>(dots).of...);
-    softmax.weigh(weights);
+  KG_DEVICE void visit(KeyTile<Index> part, const KeysAndValues& tile, int top, Numbers<Dot...>) {
+    [[maybe_unused]] const auto dots = tuple(dot<Dot>(tile, top)...);
+    f32 weights[chunk / 2];
+    const auto [masked, factor] = rows.score(f, part, weights, get<Dot>(dots).of...);
+    softmax.weigh(weights, factor);
     softmax.shrink(sums);
-    if (F::is_masked && part.is_mixed && !has_finite_values(tile)) {
-      return add_open_values(weights, masked, tile);
+    if (F::is_masked && part.is_mixed && !has_finite_values(tile, top)) {
+      return add_open_values(weights, masked, tile, top);
     }
     #pragma unroll
-    for (int key = 0; key < own_keys; key += 16) {
+    for (int key = 0; key < chunk; key += 16) {
       mma::A left;
       narrow<Half>(weights, key / 2, left.words);
       #pragma unroll
       for (int column = 0; column < own_width; column += 16) {
         mma::B pair[2];
-        tile.template right<true>(Plan::first_value + first_value() + column, first_key() + key,
+        tile.template right<true>(Plan::first_value + first_value() + column, top + key,
                                   pair[0], pair[1]);
         multiply(sums, column / 2, left, pair);
       }
@@ -203,14 +209,14 @@ class Mma {
   }
 
   // Adding one to an exponent of all ones carries into the sign.
-  KG_DEVICE static bool has_finite_values(const KeysAndValues& tile) {
+  KG_DEVICE static bool has_finite_values(const KeysAndValues& tile, int top) {
     constexpr u32 one = 0x10001u << (precision<Half> - 1), exponents = 0x80008000u - one;
     constexpr int runs = own_width / 8;
     u32 carries = 0;
     #pragma unroll 4
-    for (int at = threadIdx.x % 32; at < own_keys * runs; at += 32) {
+    for (int at = threadIdx.x % 32; at < chunk * runs; at += 32) {
       const int column = Plan::first_value + first_value() + at % runs * 8;
-      const auto run = kg::load<8>(tile.at(first_key() + at / runs, column));
+      const auto run = kg::load<8>(tile.at(top + at / runs, column));
       #pragma unroll
       for (const u32 word : run.words) carries |= (word & exponents) + one;
     }
@@ -218,20 +224,20 @@ class Mma {
   }
 
   // A key at a time: in a matrix product, a weight of 0 would not keep a masked NaN out.
-  KG_DEVICE void add_open_values(const f32 (&weights)[own_keys / 2], u64 masked,
-                                 const KeysAndValues& tile) {
-    f32 indexed[own_keys / 2];  // a copy, so that `weights` can stay in registers
+  KG_DEVICE void add_open_values(const f32 (&weights)[chunk / 2], u64 masked,
+                                 const KeysAndValues& tile, int top) {
+    f32 indexed[chunk / 2];  // a copy, so that `weights` can stay in registers
     #pragma unroll
-    for (int i = 0; i < own_keys / 2; ++i) indexed[i] = masked >> i & 1 ? -1.0f : weights[i];
+    for (int i = 0; i < chunk / 2; ++i) indexed[i] = masked >> i & 1 ? -1.0f : weights[i];
     #pragma unroll 1
-    for (int key = 0; key < own_keys; ++key) {
+    for (int key = 0; key < chunk; ++key) {
       const int element = key / 8 * 4 + key % 2, holder = key % 8 / 2;
       const f32 weight[] = {__shfl_sync(~0u, indexed[element], holder, 4),
                             __shfl_sync(~0u, indexed[element + 2], holder, 4)};
       #pragma unroll
       for (int i = 0; i < own_width / 2; ++i) {
         const f32 value =
-            *tile.at(first_key() + key, Plan::first_value + first_value() + column_of(i));
+            *tile.at(top + key, Plan::first_value + first_value() + column_of(i));
         if (weight[half_of(i)] != -1) sums[i] += weight[half_of(i)] * value;
       }
     }

@@ -123,7 +123,7 @@ class Plain {
         is_open[key] =
             !tile.is_mixed || (number < f.template count<keys>() &&
                                f.is_open(item, query, point, get<Dots>(dots).of[row][key]...));
-        scores[key] = f.score_at(item, query, point, get<Dots>(dots).of[row][key]...);
+        scores[key] = f.unscaled(item, query, point, get<Dots>(dots).of[row][key]...) * f.factor;
         if (is_open[key]) top = fmax(top, scores[key]);
       }
       for (int flip = 1; flip < team; flip *= 2) top = fmax(top, __shfl_xor_sync(~0u, top, flip));

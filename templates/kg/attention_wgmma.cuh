@@ -211,8 +211,7 @@ class Wgmma {
       key_turn.advance();
       if (note.is(closing)) own.queries.release(query_turn), query_turn.advance();
       const QueryRows<F> rows(f, note.item, note.query_tile * tile_queries + first_row);
-      rows.score(f, {note.first_key, note.is(mixed)}, scores, scores);
-      softmax.weigh(scores);
+      softmax.weigh(scores, rows.score(f, {note.first_key, note.is(mixed)}, scores, scores).factor);
     };
     const auto keep_weights = [&] {
       #pragma unroll

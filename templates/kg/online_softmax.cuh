@@ -61,14 +61,15 @@ struct FragmentSoftmax {
   Tally<f32> rows[2];  // each total is this thread's part, until `gather`
   f32 shrinks[2];
 
-  // Turns scores into weights.
+  // Turns scores, times a positive factor, into weights.
   template <int Count>
-  KG_DEVICE void weigh(f32 (&scores)[Count]) {
+  KG_DEVICE void weigh(f32 (&scores)[Count], f32 factor) {
     f32 bases[2];
     #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const f32 old = rows[half].top;
-      f32 top = fold(scores, half, old, [](f32 a, f32 b) { return fmax(a, b); });
+      f32 top = fold(scores, half, -inf<f32>, [](f32 a, f32 b) { return fmax(a, b); });
+      top = fmax(old, rounded_product(top, factor));
       top = fmax(top, __shfl_xor_sync(~0u, top, 1));
       rows[half].top = fmax(top, __shfl_xor_sync(~0u, top, 2));
       bases[half] = rows[half].base();
@@ -78,12 +79,12 @@ struct FragmentSoftmax {
     // exponent. That is harmless only while the base is small.
     if (__any_sync(~0u, fmax(abs(bases[0]), abs(bases[1])) > 256)) {
       #pragma unroll
-      for (int i = 0; i < Count; ++i) scores[i] = below(scores[i], bases[half_of(i)]);
-      bases[0] = bases[1] = 0;
+      for (int i = 0; i < Count; ++i) scores[i] = below(scores[i] * factor, bases[half_of(i)]);
+      bases[0] = bases[1] = 0, factor = 1;
     }
     #pragma unroll
     for (int i = 0; i < Count; ++i) {
-      scores[i] = approx::exp2_ftz(fma(scores[i], log2_e, bases[half_of(i)] * -log2_e));
+      scores[i] = approx::exp2_ftz(fma(scores[i], factor * log2_e, bases[half_of(i)] * -log2_e));
     }
     #pragma unroll
     for (int half = 0; half < 2; ++half) {

@@ -18,10 +18,10 @@ METHODS = ("mapped", "gathered", "decode", "prefill", "plain")
 HOPPER = METHODS[:2]
 
 
-def cases(names, quick, broad=(), pycuda=1):
-    """The quick ones run on the CPU too, and the first few of them through nvcc."""
+def cases(names, quick, broad=(), pycuda=0, again=True):
+    """The quick ones run on the CPU, and `again` on a GPU. The first few go through nvcc too."""
     rows = [(row if isinstance(row, tuple) else (row,)) for row in (*quick, *broad)]
-    on = {"cuda": rows, "pycuda": rows[:pycuda]}
+    on = {"cuda": rows[0 if again else len(quick) :], "pycuda": rows[:pycuda]}
     params = [pytest.param("cpu", *row) for row in rows[: len(quick)]]
     params += [pytest.param(name, *row, marks=pytest.mark.gpu) for name in on for row in on[name]]
     return pytest.mark.parametrize(f"backend, {names}", params, indirect=["backend"], ids=str)

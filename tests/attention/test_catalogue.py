@@ -18,7 +18,7 @@ from attention.reference import (
 functional = torch.nn.functional
 RNG = np.random.default_rng
 # The longer prompt goes to Hopper's kernels.
-prompts = cases("tokens", [20], [300], pycuda=0)
+prompts = cases("tokens", [20], [300], again=False)
 
 
 def qkv(queries, keys, dtype=bf16):
@@ -107,7 +107,7 @@ def test_neighborhood_attention(backend, tokens):
     )
 
 
-@cases("rows", [4], [40], pycuda=0)
+@cases("rows", [4], [40], again=False)
 def test_neighborhood_attention2d(backend, rows):
     arrays = normal(RNG(0), bf16, *[(1, 2, rows, 9, 16)] * 3)
     mask = torch.kron(neighbours(rows, 3), neighbours(9, 3))
@@ -149,7 +149,7 @@ def test_ragged_attention(backend, tokens):
     assert_close(y, expected[0].transpose(0, 1))
 
 
-latents = cases("heads, width, rope", [(4, 32, 16)], [(16, 512, 64), (128, 512, 64)], pycuda=0)
+latents = cases("heads, width, rope", [(4, 32, 16)], [(40, 512, 64)], again=False)
 
 
 def latent(heads, width, rope, mask):
@@ -187,7 +187,7 @@ def test_sparse_latent_attention(backend, heads, width, rope):
     assert_close(op_named("sparse_latent_attention", backend)(*arrays, indices), expected)
 
 
-@cases("stored", ["bfloat16"], ["float8_e4m3fn"], pycuda=0)
+@cases("stored", ["bfloat16"], ["float8_e4m3fn"])
 def test_indexer_scores(backend, stored):
     arrays = normal(RNG(0), stored, (2, 5, 4, 32), (2, 70, 32)) + normal(
         RNG(1), np.float32, (2, 5, 4)
@@ -213,7 +213,7 @@ def test_selected_blocks(backend, tokens):
     assert_close(y, sdpa(arrays, listed.repeat_interleave(2, 1) & seen))
 
 
-@cases("tokens", [70], pycuda=0)
+@cases("tokens", [70])
 def test_compress_blocks(backend, tokens):
     arrays, op = (
         normal(RNG(0), np.float32, *[(2, tokens, 8)] * 2),

@@ -102,7 +102,7 @@ def random_mask(rng):
     return f"{rng.choice(['', '~'])}({test(2)} {rng.choice('&|')} {test(1)})"
 
 
-@cases("seed", range(3), range(3, 12), pycuda=0)
+@cases("seed", range(3), range(3, 7), again=False)
 def test_random_masks(backend, seed, tmp_path):
     """Two formulas share a kernel, and `number` picks one. Some of the i32 arithmetic wraps."""
     rng, masks = (

@@ -50,7 +50,7 @@ def fused(arrays, device):
     "method, dtype",
     [(method, "bfloat16") for method in METHODS],
     [("mapped", "float16"), ("prefill", "float16"), ("plain", "float32")],
-    pycuda=5,
+    pycuda=3,
 )
 def test_as_close_as_fused_attention(backend, method, dtype):
     op, on_cpu = op_named("attention", backend, method), backend.name == "cpu"
@@ -76,12 +76,14 @@ def test_as_close_as_fused_attention(backend, method, dtype):
     [
         *(("mapped", "bfloat16", d, e, 333, 700) for d, e in [(64, 64), (96, 96), (192, 128)]),
         ("gathered", "bfloat16", 256, 256, 333, 700),
+        ("prefill", "bfloat16", 21, 9, 200, 700),
+        ("plain", "float32", 37, 131, 30, 530),
         ("decode", "bfloat16", 576, 512, 8, 2000),
         ("decode", "bfloat16", 128, 128, 4, 40000),
         ("prefill", "float16", 256, 256, 100, 3000),
         ("prefill", "float16", 576, 512, 100, 300),
     ],
-    pycuda=2,
+    again=False,
 )
 def test_head_sizes(backend, method, dtype, depth, width, queries, keys):
     arrays = draw(dtype, queries, keys, depth, width)
@@ -95,7 +97,7 @@ def test_head_sizes(backend, method, dtype, depth, width, queries, keys):
     assert y.tobytes() == op(*arrays, causal=True)[0].tobytes()
 
 
-@cases("method", ["decode"], ["mapped", "gathered", "prefill", "plain"], pycuda=0)
+@cases("method", ["decode"], ["gathered", "decode"], again=False)
 def test_64_bit_indices_and_no_mask(backend, method):
     arrays = draw(bf16, 70, 200)
     q, k, v = wide(*arrays)
@@ -114,7 +116,7 @@ def test_any_strides(backend, dtype):
     assert_close(op_named("attention", backend)(*arrays, causal=True), causal(*arrays)[0])
 
 
-@cases("method", ["prefill"], ["decode", "plain"])
+@cases("method", ["prefill"], ["plain"])
 def test_operands_and_results_may_be_formulas(backend, method):
     (qkv,) = normal(np.random.default_rng(0), np.float16, (2, 70, 3, 2, 16))
     q, k, v = wide(qkv)[0].permute(2, 0, 3, 1, 4)

@@ -17,7 +17,7 @@ from attention.reference import (
     wide,
 )
 
-each_method = cases("method", METHODS, pycuda=0)
+each_method = cases("method", METHODS)
 
 
 def full(tokens, value, heads=2, dtype=bf16, depth=32):
@@ -28,7 +28,7 @@ def run(backend, method, q, k, v, **keywords):
     return op_named("attention", backend, method)(q, k, v, causal=True, **keywords).astype(float)
 
 
-@cases("method", ["decode"], ["prefill", "plain"], pycuda=0)
+@cases("method", ["decode"], ["prefill", "plain"])
 def test_a_very_low_score_is_not_a_mask(backend, method):
     arrays = (full(1, value, 2, np.float16, 64) for value in (32, -32, 1))
     assert (op_named("attention", backend, method)(*arrays) == 1).all()
@@ -83,7 +83,7 @@ def test_repaired_rows_are_written_once(backend, method):
     assert_close(y, expected)
 
 
-@cases("keys, depth, width", [(0, 8, 8), (5, 0, 8), (5, 8, 0)], pycuda=0)
+@cases("keys, depth, width", [(0, 8, 8), (5, 0, 8), (5, 8, 0)])
 def test_empty_axes(backend, keys, depth, width):
     shapes = (1, 1, 3, depth), (1, 1, keys, depth), (1, 1, keys, width)
     q, k, v = arrays = normal(np.random.default_rng(0), np.float32, *shapes)
@@ -93,7 +93,7 @@ def test_empty_axes(backend, keys, depth, width):
     assert_close(lse, expected_lse)
 
 
-@cases("method", [], ["mapped", "decode", "plain"], pycuda=0)
+@cases("method", [], ["mapped", "decode", "plain"])
 def test_more_batch_items_than_a_grid_has_rows(backend, method):
     arrays = normal(np.random.default_rng(0), bf16, *[(70_000, 1, 3, 8)] * 3)
     q, k, v = wide(*arrays)
