@@ -68,7 +68,7 @@ def sheets_are_small(spec: Spec, program: Program) -> str:
 
 
 def _body_of(program: Program, loop: int) -> set[int]:
-    """With the whole of each loop inside it, whose state may well start from something fixed."""
+    """With the whole of each loop of which any part uses the state."""
     nodes = program.nodes
     body = {carried for carried, _ in program.states_of(loop)}
     first, count = min(body), 0
@@ -76,41 +76,49 @@ def _body_of(program: Program, loop: int) -> set[int]:
         for index in range(first, loop):
             if body.intersection(nodes[index].args):
                 body.add(index)
-                if nodes[index].op == "loop":
-                    body.update(carried for carried, _ in program.states_of(index))
+                if nodes[index].op in ("loop", "history"):
+                    inner = index if nodes[index].op == "loop" else nodes[index].args[0]
+                    body.update(carried for carried, _ in program.states_of(inner))
     return body
 
 
 class _Repeater(Rewriter):
+    """What is in the body only as a part of an inner loop stays outside too, for any other use."""
+
     def __init__(self, program: Program, loop: int, counter: str) -> None:
         super().__init__(program)
         self._loop, self._body = loop, _body_of(program, loop)
-        self._own = {carried for carried, _ in program.states_of(loop)}
+        self._only_inside = {loop, *program.body_of(loop)}
+        self._own = {loop, *(carried for carried, _ in program.states_of(loop))}
         self._axis: str = program.nodes[loop].detail.axis
         self._counter = counter
+        self._stepped: dict[int, int] = {}
 
     def _rewritten(self, index: int) -> int:
         node = self._program.nodes[index]
         is_result = node.op in ("final", "history") and node.args[0] == self._loop
         if not (is_result or index == self._loop or index in self._body):
             return super()._rewritten(index)
-        if is_result or index == self._loop or index in self._own:
-            node = replace(node, detail=Repeat(self._axis, self._counter, node.detail.slot))
+        detail = node.detail
+        if is_result or index in self._own:
+            detail = Repeat(self._axis, self._counter, detail.slot)
+        elif isinstance(detail, Loop):  # which must not be taken for its twin outside
+            detail = replace(detail, number=len(self._program.nodes) + detail.number)
         args = [self._at_step(arg) for arg in node.args]
-        if node.op == "at" and self._axis in node.detail.axes:
+        if node.op == "at" and self._axis in detail.axes:
             args[0] = self._new[node.args[0]]
         axes = node.axes if is_result else node.axes - {self._axis}
-        return self._build.varying(node.op, node.detail, node.type, axes, args)
+        new = self._stepped[index] = self._build.varying(node.op, detail, node.type, axes, args)
+        return new if is_result or index in self._only_inside else super()._rewritten(index)
 
     def _at_step(self, index: int) -> int:
-        build, new = self._build, self._new[index]
+        build, new = self._build, self._stepped.get(index, self._new[index])
         node = build.nodes[new]
         if self._axis not in node.axes:
             return new
         step = build.convert(build.add("size", (), WEAK_INT, self._counter), I64)
-        return build.varying(
-            "at", At((self._axis,), "error"), node.type, node.axes - {self._axis}, [new, step]
-        )
+        at = At((self._axis,), "error")
+        return build.varying("at", at, node.type, node.axes - {self._axis}, [new, step])
 
 
 class Nesting:

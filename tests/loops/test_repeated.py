@@ -79,3 +79,14 @@ def test_reductions_along_three_axes(op_of, backend):
     for _ in range(5):
         y = y - y.max(0) + y.min(1, keepdims=True) - y.sum(2, keepdims=True) % 3
     np.testing.assert_array_equal(op(x), y)
+
+
+def test_an_inner_loop_whose_state_ignores_the_outer_one(op_of):
+    op = op_of(
+        "s = 1\nfor t in steps(t):\n  a = 0\n  for u in steps(u):\n    a = a * 2 + x\n"
+        "    both = a * s\n  s = sum(both, over=u)\n  y = a",
+        inputs={"x": "i64[t, u]"},
+        outputs={"s": "i64[]", "y": "i64[t]"},
+    )
+    s, y = op(np.array([[1, 2], [3, 4]]))
+    assert (s, y.tolist()) == ((1 + 4) * (3 + 10), [4, 10])
