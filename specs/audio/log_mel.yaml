@@ -20,7 +20,9 @@ require:
   - hop_length >= 1 and size(t) > size(n) // 2
 compute: |
   # Centred frames, without the last.
-  framed = x.at(t=frame * hop_length + n - size(n) // 2, outside=reflect)
+  sample = frame * hop_length + n - size(n) // 2
+  # One reflection is enough, and spares each read the branch that outside=reflect needs for more.
+  framed = x.at(t=minimum(maximum(sample, -sample), 2 * (size(t) - 1) - sample), outside=clamp)
   z = rfft(framed * window, over=n, into=f)
   power = square(real(z)) + square(imag(z))
   level = log10(maximum(dot(power, filters, over=f), least_power))

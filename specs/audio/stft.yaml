@@ -21,13 +21,16 @@ axes:
 require:
   - hop_length >= 1 or hop_length == 0 and n_fft >= 4
   - not given(window) or size(w) <= n_fft
-  - size(t) > n_fft // 2 if center else size(t) >= n_fft
+  - size(t) >= (1 if center else n_fft)
+  - pad_mode != reflect or size(t) > n_fft // 2
   - pad_mode == reflect or pad_mode == constant or pad_mode == replicate or pad_mode == circular
 compute: |
   hop = hop_length if hop_length else n_fft // 4
   sample = frame * hop + n - (n_fft // 2 if center else 0)
-  framed = x.at(t=sample, outside=(reflect if pad_mode == reflect else 0 if pad_mode == constant
-                                   else clamp if pad_mode == replicate else wrap))
+  # One reflection is enough, and spares each read the branch that outside=reflect needs for more.
+  mirrored = minimum(maximum(sample, -sample), 2 * (size(t) - 1) - sample)
+  framed = x.at(t=mirrored if pad_mode == reflect else sample,
+                outside=0 if pad_mode == constant else wrap if pad_mode == circular else clamp)
   windowed = framed * window.at(w=n - (n_fft - size(w)) // 2, outside=0) if given(window) else framed
   y = rfft(windowed, over=n, into=f) * (rsqrt(n_fft) if normalized else 1.0)
 reference: |

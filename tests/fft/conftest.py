@@ -6,8 +6,6 @@ from kgen.api import op_for
 from kgen.runtime.backends import choose
 from kgen.spec.library import Library
 
-_ON_GPU = [pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "pycuda")]
-
 
 @cache
 def _op(name, backend):
@@ -15,7 +13,7 @@ def _op(name, backend):
     return op_for(library.from_catalogue(name), library, choose.get(backend))
 
 
-@pytest.fixture(params=["cpu", *_ON_GPU])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def backend(request):
     if request.param == "pycuda":
         pytest.importorskip("pycuda")

@@ -44,6 +44,13 @@ def test_stft_and_back(op, width, options):
     assert_allclose(signal, torch.istft(expected, **theirs), atol=1e-5)
 
 
+@pytest.mark.parametrize(("mode", "as_numpy"), [("replicate", "edge"), ("circular", "wrap")])
+def test_a_signal_shorter_than_its_padding(op, mode, as_numpy):
+    x = noise(5)
+    frames = np.lib.stride_tricks.sliding_window_view(np.pad(x, 8, as_numpy), 16)[::4]
+    assert_allclose(op("stft")(x, n_fft=16, pad_mode=mode), np.fft.rfft(frames).T, atol=1e-5)
+
+
 def test_framing_window_transform_and_power_are_one_kernel():
     x, window = Abstract((64, 480_000), "f32"), Abstract((400,), "f32")
     plan = kgen.ops.spectrogram.plan(x, window, 400, 160)

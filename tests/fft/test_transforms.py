@@ -38,8 +38,8 @@ def check(transform, kind, x, n, **options):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_short_length(op, kind, backend):
-    for n in range(1 if backend != "pycuda" else 125, 131):
+def test_every_short_length(op, kind):
+    for n in range(1, 131):
         check(op(kind), kind, draw(kind, 3, n), n)
 
 
@@ -74,10 +74,15 @@ def on_gpu(*cases):
         ),
     ],
 )
-def test_each_method(op, backend, method, kind, rows, n, bits):
-    if backend == "pycuda" and (kind != "rfft" or n > 1000):
-        pytest.skip("the same source runs on cuda, and nvcc is slow")
+def test_each_method(op, method, kind, rows, n, bits):
     check(forced(op(kind), method), kind, draw(kind, rows, n, bits), n)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("backend", ["pycuda"], indirect=True)
+@pytest.mark.parametrize(("method", "n"), [("registers", 400), ("passes", 662), ("shared", 35)])
+def test_on_pycuda(op, method, n):
+    check(forced(op("rfft"), method), "rfft", draw("rfft", 19, n), n)
 
 
 @pytest.mark.parametrize("method", ["registers", "shared"])
