@@ -104,7 +104,8 @@ struct Signal {
     Lanes<T, 1 + sizeof...(More)> lanes;
     lanes[0] = first;
     ((lanes[1] = more), ...);
-    const auto site = result.at(space.template locate<batch>(row), space.template locate<target>(k));
+    const auto where = space.template locate<target>(k);
+    const auto site = result.at(space.template locate<batch>(row), where);
     site.template run<target, 1 + sizeof...(More)>(lanes);
   }
 };
