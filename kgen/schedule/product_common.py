@@ -33,10 +33,10 @@ class Side:
         reach = f"{self.port}.{group}.reach"
         return f"(2 * {reach})" if group == "k" and self.is_paired else reach
 
-    def vec(self, group: str) -> str:
+    def vec(self, group: str, by_lane: int = 4) -> str:
         """One aligned load. Lanes with positions of their own still share some arithmetic."""
         reach, inner = self.reach(group), "depth_inner" if group == "k" else f"{group}.inner"
-        return f"gcd({reach} if {reach} > 0 else 4, {inner})"
+        return f"gcd({reach} if {reach} > 0 else {by_lane}, {inner})"
 
     @property
     def is_dense(self) -> str:

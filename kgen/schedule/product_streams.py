@@ -38,10 +38,11 @@ def thin(product: Product) -> Method:
         "left_whole": lefts[0].is_dense,
         "right_whole": " and ".join(side.is_dense for side in rights),
         "bunches": "1 if narrow <= 8 else 2",
-        "items": "maximum((4 if vec * element <= 16 else 2) // dots, 1)",
+        "items": "4 // dots if vec * element <= 16 else maximum(2 // (dots * bunches), 1)",
         "tile_k": "4 * vec * items",
         "tiles": "batch.count * ceil_divide(broad, 16)",
-        "warps": "8 if depth >= 8 * tile_k else 4",
+        "warps": "4 if depth < 8 * tile_k or vec * element > 16 and tiles > 4 * multiprocessors"
+        " else 8",
         "threads": "32 * warps",
         **split("1", "2 * warps * tile_k"),
         "is_even": "gcd(depth, part_depth) % tile_k == 0",
@@ -78,7 +79,7 @@ def direct(product: Product) -> Method:
     def vec(side: Side) -> str:
         return (
             f"({side.vec('batch')} if along == {BATCH} else {side.vec('k')} if along == {K}"
-            f" else {side.vec(side.own)})"
+            f" else {side.vec(side.own, 8)})"
         )
 
     let = {
@@ -90,7 +91,8 @@ def direct(product: Product) -> Method:
         "vec": f"minimum({_of_wide(product, vec)}, 16)",
         "fastest": f"wide if along == {K} else along",
         "narrow_runs": "1 if few == 1 else 2 if few == 2 or dots * vec > 8 else 4",
-        "wide_runs": f"1 if along == wide or many < 4 or along == {BATCH} and narrow_runs > 1"
+        "wide_runs": f"1 if many < 4 else (2 if depth < 64 and dots * narrow_runs == 1 else 1)"
+        f" if along == wide else 1 if along == {BATCH} and narrow_runs > 1"
         f" else 2 if along == {K} and few == 1 else 4 // dots",
         "rows": f"narrow_runs if wide == {N} else wide_runs",
         "columns": f"wide_runs if wide == {N} else narrow_runs",
@@ -114,7 +116,7 @@ def direct(product: Product) -> Method:
     return Method(
         "direct",
         guard="True",
-        suits="few <= 4 or m.count * n.count <= 64",
+        suits="few <= 4 or m.count * n.count <= (256 if depth <= 64 else 64)",
         let=let,
         runs=(run, MERGE),
         scratch=SCRATCH,

@@ -18,9 +18,7 @@ from kgen.schedule.product_common import (
 )
 
 _TILES = "batch.count * ceil_divide(m.count, tile_m) * ceil_divide(n.count, tile_n)"
-_HAS_LARGE_TILES = (
-    "2 * batch.count * ceil_divide(m.count, 128) * ceil_divide(n.count, 128) >= multiprocessors"
-)
+_LARGE_TILES = "batch.count * ceil_divide(m.count, 128) * ceil_divide(n.count, 128)"
 _SHARED_SUMS = "dots * sum_size * maximum(tile_m * (tile_n + 8), tile_n * (tile_m + 4))"
 _RESULT_RUNS = {
     "result_along": f"{M} if parts == 1 and abs(result.m.step) == 1 != result.n.step else {N}",
@@ -66,7 +64,7 @@ def _by_elements(**let: int) -> Listed:
 
 def _along_k(vec: str, **let: int | str) -> Listed:
     """For the layout of a linear layer."""
-    expects = {}
+    expects: dict[str, str] = {}
     for port in ("left", "right"):
         expects |= {f"{port}_along": str(K), f"{port}_vec": vec, f"{port}_whole": "1"}
     return Listed(
@@ -87,15 +85,21 @@ def mma(product: Product) -> Method:
         **_runs(lefts, "16", is_copied),
         **_runs(rights, "16", is_copied),
         "is_smooth": "left_vec * element >= 16 and right_vec * element >= 16",
-        "large": _HAS_LARGE_TILES,
-        "tile_m": "16 if m.count <= 16 else 128 if large and m.count > 64 else 64",
-        "tile_n": "16 if n.count <= 16 and tile_m > 16 else 128 if large and n.count > 64"
-        " and dots == 1 and block_depth == 0 else 64",
-        "tile_k": "128 // element if is_smooth and tile_m + tile_n < 256 else 64 // element",
-        "down": "1 if tile_m == 16 else 4 if tile_n == 16 or tile_m > tile_n else 2",
         "is_copied": "left_whole and right_whole and is_smooth",
-        "across": "1 if tile_n == 16 else 4 if tile_m == 16"
-        " or tile_n == 128 and not is_copied else 2",
+        "large": f"2 * {_LARGE_TILES} >= multiprocessors",
+        "is_single": "dots == 1 and block_depth == 0",  # each result has one sum
+        # An operand that threads work out is worth using for more results.
+        "is_long": "large and is_single and left_whole != right_whole",
+        "is_tall": "is_long and left_whole and (m.count % 256 == 0 or m.count > 1024)",
+        "is_wide": "is_long and right_whole and (n.count % 256 == 0 or n.count > 1024)",
+        "tile_m": "16 if m.count <= 16 else 256 if is_tall else 128 if large and m.count > 64"
+        " and not is_wide else 64",
+        "tile_n": "16 if n.count <= 16 and tile_m > 16 else 256 if is_wide and tile_m == 64"
+        " else 128 if large and is_single and n.count > 64 and tile_m < 256 else 64",
+        "tile_k": "(128 if is_smooth and tile_m + tile_n < 256 else 64) // element",
+        "down": "1 if tile_m == 16 else 4 if tile_m > tile_n else 2",
+        "across": "1 if tile_n == 16 or tile_m == 256 else 4 if tile_m == 16 or tile_n >= 128"
+        " and not is_copied else 2",
         "stages": "4 if (tile_m + dots * tile_n) * tile_k * element <= 2**14 else 3",
         "threads": "32 * down * across",
         "resident": "2",
@@ -133,16 +137,17 @@ def registers(product: Product) -> Method:
         "element": "sum_size",
         **_runs(lefts, "4", "{port}.is_plain"),
         **_runs(rights, "4", "{port}.is_plain"),
-        "large": f"sum_size == 4 and few > 64 and {_HAS_LARGE_TILES}",
+        "large": f"few > 64 and (sum_size == 4 or shared_limit > 150 << 10)"
+        f" and {_LARGE_TILES} * ceil_divide(depth, 256) >= multiprocessors",
         "tile_m": "128 if large else 16 if m.count <= 16 else 64",
         "tile_n": "128 // dots if large else 128 if tile_m == 16 else 64",
         "tile_k": "8 if large or left_vec == 1 or right_vec == 1 or sum_size > 4 else 16",
         "own_rows": "8 if large else 4",
         "own_columns": "8 // dots if large else 4",
         "threads": "tile_m // own_rows * (tile_n // own_columns)",
-        "resident": "2",
+        "resident": "1 if large and sum_size > 4 else 2",
         "tiles": _TILES,
-        **split("2 if large else 4", "128"),
+        **split("resident if large else 4", "128"),
         **_RESULT_RUNS,
     }
     operands = "2 * tile_k * (tile_m + 4 + dots * (tile_n + 4)) * sum_size"

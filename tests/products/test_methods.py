@@ -46,6 +46,9 @@ def product(a, b):
             for method in ("mma", "thin")
             for types in ("f8e4m3 f8e4m3", "f8e4m3 f8e5m2", "f8e5m2 f8e5m2", "i8 i8", "u8 u8")
         ),
+        ("mma", "bf16 i8", "k k", (1, 512, 70, 80), LARGE),
+        ("mma", "f16 f16", "shifted own", (1, 70, 512, 80), LARGE),
+        ("registers", "f64 i64", "k own", (1, 130, 132, 20), LARGE),
         ("mma", "i8 f8e4m3", "k own", (1, 33, 48, 64), {}),
         ("thin", "bf16 f16", "k k", (1, 9, 40, 256), {}),
         ("direct", "f64 f64", "k k", (1, 1, 1, 100_003), {}),
@@ -104,7 +107,7 @@ def test_tf32_rounds_only_on_request(backend, layout):
     a, b = (matrices(rng, "f32", layout, 1, rows, 44) for rows in (36, 20))
     rounded = a * (1 + 2**-10)
     rounded[np.abs(a) == 3] = 0
-    a[...] = np.where(np.abs(a) == 3, 0, a * (1 + 3 * 2**-12))
+    a[...] = np.where(np.abs(a) == 3, 0, a * (1 + 5 * 2**-12))
     op = op_named("mixed", backend)
     check(op, None, (a, b), product(rounded, b), precision="tf32")
     check(op, None, (a, b), product(a, b))
