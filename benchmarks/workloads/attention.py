@@ -72,7 +72,8 @@ def variant(
         y = torch.empty_like(q)
         for b, h in torch.cartesian_prod(*map(torch.arange, q.shape[:2])).tolist():
             s = score(q[b, h] @ k[b, h].T * q.shape[3] ** -0.5, h, i[:, None], j, *more)
-            y[b, h] = s.masked_fill(~mask(b, i[:, None], j, *more), -torch.inf).softmax(1) @ v[b, h]
+            weights = s.masked_fill(~mask(b, i[:, None], j, *more), -torch.inf).softmax(1)
+            y[b, h] = weights.to(v.dtype) @ v[b, h]
         return y
 
     @cache

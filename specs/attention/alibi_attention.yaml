@@ -16,7 +16,9 @@ outputs:
 compute: |
   score = dot(q, k, over=d) * (rsqrt(size(d)) if scale == 0 else scale)
   own = i + (size(j) - size(i))
-  y = attend(score - slopes * abs(own - j), v, over=j, mask=not causal or j <= own)
+  # As floats, each position is converted once and not for every pair.
+  distance = abs(1.0 * own - 1.0 * j)
+  y = attend(score - slopes * distance, v, over=j, mask=not causal or j <= own)
 reference: |
   share = q.shape[1] // k.shape[1]
   score = q @ np.repeat(k, share, 1).swapaxes(2, 3) * (scale or q.shape[3] ** -0.5)

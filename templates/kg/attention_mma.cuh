@@ -35,7 +35,8 @@ struct MmaPlan {
   template <int Dot>
   static constexpr int first_column = kg::detail::sum_before<Depths::width...>(Dot);
   static constexpr int all_depths = (0 + ... + Depths::width);
-  static constexpr int first_value = first_column<has_own_values ? sizeof...(Depths) : ValueDot>;
+  static constexpr int first_value =
+      first_column < has_own_values ? int(sizeof...(Depths)) : ValueDot > ;
 };
 
 template <typename Plan, typename F>

@@ -298,7 +298,11 @@ class Wgmma {
 template <typename Plan, typename F>
 KG_DEVICE void by_wgmma(const F& f, const TensorMap* key_map, const TensorMap* value_map,
                         void* scratch, typename F::Index section) {
-  if constexpr (has_warpgroups) Wgmma<Plan, F>{f, key_map, value_map, scratch, section}.run();
+  if constexpr (has_warpgroups) {
+    Wgmma<Plan, F>{f, key_map, value_map, scratch, section}.run();
+  } else {
+    __trap();
+  }
 }
 
 // Redoes the warps that `by_wgmma` has flagged. The plan is an MmaPlan with the same tiles.
