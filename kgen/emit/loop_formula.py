@@ -15,7 +15,7 @@ from kgen.schedule.stage import AlgorithmStage, Operand, Stage
 from kgen.spec.model import Spec
 
 _OWN_NAMES = """
-sheet ports at step single rows columns cells each reduce fetch stream carry put for_steps
+sheet ports at step single rows columns cells each reduce fetch stream carry put put_final for_steps
 """
 
 
@@ -85,43 +85,43 @@ class _LoopFunctor(Functor):
         return "time" in self._shape.level(self.nodes[index])
 
     def _write_element(self, block: Block) -> None:
-        source = self._outer.program
         block.template += ["typename Sheet", "typename Ports"]
         block.parameters += ["Sheet& sheet", "const Ports& ports"]
         block.lines.append("using namespace kg::sheet;")
         held = self._find_held()
         readers = {p.outline.hands[0]: p.name for p in self._outer.ports if p.outline.hands}
-        writers = [port for port in self._outer.ports if not port.outline.hands]
-
-        for index, reader in readers.items():
-            if not self._is_in_steps(index):
-                block.lines.append(f"{self._hold(block, index)} = fetch(sheet, ports.{reader}());")
+        for index in (index for index in readers if not self._is_in_steps(index)):
+            declared = self._hold(block, index)
+            block.lines.append(f"{declared} = fetch(sheet, ports.{readers[index]}());")
         self._write_held(block, (index for index in held if not self._is_in_steps(index)))
         for carried, _ in self._states:
-            start = source.nodes[carried].args[0]
-            self._write_each(block, carried, start, "auto")
-        streams = {}
-        for index, reader in readers.items():
-            if self._is_in_steps(index):
-                streams[index] = block.names.claim(f"{name_of(source, index)}_steps")
-                block.lines.append(f"auto {streams[index]} = stream(sheet, ports.{reader}());")
-        made = {
-            p.name: block.local("auto", p.name, Expression(f"ports.{p.name}()")).text
-            for p in writers
+            self._write_each(block, carried, self._outer.program.nodes[carried].args[0], "auto")
+        streams = {index: name for index, name in readers.items() if self._is_in_steps(index)}
+        self._write_steps(block, streams, [index for index in held if self._is_in_steps(index)])
+
+    def _write_steps(self, block: Block, readers: Mapping[int, str], held: Sequence[int]) -> None:
+        source = self._outer.program
+        streams = {i: block.names.claim(f"{name_of(source, i)}_steps") for i in readers}
+        block.lines += (
+            f"auto {streams[i]} = stream(sheet, ports.{readers[i]}());" for i in readers
+        )
+        writers = {
+            block.local("auto", port.name, Expression(f"ports.{port.name}()")).text: port.outline
+            for port in self._outer.ports
+            if not port.outline.hands
         }
 
         inner = Block(block.names.copy(), dict(block.values), wholes=dict(block.wholes))
         for index, stream in streams.items():
             inner.lines.append(f"{self._hold(inner, index)} = {stream}.at(step);")
-        self._write_held(inner, (index for index in held if self._is_in_steps(index)))
+        self._write_held(inner, held)
         after = []
-        for port in writers:
-            values = (source.nodes[index].args[1] for index in port.outline.given)
-            listed = ", ".join(inner.wholes[index] for index in values)
-            if "time" in port.outline.groups:
-                inner.lines.append(f"put(sheet, {made[port.name]}, step, {listed});")
+        for name, port in writers.items():
+            values = ", ".join(inner.wholes[source.nodes[index].args[1]] for index in port.given)
+            if "time" in port.groups:
+                inner.lines.append(f"put(sheet, {name}, step, {values});")
             else:
-                after.append(f"put(sheet, {made[port.name]}, {{}}, {listed});")
+                after.append(f"put_final(sheet, {name}, {values});")
         self._write_carries(inner)
         block.lines += _lambda("for_steps(sheet, [&](typename Sheet::Step step)", inner.lines)
         block.lines += after

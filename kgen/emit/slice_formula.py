@@ -82,7 +82,7 @@ class SliceFunctor(Functor):
         name = program.names.get(index) or self._roles.get(index) or self.placement.name(index)
         if name not in self._operands:
             return name
-        return f"new_{name}" if name in self.stage.loaded else f"{name}_value"
+        return f"new_{name}" if self._operands[name].role == "update" else f"{name}_value"
 
     def _tensors(self) -> tuple[Operand, ...]:
         return self.stage.tensors

@@ -123,7 +123,8 @@ struct Tally {
   // Takes its place in the scratch memory.
   template <typename Space>
   KG_DEVICE Tally(const Port& own, const Space& space, Strips<Index> strips, char*& scratch)
-      : port(own), parts(strips.template count<over>()), partials(reinterpret_cast<Found*>(scratch)) {
+      : port(own), parts(strips.template count<over>()) {
+    partials = reinterpret_cast<Found*>(scratch);
     const i64 height = space.template count<rows>(), width = space.template count<columns>();
     length = (over & rows ? height : 1) * (over & columns ? width : 1);
     results = space.template count<batch>() * (kept == rows ? height : kept == columns ? width : 1);
@@ -194,8 +195,8 @@ KG_DEVICE void walk_strip(const Space& space, const Terms& terms, const Tuple<Ta
   using Slow = typename Plan::template Along<slow>;
   using Fast = typename Plan::template Along<fast>;
   using Where = Place<Plan, Space>;
-  using Lines = type_at<slow - 1, Types<Tallies...>>;
-  using Posts = type_at<fast - 1, Types<Tallies...>>;
+  using Lines = type_at<slow - 1, Types<Tallies...>>;  // each lies across the strip
+  using Posts = type_at<fast - 1, Types<Tallies...>>;  // and each of these runs down it
   using Whole = type_at<2, Types<Tallies...>>;
 
   const Index each = strips.template count<cells>(), teams = space.template count<batch>() * each;
@@ -216,11 +217,11 @@ KG_DEVICE void walk_strip(const Space& space, const Terms& terms, const Tuple<Ta
       const SheetOfTerms<Where, Terms> loaded(place, terms);
       if constexpr (Lines::exists) {
         #pragma unroll
-        for (int item = 0; item < Slow::items; ++item) lines[item].template take<fast>(loaded, item);
+        for (int at = 0; at < Slow::items; ++at) lines[at].template take<fast>(loaded, at);
       }
       if constexpr (Posts::exists) {
         #pragma unroll
-        for (int item = 0; item < Fast::items; ++item) posts[item].template take<slow>(loaded, item);
+        for (int at = 0; at < Fast::items; ++at) posts[at].template take<slow>(loaded, at);
       }
       if constexpr (Whole::exists) whole[0].template take<cells>(loaded);
     }

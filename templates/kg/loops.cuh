@@ -56,7 +56,8 @@ struct Sheet : Place<Plan, Space> {
 
   template <int Sides>
   static KG_DEVICE Cell in_run(Cell first, int lane) {
-    return {first.row + lane * (along<Sides> == rows), first.column + lane * (along<Sides> != rows)};
+    if (along<Sides> == rows) return {first.row + lane, first.column};
+    return {first.row, first.column + lane};
   }
 
   template <int Sides>
@@ -179,7 +180,8 @@ KG_DEVICE auto fetch(Sheet& sheet, const Port& port, typename Sheet::Index step 
   constexpr int sides = sides_of<Port>, vec = Sheet::template vec<sides>;
   Held<typename Port::template Handed<>, sides, Sheet> result(sheet);
   sheet.template visit<sides, true>([&](Cell first) {
-    const auto lanes = sheet.site(port, first, step).template run<Sheet::template along<sides>, vec>();
+    const auto site = sheet.site(port, first, step);
+    const auto lanes = site.template run<Sheet::template along<sides>, vec>();
     #pragma unroll
     for (int lane = 0; lane < vec; ++lane) {
       result[Sheet::template in_run<sides>(first, lane)] = lanes[lane];
@@ -267,6 +269,11 @@ KG_DEVICE void put(Sheet& sheet, const Port& port, typename Sheet::Step step,
         .template run<Sheet::template along<sides>, Sheet::template vec<sides>>(
             run_of<sides>(values, first)...);
   });
+}
+
+template <typename Sheet, typename Port, typename... Values>
+KG_DEVICE void put_final(Sheet& sheet, const Port& port, const Values&... values) {
+  put(sheet, port, {}, values...);
 }
 
 // With no branch between the steps that are loaded together, one can overlap the next.

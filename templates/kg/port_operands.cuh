@@ -110,7 +110,7 @@ KG_DEVICE Pack<T, Vec> load_run(const T* first, Index step) {
     } else {
       Pack<T, width> parts[Vec / width];
       #pragma unroll
-      for (int part = 0; part < Vec / width; ++part) parts[part] = load<width>(first + part * width);
+      for (int at = 0; at < Vec / width; ++at) parts[at] = load<width>(first + at * width);
       return make_pack<T, Vec>([&](int lane) { return parts[lane / width][lane % width]; });
     }
   } else {
@@ -266,7 +266,9 @@ struct PortChecks : Operand {
   KG_DEVICE Checks<Count> prepare(const PortPoint&) const { return {}; }
 
   template <int Along, typename PortPoint>
-  KG_DEVICE void commit(const Checks<Count>& checks, const PortPoint&) const { checks.report(errors); }
+  KG_DEVICE void commit(const Checks<Count>& checks, const PortPoint&) const {
+    checks.report(errors);
+  }
 };
 
 }  // namespace detail

@@ -148,7 +148,9 @@ struct Place {
   Index number;  // in the batch
   Index first_row, first_column;
 
-  static KG_DEVICE Index team() { return Index(blockIdx.x) * Plan::teams + threadIdx.x / Plan::team; }
+  static KG_DEVICE Index team() {
+    return Index(blockIdx.x) * Plan::teams + int(threadIdx.x / Plan::team);
+  }
 
   template <int Side>
   static KG_DEVICE int member() {
