@@ -1,6 +1,6 @@
 """Works out the bounds of a program's nodes, one after another."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -15,6 +15,8 @@ from kgen.verify.bounds import Bounds, between, exactly, union
 from kgen.verify.call import Call
 from kgen.verify.movement import NEVER, Movement
 from kgen.verify.numbers import Array
+
+_LOOP_RESULTS = ("final", "history")
 
 
 class Evaluation:
@@ -56,24 +58,26 @@ class Evaluation:
         return self._along.rankings.get(node)
 
     def run(self, indices: Sequence[int]) -> None:
-        """Arguments come first. The body of a loop is left to the loop's own node."""
-        program = self.call.form.program
-        bodies = {i: program.body_of(i) for i in indices if self.nodes[i].op == "loop"}
-        inside = set().union(*bodies.values())
-        for index in (index for index in indices if index not in inside):
-            if index in bodies:
-                self._loop(index, bodies[index])
-            elif self.nodes[index].op not in ("final", "history"):
+        """Arguments come first. A loop is run when the first of its results is reached."""
+        inside = self._loops_of(indices)
+        own = [index for index in indices if index not in inside]
+        for index in own:
+            if self.nodes[index].op not in _LOOP_RESULTS:
                 self._add(index)
+            elif index not in self.values:
+                loop = self.nodes[index].args[0]
+                self._loop(loop, [i for i in own if self.nodes[i].args[:1] == (loop,)])
 
-    def _loop(self, loop: int, body: Collection[int]) -> None:
-        """Gives each of its final and history nodes a value."""
+    def _loops_of(self, indices: Iterable[int]) -> set[int]:
+        """The loops that have results among these, with their bodies, and the loops in those."""
+        found = {self.nodes[i].args[0] for i in indices if self.nodes[i].op in _LOOP_RESULTS}
+        bodies = [self.call.form.program.body_of(loop) for loop in found]
+        return found.union(*bodies, *map(self._loops_of, bodies))
+
+    def _loop(self, loop: int, results: Sequence[int]) -> None:
         program, axis = self.call.form.program, self.nodes[loop].detail.axis
-        needed = set(program.needed_by(program.stores.values()))
-        results = [i for i in needed if self.nodes[i].args[:1] == (loop,)]
-        # An inner loop's body is part of this one's, whatever it depends on.
-        inner = (program.body_of(index) for index in body if self.nodes[index].op == "loop")
-        inside, states = needed & set(body).union(*inner), dict(program.states_of(loop))
+        inside = (self._loops_of(results) - {loop}) & set(program.needed_by(results))
+        states = dict(program.states_of(loop))
         steps = sorted(inside - states.keys())
         used = {arg for index in (*inside, loop, *results) for arg in self.nodes[index].args}
         outer = used - inside - {loop}
@@ -90,6 +94,7 @@ class Evaluation:
         }
         for turn in range(self.call.sizes[axis]):
             take = partial(stepping.take, turn=turn)
+            step.values.clear()
             for index in outer:
                 step.values[index] = self.values[index].map(take)
                 step.failed[index] = take(self.failed[index])

@@ -160,7 +160,7 @@ class _Selection:
 
     def some(self, items: Sequence[coverage.Item]) -> list[coverage.Item]:
         """A quick run's share, which the seed and the op's name choose."""
-        return [items[self._rng.integers(len(items))]] if items else []
+        return [items[int(self._rng.integers(len(items)))]] if items else []
 
     @property
     def has_room(self) -> bool:

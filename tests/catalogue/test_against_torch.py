@@ -18,6 +18,7 @@ from catalogue.torch_table import CALLS  # noqa: E402
 # Ops that do not fit a row of the table; each has its tests below.
 TESTED_APART = {"adam", "adamw", "bitcast", "cast", "gated_fp8"}
 TESTED_WITH_LISTS = {"chunk", "concat", "split", "stack"}  # in tests/lists
+TESTED_WITH_LOOPS = {"gated_delta_step"}  # in tests/loops
 
 FP8 = [(ml_dtypes.float8_e4m3fn, torch.float8_e4m3fn), (ml_dtypes.float8_e5m2, torch.float8_e5m2)]
 
@@ -40,7 +41,7 @@ def bits(tensor):
 
 def test_every_op_is_compared():
     calls = CALLS + movement_table.CALLS + token_table.CALLS + rows_table.CALLS
-    compared = {call.name for call in calls} | TESTED_APART | TESTED_WITH_LISTS
+    compared = {call.name for call in calls} | TESTED_APART | TESTED_WITH_LISTS | TESTED_WITH_LOOPS
     names = {path.stem for path in CATALOGUE.glob("*/*.yaml")}
     assert compared <= names
     # The families that have kernels of their own are compared beside the tests of those.

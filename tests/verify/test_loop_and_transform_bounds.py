@@ -82,6 +82,25 @@ def test_a_loop_in_a_loop_with_a_complex_state(judge):
     assert "y[0, 0].imag" in problem(y=y.conj())
 
 
+def test_an_inner_loop_whose_state_ignores_the_outer_one(judge):
+    text = """
+        inputs: {x: "i32[t, s]"}
+        outputs: {y: "i64[t, s]"}
+        compute: |
+          before = 0
+          for t in steps(t):
+              along = 0
+              for s in steps(s):
+                  along = along + x
+                  y = along + before
+              before = before + along
+    """
+    x = np.arange(12, dtype=np.int32).reshape(3, 4)
+    problem = judge(text, {"t": 3, "s": 4}, x=x)
+    assert not problem(y=x.cumsum().reshape(3, 4))
+    assert problem(y=x.cumsum(1))
+
+
 @pytest.mark.parametrize("length", [1, 6, 127, 4096])
 @pytest.mark.parametrize("kind", ["fft", "ifft", "rfft", "irfft"])
 def test_a_transform_may_lose_a_few_ulps_of_its_own_row(judge, kind, length):
