@@ -140,6 +140,7 @@ WORKLOADS = (
         flops=flops,
         peers=("eager",),
         tolerance=TOLERANCE,
+        small=Size((128, 256, 512), bf16),
         needs_gpu=True,
     ),
     Workload(
@@ -156,6 +157,7 @@ WORKLOADS = (
         flops=flops,
         peers=("eager",),
         tolerance=TOLERANCE,
+        small=Size((128, 256, 512), bf16),
         needs_gpu=True,
     ),
     *(

@@ -3,24 +3,25 @@
 Feeds and exits go by their numbers in `kg::hopper::Feed` and `kg::hopper::Exit`.
 """
 
+import itertools
 from collections.abc import Sequence
 
 from kgen.manifest import Listed, Method, Run, TensorMap
 from kgen.schedule import hopper_tiles
-from kgen.schedule.product_common import MERGE, SCRATCH, Product, fixed
+from kgen.schedule.product_common import MERGE, SCRATCH, Product, Side, arguments, fixed
 from kgen.schedule.stage import AlgorithmStage, Port
 from kgen.spec.model import Spec
 
-ALONG_K, ACROSS_K, BY_ROWS, BY_CHUNKS = range(4)
+ALONG_K, ACROSS_K, BY_ROWS, BY_CHUNKS, FORMULA_ALONG_K, FORMULA_ACROSS_K = range(6)
 BOXES, PAIRS, SINGLES, PARTS = range(4)
 
+_BYTES = ("i8", "u8", "f8e4m3", "f8e5m2")
 _PAIRS_OF_TYPES = (
-    ("f16", "f16"),
-    ("bf16", "bf16"),
     ("i8", "i8"),
     ("u8", "i8"),
     ("f8e4m3", "f8e4m3"),
     ("f8e5m2", "f8e4m3"),
+    *((wide, other) for wide in ("f16", "bf16") for other in (wide, *_BYTES)),
 )
 _SHARED_BYTES = 227 << 10
 _BARRIER_BYTES = 1024
@@ -37,27 +38,51 @@ def _is_boxed(port: str, inner: str, outer: str) -> str:
     )
 
 
-def _feed(ports: tuple[str, ...], own: str, otherwise: str) -> str:
-    along = " and ".join(_is_boxed(port, "k", own) for port in ports)
-    across = " and ".join(_is_boxed(port, own, "k") for port in ports)
-    return f"{ALONG_K} if {along} else {ACROSS_K} if element == 2 and {across} else {otherwise}"
+def _feed(sides: Sequence[Side], are_moves: bool) -> str:
+    """The first of the ways that can feed these ports."""
+    formula = (
+        f"{FORMULA_ALONG_K} if element != 2 or {sides[0].lies_along_k} else {FORMULA_ACROSS_K}"
+    )
+    if not are_moves:
+        return formula
 
+    def each(test: str) -> str:
+        return " and ".join(test.format(port=side.port) for side in sides)
 
-def _operand_map(port: str, own: str, feed: str, sharers: str) -> TensorMap:
-    def either(along: str, across: str) -> str:
-        return f"{along} if {feed} == {ALONG_K} else {across}"
-
-    pitch = either(f"{port}.{own}.step", f"{port}.k.step")
-    return TensorMap(
-        port,
-        dims=(either("k.count", f"{own}.count"), either(f"{own}.count", "k.count"), "matrices"),
-        strides=(f"0 if {feed} >= {BY_ROWS} else {pitch}", "16 // element"),
-        box=("tile_k", f"({either(f'tile_{own}', 'tile_k')}) // {sharers}", "1"),
-        swizzle="128",
+    own, as_it_is = sides[0].own, each("{port}.size == element")
+    is_forwards = f"not {{port}}.backwards and ({{port}}.{own}.step > 0 or {own}.count == 1)"
+    is_dense = " and ".join([*(side.is_dense for side in sides), each(is_forwards)])
+    if sides[0].is_paired:
+        return f"{ALONG_K} if {as_it_is} and {is_dense} else {formula}"
+    return (
+        f"({formula}) if not ({as_it_is})"
+        f" else {ALONG_K} if {each(_is_boxed('{port}', 'k', own))} or {is_dense}"
+        f" else {ACROSS_K} if element == 2 and {each(_is_boxed('{port}', own, 'k'))}"
+        f" else ({BY_ROWS} if k.rank == 1 or k.inner % tile_k == 0 else {BY_CHUNKS})"
+        f" if {each('{port}.k.reach * element == 16')} and k.inner * element % 16 == 0"
+        f" else {formula}"
     )
 
 
-_LEFT_MAP = _operand_map("left", "m", "left_feed", "cluster_n")
+# The kernel takes every map, even one that it has no use for. That need only be valid.
+def _operand_map(side: Side, feed: str, sharers: str) -> TensorMap:
+    def either(along: str, across: str) -> str:
+        return f"({across} if {feed} == {ACROSS_K} else {along})"
+
+    port, own = side.port, side.own
+    pitch = either(f"{port}.{own}.step", f"{port}.k.step")
+    rows = f"(minimum(tile_{own}, {own}.count) if {sharers} == 1 else tile_{own})"
+    return TensorMap(
+        port,
+        dims=(either("depth", f"{own}.count"), either(f"{own}.count", "depth"), "matrices"),
+        strides=(f"0 if {feed} > {ACROSS_K} else {pitch}", "16 // element"),
+        box=("tile_k", f"{either(rows, 'tile_k')} // {sharers}", "1"),
+        swizzle="128",
+        size="element",
+        offset=f"-{port}.address",
+    )
+
+
 _RESULT_MAP = TensorMap(
     "result",
     dims=("n.count", "m.count", "matrices"),
@@ -68,8 +93,8 @@ _RESULT_MAP = TensorMap(
     offset="-result.address",
 )
 
-_EXIT = {
-    "has_boxes": f"has_pairs and result.is_plain and {_is_boxed('result', 'n', 'm')}"
+_EXIT_AND_MEMORY = {
+    "has_boxes": f"has_pairs and result.is_plain and not has_checks and {_is_boxed('result', 'n', 'm')}"
     " and n.count * result.size % 16 == 0",
     "exit": f"{PARTS} if parts > 1 else {BOXES} if has_boxes"
     f" else {PAIRS} if has_pairs else {SINGLES}",
@@ -80,62 +105,80 @@ _EXIT = {
     "stage_bytes": "128 * (tile_m + dots * tile_n) + 4 * tile_m * is_scaled",
     "outbox_bytes": "16 * round_up(16 * box_columns * stored_size, 1024)",
     "other_bytes": f"{_BARRIER_BYTES} + (outbox_bytes if exit == {BOXES} else 0)",
-    "stages": f"minimum(({_SHARED_BYTES} - other_bytes) // stage_bytes, 12)",
+    "most_stages": f"minimum(({_SHARED_BYTES} - other_bytes) // stage_bytes, 12)",
+    "stages": "most_stages // producers * producers",
 }
 
-_PLAN = "tile_m tile_n turns cluster_m cluster_n stages left_feed right_feed exit box_columns"
+_PLAN = (
+    "tile_m tile_n turns cluster_m cluster_n producers stages"
+    " left_feed right_feed left_vec right_vec bunch exit box_columns"
+)
 
 
-def _facts(product: Product, has_right_scale: bool, finish_weight: int) -> dict[str, str]:
-    gathered = (
-        "-1 if left.k.reach * element != 16 or k.inner * element % 16 != 0"
-        f" else {BY_ROWS} if k.rank == 1 or k.inner % tile_k == 0 else {BY_CHUNKS}"
-    )
+def _weight(port: Port) -> int:
+    """Roughly, the instructions that it takes for each element."""
+    nodes = [port.stage.program.nodes[index] for index in port.stage.order]
+    return sum(len(node.args) > 0 for node in nodes) + len(port.tensors) - 1
+
+
+def _facts(product: Product, stage: AlgorithmStage) -> dict[str, str]:
+    ports = {port.name: port for port in stage.ports}
+    feeds = {}
+    for sides in product.sides:
+        first, name = sides[0], sides[0].port
+        feed, vec = f"{name}_feed", f"{name}_vec"
+        feeds[feed] = _feed(sides, all(ports[side.port].moved for side in sides))
+        along = f"gcd(maximum({first.reach('k')}, 0), depth_inner)"
+        across = f"gcd(maximum({first.reach(first.own)}, 0), {first.own}.inner)"
+        run = f"{along} if {feed} == {FORMULA_ALONG_K} else {across}"
+        feeds[vec] = f"gcd({run}, 16 // element) if {feed} >= {FORMULA_ALONG_K} else 0"
+        # Of the producers' clocks, for each row of a step.
+        feeds[f"{name}_clocks"] = (
+            f"0 if {feed} <= {ACROSS_K} else 2 if {feed} <= {BY_CHUNKS}"
+            f" else {6 + _weight(ports[name]) // 4} + 16 // {vec}"
+        )
+    operands = (ports[name] for name in ("left", *product.rights))
     return {
+        **product.sizes,
         "results": "batch.count * m.count * n.count",
-        "flops": "2 * dots * results * k.count",
         "is_scaled": str(int(product.is_scaled)),
         "element": "left.handed[0].size",
         "tile_k": "128 // element",
+        **feeds,
+        "computes": f"maximum(left_feed, right_feed) >= {FORMULA_ALONG_K}",
+        "is_boxed": f"maximum(left_feed, right_feed) <= {ACROSS_K}",
+        "bunch": f"minimum({128 if max(len(port.tensors) for port in operands) <= 2 else 64}"
+        " // (element * maximum(left_vec, right_vec)), 32)",
         "matrices": "reach * maximum(element, result.size) // 16 + 1",
-        "left_feed": _feed(("left",), "m", gathered),
-        "right_feed": _feed(product.rights, "n", "-1"),
-        "gathers": f"left_feed >= {BY_ROWS}",
-        "gathers_chunks": f"left_feed == {BY_CHUNKS}",
-        "adds_steps": "is_scaled or left.dtype == f8e4m3 or left.dtype == f8e5m2",
+        "adds_steps": "is_scaled or left.handed[0].dtype == f8e4m3"
+        " or left.handed[0].dtype == f8e5m2",
+        # Boxes are filled past the edges too, with results whose checks would mean nothing.
+        "has_checks": str(int(bool(ports["result"].stage.checks))),
         "has_pairs": "n.inner % 2 == 0",
-        "finish_weight": str(finish_weight),
-        "column_unit": f"64 if right_feed == {ACROSS_K} else 32",
+        "finish_weight": str(_PLAIN_FINISH + _weight(ports["result"])),
+        "column_unit": f"64 if right_feed == {ACROSS_K} or right_feed == {FORMULA_ACROSS_K} else 32",
         # The kernel takes one right scale for all of a tile's columns.
-        "scale_run": "n.inner if n.rank > 1 else 0" if has_right_scale else "0",
+        "scale_run": "n.inner if n.rank > 1 else 0" if "right_scale" in ports else "0",
     }
 
 
 def _guard(types: Sequence[tuple[str, str]], has_right_scale: bool) -> str:
+    pair = "left.handed[0].dtype == {} and right.handed[0].dtype == {}"
     conditions = [
-        "arch == 90 and k.count > 0",
-        "maximum(maximum(m.count, n.count), maximum(k.count, matrices)) < 1 << 30",
-        " or ".join(f"left.dtype == {left} and right.dtype == {right}" for left, right in types),
-        "left_feed >= 0 and right_feed >= 0 and block_depth % tile_k == 0",
+        "arch == 90 and depth > 0 and block_depth % tile_k == 0",
+        "maximum(maximum(m.count, n.count), maximum(depth, matrices)) < 1 << 30",
+        " or ".join(pair.format(*own) for own in types),
         # What follows holds of any tiling that is chosen, if there is one.
-        "tile_n % column_unit == 0 and scale_run % tile_n == 0",
-        "(parts == 1 or has_pairs) and (cluster_n == 1 or not gathers)",
+        "tile_n % column_unit == 0 and scale_run % tile_n == 0 and (parts == 1 or has_pairs)",
+        "(cluster_n == 1 or not left_clocks) and (cluster_m == 1 or not right_clocks)",
     ]
     if has_right_scale:
         conditions.append("all(t.n.step == 0 and not t.n.varies for t in right_scale.tensors)")
     return " and ".join(f"({condition})" for condition in conditions)
 
 
-def _finish_weight(result: Port | None) -> int:
-    """Roughly, the clocks in which a block takes 128 results through the port."""
-    if result is None:
-        return _PLAIN_FINISH
-    nodes = [result.stage.program.nodes[index] for index in result.stage.order]
-    return _PLAIN_FINISH + sum(len(node.args) > 0 for node in nodes) + len(result.tensors) - 1
-
-
-def _usual_feeds(spec: Spec, stage: AlgorithmStage) -> dict[str, str]:
-    """Those of tensors that lie as they are declared, or with channels last if they are indexed."""
+def _usual_feeds(spec: Spec, stage: AlgorithmStage) -> dict[str, int]:
+    """Those of moved tensors that lie as declared, or with k contiguous if the left is indexed."""
     groups = {group.name: group.axes for group in stage.outline.groups}
     declared = {tensor.name: tensor.axes for tensor in spec.tensors}
     feeds = {}
@@ -144,53 +187,64 @@ def _usual_feeds(spec: Spec, stage: AlgorithmStage) -> dict[str, str]:
             last = declared.get(view.buffer, ())[-1:]
             is_across = any(axis in groups["m"] + groups["n"] for axis in last)
             feed = ACROSS_K if is_across else ALONG_K
-            feeds[f"{port.name}_feed"] = BY_ROWS if port.name == "left" and view.indexed else feed
-    return {name: str(feeds.get(name)) for name in ("left_feed", "right_feed")}
+            feeds[port.name] = BY_ROWS if port.name == "left" and view.indexed else feed
+    return feeds
 
 
-def _listed(feeds: dict[str, str], dots: int) -> tuple[Listed, ...]:
+def _listed(product: Product, feeds: dict[str, int]) -> tuple[Listed, ...]:
     """For a C launcher: one tiling for products that fill the GPU, and one for the rest."""
-    common = {"wanted_parts": 1, "parts": 1, "cluster_n": 1}
-    width = f"(128 if adds_steps else 256) // {dots}"
+    if not feeds.keys() >= {"left", *product.rights}:
+        return ()
+    common = {"wanted_parts": 1, "parts": 1, "cluster_n": 1, "producers": 1}
+    width = f"(128 if adds_steps else 256) // {product.dots}"
     large = fixed(tile_m=128, tile_n=width, turns=0, cluster_m=2, **common)
-    small = fixed(tile_m=64, tile_n=128 // dots, turns=1, cluster_m=1, **common)
-    expects = {**feeds, "exit": str(BOXES)}
+    small = fixed(tile_m=64, tile_n=128 // product.dots, turns=1, cluster_m=1, **common)
+    usual = {"left_feed": feeds["left"], "right_feed": feeds["right"], "exit": BOXES}
+    expects = {name: str(value) for name, value in usual.items()}
     fills = "m.count > 64 and 2 * down * across * batch.count > multiprocessors"
-    return tuple(
+    listed = [
         Listed(let, guard, expects=expects, index_bits=32)
         for let, guard in ((large, fills), (small, "True"))
-    )
+    ]
+    for left, right in itertools.product((ALONG_K, ACROSS_K), repeat=2):
+        if feeds["left"] != BY_ROWS and (left, right) != (feeds["left"], feeds["right"]):
+            turned = expects | {"left_feed": str(left), "right_feed": str(right)}
+            guard = "element == 2 and m.count > 64"
+            listed.append(Listed(large, guard, expects=turned, index_bits=32, is_extra=True))
+    return tuple(listed)
 
 
 def methods(product: Product, spec: Spec, stage: AlgorithmStage) -> tuple[Method, ...]:
     """None if no call could reach the kernel."""
     pairs = (*_PAIRS_OF_TYPES, *[("f32", "f32")] * product.is_tf32)
     types = [pair for pair in pairs if pair[0] in product.types[0] and pair[1] in product.types[1]]
-    moves = all(port.moved for port in stage.ports if port.name in ("left", *product.rights))
-    right_scale, feeds = stage.port("right_scale"), _usual_feeds(spec, stage)
-    # No fact says along what a scale varies if it is worked out from positions.
-    if not types or not moves or (right_scale and right_scale.stage.positions):
+    right_scale = stage.port("right_scale")
+    # No fact says along what a scale varies if it is worked out from positions. A map needs a tensor.
+    is_known = not (right_scale and right_scale.stage.positions)
+    if not (types and is_known and all(port.tensors for port in stage.ports)):
         return ()
-    rights = [_operand_map(port, "n", "right_feed", "cluster_m") for port in product.rights]
-    plan = ", ".join(f"{{{name}}}" for name in _PLAN.split())
+    (left,), rights = product.sides
     run = Run(
         "wgmma",
-        f"kg::hopper::Plan<{plan}>",
-        threads="384",
+        f"kg::hopper::Plan<{arguments(_PLAN)}>",
+        threads="128 * (2 + producers)",
         shared="stages * stage_bytes + other_bytes",
         integers=("parts", "part_depth", "band"),
-        maps=(_LEFT_MAP, *rights, _RESULT_MAP),
+        maps=(
+            _operand_map(left, "left_feed", "cluster_n"),
+            *(_operand_map(right, "right_feed", "cluster_m") for right in rights),
+            _RESULT_MAP,
+        ),
     )
-    facts = _facts(product, bool(right_scale), _finish_weight(stage.port("result")))
     method = Method(
         "wgmma",
         guard=_guard(types, bool(right_scale)),
-        suits="m.count > 16 and n.count > 16 and k.count >= tile_k",
-        let={**facts, **hopper_tiles.choice(product.dots), **_EXIT},
+        suits=f"few > 16 and depth >= tile_k and (left_feed < {FORMULA_ALONG_K} or dots * n.count > 64)",
+        let={**_facts(product, stage), **hopper_tiles.choice(product.dots), **_EXIT_AND_MEMORY},
         runs=(run, MERGE),
         scratch=SCRATCH,
-        listed=_listed(feeds, product.dots),
-        reason="the copy engine brings tiles to shared memory, and wgmma multiplies them",
+        listed=_listed(product, _usual_feeds(spec, stage)),
+        reason="producers bring tiles to shared memory, and wgmma multiplies them",
         example={"m": 24, "n": 24, "k": 128},
     )
     return (method,)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 _MERGE_CLOCKS = 5000  # of a second launch
 _PART_BYTES_PER_CLOCK = 1200  # that all blocks together write to scratch, and the merge reads back
+_MEMORY_BYTES_PER_CLOCK = 1700
 _LEAST_STEPS_OF_PART = 8
-_GATHER_CLOCKS_PER_ROW = 4
+_FEED_LATENCY = 250  # in each step that threads fill
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ TILINGS = (
     Tiling(128, 64),
     Tiling(64, 128, takes_turns=True),
     Tiling(64, 64, takes_turns=True),
+    Tiling(64, 32, takes_turns=True),
     Tiling(128, 256, splits=True),
     Tiling(128, 128, splits=True),
     Tiling(64, 64, takes_turns=True, splits=True),
@@ -51,34 +53,35 @@ def _conditions(tiling: Tiling, dots: int) -> list[str]:
     with_terms = tiling.registers + tiling.width // 2
     if with_terms > 192 or (tiling.takes_turns and tiling.rows > 64):
         conditions.append("not adds_steps")
+    # Producers that do more than start boxes leave the consumers fewer registers.
     if tiling.registers > 128:
-        conditions.append("not gathers and finish_weight <= 40")
+        conditions.append("is_boxed and finish_weight <= 40")
     elif with_terms > 128:
-        conditions.append("not (gathers and adds_steps)")
-    if tiling.rows > 128:
-        conditions.append("not gathers_chunks")
+        conditions.append("(is_boxed or not adds_steps)")
     return conditions + ["has_pairs"] * tiling.splits
 
 
 def _costs(number: int, tiling: Tiling, dots: int) -> dict[str, str]:
     rows, columns = tiling.rows, tiling.width // dots
     tiles = f"batch.count * ceil_divide(m.count, {rows}) * ceil_divide(n.count, {columns})"
-    step = f"maximum({tiling.step_clocks}, gathers * {rows * _GATHER_CLOCKS_PER_ROW})"
+    feeding = f"{rows} * left_clocks + {tiling.width} * right_clocks"
+    step = f"maximum({tiling.step_clocks}, feed_latency + {feeding})"
     finish = f"{rows * columns // 128} * finish_weight"
     if tiling.splits:
         parts = f"parts_{number}"
         let = {parts: f"minimum(multiprocessors // ({tiles}), steps // {_LEAST_STEPS_OF_PART})"}
         merge = f"{parts} * {4 * dots} * results // {_PART_BYTES_PER_CLOCK} + {_MERGE_CLOCKS}"
-        cost = f"ceil_divide(steps, {parts}) * {step} + {finish} + {merge}"
-        conditions = [f"{parts} > 1"]
+        cost = f"maximum(ceil_divide(steps, {parts}) * {step}, read_clocks) + {finish} + {merge}"
+        is_useful = f"{parts} > 1 and "
     else:
-        let, conditions = {}, []
+        let, is_useful = {}, ""
         waves = f"ceil_divide({tiles}, multiprocessors)"
         if tiling.takes_turns:  # a consumer that finishes alone is slower
             cost = f"{waves} * maximum(steps * {step}, {finish}) + {finish} * 3 // 2"
         else:
             cost = f"{waves} * (steps * {step} + {finish})"
-    allowed = " and ".join(conditions + _conditions(tiling, dots))
+    let[f"allows_{number}"] = " and ".join(_conditions(tiling, dots))
+    allowed = f"{is_useful}allows_{number}"
     ranked = f"({cost}) * {len(TILINGS)} + {number}"
     return let | {"best": f"minimum(best, {ranked}) if {allowed} else best"}
 
@@ -98,7 +101,10 @@ def _pairs_up(own: str, other: str) -> str:
 
 def choice(dots: int) -> dict[str, str]:
     """Lets that end with the tiles, parts, clusters and grid."""
-    let = {"steps": "ceil_divide(k.count, tile_k)", "best_0": "1 << 60"}
+    let = {"steps": "ceil_divide(depth, tile_k)", "best_0": "1 << 60"}
+    operands = "batch.count * (m.count + dots * n.count) * depth * element"
+    let["read_clocks"] = f"{operands} // {_MEMORY_BYTES_PER_CLOCK}"
+    let["feed_latency"] = f"0 if is_boxed else {_FEED_LATENCY}"
     for number, tiling in enumerate(TILINGS):
         own = _costs(number, tiling, dots)
         best = own.pop("best").replace("best", f"best_{number}")
@@ -111,12 +117,13 @@ def choice(dots: int) -> dict[str, str]:
         "turns": _of_choice([int(t.takes_turns) for t in TILINGS], 0),
         "wanted_parts": _of_choice(parts, 1),
         "part_depth": "ceil_divide(steps, wanted_parts) * tile_k",
-        "parts": "maximum(ceil_divide(k.count, part_depth), 1)",
+        "parts": "maximum(ceil_divide(depth, part_depth), 1)",
+        "producers": "2 if computes or not is_boxed and tile_m * dots * tile_n <= 128 * 64 else 1",
         "down": "ceil_divide(m.count, tile_m)",
         "across": "ceil_divide(n.count, tile_n)",
-        # A cluster shares the larger operand if it can.
-        "shares_right": _pairs_up("down", "across"),
-        "shares_left": f"not gathers and {_pairs_up('across', 'down')}",
+        # A cluster shares the larger operand if it can. A short or small one is quicker unshared.
+        "shares_right": f"not right_clocks and n.count > tile_n - 16 and {_pairs_up('down', 'across')}",
+        "shares_left": f"not left_clocks and tile_m > 64 and m.count > tile_m - 16 and {_pairs_up('across', 'down')}",
         "cluster_m": "2 if shares_right and not (shares_left and tile_m > dots * tile_n) else 1",
         "cluster_n": "2 if shares_left and cluster_m == 1 else 1",
         "cluster": "cluster_m * cluster_n",

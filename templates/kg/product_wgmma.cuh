@@ -4,17 +4,15 @@
 #pragma once
 
 #include "cluster.cuh"
-#include "product_wgmma_feeds.cuh"
+#include "product_wgmma_producer.cuh"
 #include "product_wgmma_results.cuh"
 
 namespace kg::hopper {
 
-inline constexpr int threads = 3 * warpgroup::threads;
-
 template <typename Plan, typename P>
 struct Consumer {
   using Index = typename P::Index;
-  using A = typename P::LeftElement;
+  using A = element_of<P, m>;
   using Stage = typename Ring<Plan, P>::Stage;
   using Place = Turn<Plan::stages>;
   static constexpr int count = Ring<Plan, P>::width / 2, depth = Ring<Plan, P>::depth;
@@ -61,7 +59,7 @@ struct Consumer {
       }
       #pragma unroll
       for (int slab = 0; slab < Plan::slabs; ++slab) {
-        finisher.finish(tile, tile.row + first_row(slab), sums[slab]);
+        finisher.finish(tile, first_row(slab), sums[slab]);
       }
     }
     if constexpr (Plan::exit == Exit::boxes) tma::wait_for_stores<0>();
@@ -69,7 +67,7 @@ struct Consumer {
 
   KG_DEVICE const Stage& filled() {
     controls.pipeline.wait(place);
-    if constexpr (Plan::is_gathered) publish_shared();
+    if constexpr (Plan::copies) publish_shared();
     return ring.stages[place.stage];
   }
 
@@ -77,10 +75,15 @@ struct Consumer {
 
   template <typename Sum>
   KG_DEVICE void multiply(Sum (&sums)[count], const Stage& stage, int slab, bool adds) const {
+    // No instruction may name more registers than a thread starts with: 128, among 512 threads.
+    constexpr int halves = Plan::producers == 2 && count == 128 ? 2 : 1;
+    auto* const own_sums = reinterpret_cast<Sum(*)[count / halves]>(sums);
     #pragma unroll
-    for (int quarter = 0; quarter < 4; ++quarter) {
-      wgmma::multiply(sums, matrix_of<Plan::left>(stage.left, first_row(slab), quarter),
-                      matrix_of<Plan::right>(stage.right, 0, quarter), adds || quarter > 0);
+    for (int at = 0; at < 4 * halves; ++at) {
+      const int quarter = at / halves, half = at % halves;
+      const auto a = matrix_of<Plan::left>(stage.left, first_row(slab), quarter);
+      const auto b = matrix_of<Plan::right>(stage.right, half * count, quarter);
+      wgmma::multiply(own_sums[half], a, b, adds || quarter > 0);
     }
   }
 
@@ -145,16 +148,16 @@ KG_DEVICE void multiply(const P& product, const Maps& maps, typename P::Index ba
     };
     auto& [ring, outboxes, controls] = *dynamic_shared<Shared>();
     if (threadIdx.x == 0) {
-      if constexpr (!Plan::is_gathered) tma::prefetch(maps.left);
-      tma::prefetch(maps.right);
+      if constexpr (is_boxed(Plan::left)) tma::prefetch(maps.left);
+      if constexpr (is_boxed(Plan::right)) tma::prefetch(maps.right);
       const int releases = 4 * Plan::consumers_of_tile * Plan::cluster;
       controls.pipeline.init(Producer<Plan, P>::arrivals, releases);
     }
     share_barriers<Plan::cluster>();
     const TileOrder<Plan, P> order(product, band);
-    if (const int role = warpgroup::index(); role == Plan::consumers) {
+    if (const int role = warpgroup::index(); role >= Plan::consumers) {
       warpgroup::shrink_registers<Plan::producer_registers>();
-      Producer<Plan, P>{product, maps, ring, controls}.run(order);
+      Producer<Plan, P>{product, maps, ring, controls, u32(role - Plan::consumers)}.run(order);
     } else {
       warpgroup::grow_registers<Plan::consumer_registers>();
       auto& outbox = outboxes[4 * role + warpgroup::index_of_warp()];

@@ -3,15 +3,22 @@
 
 #include "product.cuh"
 #include "tma.cuh"
+#include "warpgroup.cuh"
 
 namespace kg::hopper {
 
 using product::batch, product::m, product::n, product::k, product::pieces, product::Part;
 
-// How an operand reaches shared memory. The first two are boxes that the copy engine moves, with
-// k or with the other group contiguous. In the others, threads copy 16 bytes of k at a time, and
-// need an address for each row of a step, or else for each copy.
-enum class Feed { along_k, across_k, by_rows, by_chunks };
+// How an operand reaches shared memory: see product_wgmma_feeds.cuh. Boxes have k or the other
+// group contiguous. Copies need an address for each row of a step, or else for each 16 bytes.
+enum class Feed { along_k, across_k, by_rows, by_chunks, formula_along_k, formula_across_k };
+
+KG_FUNCTION constexpr bool is_boxed(Feed feed) { return feed <= Feed::across_k; }
+KG_FUNCTION constexpr bool is_computed(Feed feed) { return feed >= Feed::formula_along_k; }
+KG_FUNCTION constexpr bool lies_across(Feed feed) {
+  return feed == Feed::across_k || feed == Feed::formula_across_k;
+}
+KG_FUNCTION constexpr bool is_copied(Feed feed) { return !is_boxed(feed) && !is_computed(feed); }
 
 // Where sums go: through the result port and shared memory to the copy engine; through the port
 // alone, in pairs or singly; or to scratch, as one part of a split k.
@@ -19,22 +26,35 @@ enum class Exit { boxes, pairs, singles, parts };
 
 // The two consumers share each tile, or else take tiles in turn, so that one multiplies while the
 // other finishes. The blocks of a cluster take neighbouring tiles, and share one operand's loads.
-template <int TileM, int TileN, bool TakesTurns, int ClusterM, int ClusterN, int Stages, int Left,
-          int Right, int Out, int BoxColumns>
+template <int TileM, int TileN, bool TakesTurns, int ClusterM, int ClusterN, int Producers,
+          int Stages, int Left, int Right, int LeftVec, int RightVec, int Bunch, int Out,
+          int BoxColumns>
 struct Plan {
-  static constexpr int tile_m = TileM, tile_n = TileN, stages = Stages, box_columns = BoxColumns;
+  static constexpr int tile_m = TileM, tile_n = TileN, stages = Stages;
   static constexpr int cluster_m = ClusterM, cluster_n = ClusterN, cluster = ClusterM * ClusterN;
   static constexpr bool takes_turns = TakesTurns;
   static constexpr Feed left = Feed(Left), right = Feed(Right);
+  static constexpr int left_vec = LeftVec, right_vec = RightVec, bunch = Bunch;  // for an operand's formula
   static constexpr Exit exit = Exit(Out);
+  // A warp finishes a piece of its rows at a time: their loads are in flight together.
+  static constexpr int piece = exit == Exit::boxes ? BoxColumns : 32;
 
-  static constexpr int consumers = 2, consumers_of_tile = TakesTurns ? 1 : consumers;
+  static constexpr int producers = Producers, consumers = 2;
+  static constexpr int threads = (producers + consumers) * warpgroup::threads;
+  static constexpr int consumers_of_tile = TakesTurns ? 1 : consumers;
   static constexpr int slabs = TileM / consumers_of_tile / 64;  // of 64 rows, for each consumer
-  static constexpr bool is_gathered = left == Feed::by_rows || left == Feed::by_chunks;
-  static constexpr int producer_registers = is_gathered ? 88 : 40;
-  static constexpr int consumer_registers = is_gathered ? 208 : 232;
-  static_assert(ClusterM == 1 || ClusterN == 1);
+  static constexpr bool copies = is_copied(left) || is_copied(right);
+  static constexpr bool computes = is_computed(left) || is_computed(right);
+  static constexpr int producer_registers = copies || computes ? 88 : 40;
+  static constexpr int consumer_registers = Producers == 2 ? 168 : copies || computes ? 208 : 232;
+  static_assert((ClusterM == 1 || ClusterN == 1) && Stages % Producers == 0);
 };
+
+// The type in which the operand that varies along Own is multiplied.
+template <typename P, int Own>
+using element_of =
+    conditional_t<Own == m, product::element_t<typename P::LeftElement, typename P::RightElement>,
+                  product::element_t<typename P::RightElement, typename P::LeftElement>>;
 
 struct Maps {
   const TensorMap &left, &right, &right_2, &result;
@@ -44,9 +64,13 @@ struct Maps {
 template <typename T>
 inline constexpr int step_depth = 128 / sizeof(T);
 
+inline constexpr int warp_rows = 16;
+
+// The copy engine is slow to fill in zeros, so a tile that would hang over the end is moved back,
+// and writes only what lies from its own row and column on.
 template <typename Index>
 struct Tile {
-  Index matrix, row, column;
+  Index matrix, row, column, own_row, own_column;
   Part<Index> part;
 };
 
@@ -78,27 +102,31 @@ struct TileOrder {
     return {own, first, first + lesser(product.parts.depth, product.template count<k>() - first)};
   }
 
-  // A cluster's last tiles may lie past the end. They are multiplied, as zeros, and not written.
+  template <int Group, int Edge, int Unit>
+  KG_DEVICE Index moved_back(Index first) const {
+    const Index last = pieces(product.template count<Group>(), Unit) * Unit - Edge;
+    return lesser(first, greater<Index>(last, 0));
+  }
+
+  // A cluster's last tile may have no rows or columns of its own.
   KG_DEVICE Tile<Index> operator[](Count number) const {
     const Count place = number / parts(), rank = blockIdx.x % Plan::cluster;
     const Count which = place / (band * columns), within = place % (band * columns);
     const Count height = lesser(band, rows - which * band);
     const Count row = which * band + within % height;
     const Count column = which % 2 ? columns - 1 - within / height : within / height;
-    return {Index(row / down),
-            Index((row % down * Plan::cluster_m + rank % Plan::cluster_m) * Plan::tile_m),
-            Index((column * Plan::cluster_n + rank % Plan::cluster_n) * Plan::tile_n),
-            part(number)};
+    const Index top = (row % down * Plan::cluster_m + rank % Plan::cluster_m) * Plan::tile_m;
+    const Index left = (column * Plan::cluster_n + rank % Plan::cluster_n) * Plan::tile_n;
+    return {Index(row / down), moved_back<m, Plan::tile_m, warp_rows>(top),
+            moved_back<n, Plan::tile_n, Plan::piece>(left), top, left, part(number)};
   }
 };
 
 // Tensor maps have a third dimension whose stride is 16 bytes. So any matrix that the port can find,
 // broadcast or picked by `.at`, is a coordinate; and one that is outside reads as zeros.
-template <int Outer, int Inner, typename P, typename Port>
-KG_DEVICE int matrix_coordinate(const P& product, const Port& port, typename P::Index matrix) {
-  const auto site = port.at(product.template locate<batch>(matrix),
-                            product.template locate<Outer>(0), product.template locate<Inner>(0));
-  const auto* start = site.address();
+template <typename Port, typename Site>
+KG_DEVICE int matrix_coordinate(const Port& port, const Site& first) {
+  const auto* start = first.address();
   return start ? int(u64(start - port.base()) * sizeof *start / 16) : -1;
 }
 

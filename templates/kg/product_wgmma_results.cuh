@@ -7,8 +7,6 @@
 
 namespace kg::hopper {
 
-inline constexpr int warp_rows = 16;
-
 // A warp's two boxes: it fills one while the copy engine stores the other.
 template <typename Plan, typename Result, bool = Plan::exit == Exit::boxes>
 struct Outbox {};
@@ -19,7 +17,7 @@ struct Outbox<Plan, Result, true> {
   static __device__ T element_of(T*);
   using T = decltype(element_of(static_cast<Result*>(nullptr)->base()));
 
-  SwizzledTile<T, warp_rows, Plan::box_columns> boxes[2];
+  SwizzledTile<T, warp_rows, Plan::piece> boxes[2];
 };
 
 template <typename Plan, typename P>
@@ -29,26 +27,25 @@ struct Finisher {
   using Total = typename P::Sum;
   using Sums = Total[P::dots * Plan::tile_n / 2];
   static constexpr int vec = Plan::exit == Exit::singles ? 1 : 2;
-  // A piece is as many columns as have their loads in flight together.
-  static constexpr int columns = Plan::exit == Exit::boxes ? Plan::box_columns : 32;
-  static constexpr int sites = columns / 2 / vec;
+  static constexpr int columns = Plan::piece, sites = columns / 2 / vec;
 
   const P& product;
   const TensorMap& map;
   Outbox<Plan, Result>& outbox;
   u32 stored = 0;
 
-  // `first` is the row at which the consumer's slab starts.
-  KG_DEVICE void finish(const Tile<Index>& tile, Index first, const Sums& sums) {
-    const Index top = first + warpgroup::index_of_warp() * warp_rows;
-    if (top >= product.template count<m>()) return;
+  // `first` is the row of the tile at which the slab starts.
+  KG_DEVICE void finish(const Tile<Index>& tile, int first, const Sums& sums) {
+    const Index top = tile.row + first + warpgroup::index_of_warp() * warp_rows;
+    if (top < tile.own_row || top >= product.template count<m>()) return;
     #pragma unroll
     for (int column = 0; column < Plan::tile_n; column += columns) {
-      if (tile.column + column >= product.template count<n>()) break;
+      const Index left = tile.column + column;
+      if (left < tile.own_column || left >= product.template count<n>()) continue;
       if constexpr (Plan::exit == Exit::parts) {
-        write_part(tile, top, tile.column + column, sums + column / 2);
+        write_part(tile, top, left, sums + column / 2);
       } else {
-        write_piece(tile.matrix, top, tile.column + column, sums + column / 2);
+        write_piece(tile.matrix, top, left, sums + column / 2);
       }
     }
   }
@@ -85,7 +82,10 @@ struct Finisher {
             site_of(site).template finish_unstored<n, 2>(loaded[site], given[site]);
         pairs[site] = make_pack<T, 2>([&](int lane) { return lanes[lane]; });
       }
-      store_box(pairs, matrix_coordinate<m, n>(product, product.result, matrix), top, left);
+      const auto first = product.result.at(product.template locate<batch>(matrix),
+                                           product.template locate<m>(0),
+                                           product.template locate<n>(0));
+      store_box(pairs, matrix_coordinate(product.result, first), top, left);
     } else {
       #pragma unroll
       for (int site = 0; site < sites; ++site) {

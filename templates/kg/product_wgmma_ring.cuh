@@ -9,12 +9,12 @@ namespace kg::hopper {
 
 // One step of `Edge` rows or columns, laid as it is in global memory.
 template <typename T, int Edge, Feed How>
-using OperandTile = conditional_t<How == Feed::across_k, SwizzledTile<T, step_depth<T>, Edge>,
+using OperandTile = conditional_t<lies_across(How), SwizzledTile<T, step_depth<T>, Edge>,
                                   SwizzledTile<T, Edge, step_depth<T>>>;
 
 template <Feed How, typename Operand>
 KG_DEVICE auto matrix_of(const Operand& tile, int first, int quarter) {
-  if constexpr (How == Feed::across_k) {
+  if constexpr (lies_across(How)) {
     return wgmma::by_columns(tile, first, quarter);
   } else {
     return wgmma::by_rows(tile, first, quarter);
@@ -25,11 +25,11 @@ KG_DEVICE auto matrix_of(const Operand& tile, int first, int quarter) {
 template <typename Plan, typename P>
 struct Ring {
   using Place = Turn<Plan::stages>;
-  static constexpr int width = P::dots * Plan::tile_n, depth = step_depth<typename P::LeftElement>;
+  static constexpr int width = P::dots * Plan::tile_n, depth = step_depth<element_of<P, m>>;
 
   struct Stage {
-    OperandTile<typename P::LeftElement, Plan::tile_m, Plan::left> left;
-    OperandTile<typename P::RightElement, width, Plan::right> right;
+    OperandTile<element_of<P, m>, Plan::tile_m, Plan::left> left;
+    OperandTile<element_of<P, n>, width, Plan::right> right;
   };
 
   Stage stages[Plan::stages];

@@ -146,3 +146,33 @@ def test_blocks_of_k_take_their_own_scales(run):
     y = run("block_scaled_linear", x, weight, x_scale, weight_scale, dtype="bf16")
     scaled = wide(weight) * np.kron(weight_scale, np.ones((128, 128)))
     assert_rounds_to(y, (wide(x) * x_scale.repeat(128, 1)) @ scaled.T)
+
+
+def test_codes_are_expanded_as_they_load(run):
+    x, codes, scale = whole(bf16, 70, 160), whole("i1", 200, 160, most=9), whole(bf16, 200, 5)
+    y = run(
+        "linear_int8",
+        x,
+        codes,
+        scale,
+        expect={"right_feed": hopper.FORMULA_ALONG_K, "right_vec": 8},
+    )
+    assert_rounds_to(y, wide(x) @ (wide(codes) * wide(scale).repeat(32, 1)).T)
+
+
+def test_nibbles_meet_an_operand_that_is_loaded_in_boxes(run):
+    x, scale = whole("f2", 40, 192), whole("f2", 72, 3)
+    codes = whole("u1", 72, 96, most=128)
+    expect = {"left_feed": hopper.ALONG_K, "right_feed": hopper.FORMULA_ALONG_K}
+    y = run("linear_int4", x, codes, scale, expect=expect)
+    levels = (np.stack([codes & 15, codes >> 4], -1).reshape(72, -1) ^ 8) - 8.0
+    assert_rounds_to(y, wide(x) @ (levels * wide(scale).repeat(64, 1)).T)
+
+
+def test_a_convolution_with_channels_first_reads_runs_of_pixels(run):
+    x, weight = whole("f2", 2, 8, 9, 10), whole("f2", 72, 8, 3, 3)
+    expect = {"left_feed": hopper.FORMULA_ACROSS_K, "right_feed": hopper.ALONG_K, "left_vec": 2}
+    y = run("conv2d", x, weight, padding=1, expect=expect)
+    padded = np.pad(wide(x), [(0, 0), (0, 0), (1, 1), (1, 1)])
+    patches = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(2, 3))
+    assert_rounds_to(y, np.einsum("bcijrs,fcrs->bfij", patches, wide(weight)))
