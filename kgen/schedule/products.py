@@ -142,7 +142,7 @@ def _table(product: Product, spec: Spec, stage: AlgorithmStage) -> tuple[Method,
         (product_tiles.mma, sometimes),
         (product_tiles.registers, not always),
     ]
-    first = () if product.is_paired else hopper_products.methods(product, spec, stage)
+    first = hopper_products.methods(product, spec, stage)
     return (*first, *(method(product) for method, is_reached in methods if is_reached))
 
 
