@@ -51,7 +51,7 @@ def image_and_filters(draw: Draw) -> tuple[Tensor, ...]:
 
 
 def flops(x: Tensor, weight: Tensor, *_: Tensor) -> int:
-    return 2 * len(x) * weight.numel()
+    return int(2 * len(x) * weight.numel())
 
 
 def peer_swiglu(x: Tensor, weight: Tensor) -> Tensor:

@@ -94,8 +94,8 @@ _RESULT_MAP = TensorMap(
 )
 
 _EXIT_AND_MEMORY = {
-    "has_boxes": f"has_pairs and result.is_plain and not has_checks and {_is_boxed('result', 'n', 'm')}"
-    " and n.count * result.size % 16 == 0",
+    "has_boxes": "has_pairs and result.is_plain and result.size <= 4 and not has_checks"
+    f" and {_is_boxed('result', 'n', 'm')} and n.count * result.size % 16 == 0",
     "exit": f"{PARTS} if parts > 1 else {BOXES} if has_boxes"
     f" else {PAIRS} if has_pairs else {SINGLES}",
     "stored_size": f"result.size if exit == {BOXES} else element",
@@ -156,7 +156,8 @@ def _facts(product: Product, stage: AlgorithmStage) -> dict[str, str]:
         "has_checks": str(int(bool(ports["result"].stage.checks))),
         "has_pairs": "n.inner % 2 == 0",
         "finish_weight": str(_PLAIN_FINISH + _weight(ports["result"])),
-        "column_unit": f"64 if right_feed == {ACROSS_K} or right_feed == {FORMULA_ACROSS_K} else 32",
+        "column_unit": f"64 if right_feed == {ACROSS_K} or right_feed == {FORMULA_ACROSS_K}"
+        " else 32",
         # The kernel takes one right scale for all of a tile's columns.
         "scale_run": "n.inner if n.rank > 1 else 0" if "right_scale" in ports else "0",
     }
@@ -219,9 +220,10 @@ def methods(product: Product, spec: Spec, stage: AlgorithmStage) -> tuple[Method
     pairs = (*_PAIRS_OF_TYPES, *[("f32", "f32")] * product.is_tf32)
     types = [pair for pair in pairs if pair[0] in product.types[0] and pair[1] in product.types[1]]
     right_scale = stage.port("right_scale")
-    # No fact says along what a scale varies if it is worked out from positions. A map needs a tensor.
+    # No fact says along what a scale varies if it is worked out from positions.
     is_known = not (right_scale and right_scale.stage.positions)
-    if not (types and is_known and all(port.tensors for port in stage.ports)):
+    can_be_mapped = stage.port("result") and all(port.tensors for port in stage.ports)
+    if not (types and is_known and can_be_mapped):
         return ()
     (left,), rights = product.sides
     run = Run(
@@ -239,7 +241,8 @@ def methods(product: Product, spec: Spec, stage: AlgorithmStage) -> tuple[Method
     method = Method(
         "wgmma",
         guard=_guard(types, bool(right_scale)),
-        suits=f"few > 16 and depth >= tile_k and (left_feed < {FORMULA_ALONG_K} or dots * n.count > 64)",
+        suits="few > 16 and depth >= tile_k"
+        f" and (left_feed < {FORMULA_ALONG_K} or dots * n.count > 64)",
         let={**_facts(product, stage), **hopper_tiles.choice(product.dots), **_EXIT_AND_MEMORY},
         runs=(run, MERGE),
         scratch=SCRATCH,

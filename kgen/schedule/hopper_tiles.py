@@ -1,4 +1,4 @@
-"""Chooses the wgmma product's tiles: each tiling has a cost in clocks, and the cheapest is taken."""
+"""Chooses the wgmma product's tiles: of a few tilings, the one that costs fewest clocks."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ _MERGE_CLOCKS = 5000  # of a second launch
 _PART_BYTES_PER_CLOCK = 1200  # that all blocks together write to scratch, and the merge reads back
 _MEMORY_BYTES_PER_CLOCK = 1700
 _LEAST_STEPS_OF_PART = 8
+_MOST_UNROLLED = 8000  # each of a thread's results has a copy of the formula
 _FEED_LATENCY = 250  # in each step that threads fill
 
 
@@ -55,9 +56,11 @@ def _conditions(tiling: Tiling, dots: int) -> list[str]:
         conditions.append("not adds_steps")
     # Producers that do more than start boxes leave the consumers fewer registers.
     if tiling.registers > 128:
-        conditions.append("is_boxed and finish_weight <= 40")
+        conditions.append("is_boxed")
     elif with_terms > 128:
         conditions.append("(is_boxed or not adds_steps)")
+    if tiling.registers > 64:
+        conditions.append(f"finish_weight <= {_MOST_UNROLLED * dots // tiling.registers}")
     return conditions + ["has_pairs"] * tiling.splits
 
 
@@ -122,8 +125,10 @@ def choice(dots: int) -> dict[str, str]:
         "down": "ceil_divide(m.count, tile_m)",
         "across": "ceil_divide(n.count, tile_n)",
         # A cluster shares the larger operand if it can. A short or small one is quicker unshared.
-        "shares_right": f"not right_clocks and n.count > tile_n - 16 and {_pairs_up('down', 'across')}",
-        "shares_left": f"not left_clocks and tile_m > 64 and m.count > tile_m - 16 and {_pairs_up('across', 'down')}",
+        "shares_right": f"not right_clocks and n.count > tile_n - 16"
+        f" and {_pairs_up('down', 'across')}",
+        "shares_left": f"not left_clocks and tile_m > 64 and m.count > tile_m - 16"
+        f" and {_pairs_up('across', 'down')}",
         "cluster_m": "2 if shares_right and not (shares_left and tile_m > dots * tile_n) else 1",
         "cluster_n": "2 if shares_left and cluster_m == 1 else 1",
         "cluster": "cluster_m * cluster_n",

@@ -75,7 +75,7 @@ KG_HOST_EXPORT int kg_host_start(const kg_host::Entry* entry, long long blocks, 
                         dynamic_bytes, message);
 }
 
-// Stands in for kernel<<<blocks, threads, bytes>>>(args...), and waits for it. Returns 0 on success.
+// Stands in for kernel<<<blocks, threads, bytes>>>(args...), and waits. Returns 0 on success.
 template <typename... P, typename... A>
 int kg_host_launch_shared(void (*kernel)(P...), unsigned blocks, unsigned threads, unsigned bytes,
                           A... args) {

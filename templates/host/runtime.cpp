@@ -10,7 +10,6 @@
 #endif
 
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -29,64 +28,14 @@ constexpr long long kMaxBlocks = 0x7fffffff;
 constexpr Size kMaxArgumentBytes = 32764;
 constexpr Size kStackBytes = 576 << 10;  // CUDA allows 512 KB of locals; unused pages cost nothing
 constexpr Size kGuardBytes = 64 << 10;
-constexpr unsigned kNamedBarriers = 16;
 
-// absent: not started, or returned
-enum class State { absent, ready, at_barrier, in_warp_op, watching };
-
-struct Fiber {
-  Context context;
-  char* stack;
-};
-
-// Written only for a thread that waits.
-struct Thread {
-  State state;
-  Fiber* fiber;
-  Place place;
-  WarpOp op;
-  unsigned mask;
-  unsigned source_lane;
-  Word given;
-  Exchanged received;
-  WarpWork work;
-  const unsigned* watched;
-};
-
-struct NamedBarrier {
-  unsigned expected, arrived, round;
-};
-
-pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;  // guards all that follows
-Launch grid;
+pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;  // guards all that follows, and block.h
 alignas(128) char arguments[kMaxArgumentBytes];
-char* message;
 unsigned char poison;
 
-Context scheduler;
 Fiber fibers[kMaxThreads];
-Fiber* running;
-Thread threads[kMaxThreads];
-unsigned started;    // how many of the block's threads have begun
-unsigned suspended;  // how many are part-way through
-unsigned watchers;
-bool has_moved;  // whether a thread has run since the scheduler last went round
-bool has_faulted;
-NamedBarrier named_barriers[kNamedBarriers];
-
-__attribute__((format(printf, 1, 2))) bool fail(const char* format, ...) {
-  va_list values;
-  va_start(values, format);
-  vsnprintf(message, kMessageBytes, format, values);
-  va_end(values);
-  return false;
-}
-
-unsigned current_thread() { return *grid.thread_index; }
-
-bool is_in_dynamic_shared(Size offset, Size bytes) {
-  return offset < Size(grid.dynamic_bytes) && offset + bytes <= Size(grid.dynamic_bytes);
-}
+unsigned started;  // how many of the block's threads have begun
+bool has_moved;    // whether a thread has run since the scheduler last went round
 
 unsigned in_order(unsigned position, unsigned count) {
   return grid.reverse ? count - 1 - position : position;
@@ -139,64 +88,9 @@ void resume(unsigned index) {
   running = nullptr;
 }
 
-Exchanged wait(State state, Place place, Word given) {
-  Thread& self = threads[*grid.thread_index];
-  self.state = state;
-  self.place = place;
-  self.given = given;
-  self.fiber = running;
-  ++suspended;
-  switch_context(running->context, scheduler);
-  return self.received;
-}
-
-int barrier(Place place, bool predicate) { return wait(State::at_barrier, place, predicate).value; }
-
-Exchanged exchange(Place place, WarpOp op, unsigned mask, Word value, unsigned source_lane) {
-  Thread& self = threads[*grid.thread_index];
-  self.op = op;
-  self.mask = mask;
-  self.source_lane = source_lane % kWarpSize;
-  return wait(State::in_warp_op, place, value);
-}
-
-void together(Place place, void* brought, WarpWork work) {
-  threads[*grid.thread_index].work = work;
-  exchange(place, WarpOp::together, ~0u, Word(brought), 0);
-}
-
-void watch(Place place, const unsigned* word, unsigned mask, unsigned seen) {
-  if ((*word & mask) != seen) return;
-  Thread& self = threads[*grid.thread_index];
-  self.watched = word;
-  self.mask = mask;
-  ++watchers;
-  wait(State::watching, place, seen);
-  --watchers;
-}
-
 bool can_resume(const Thread& thread) {
   return thread.state == State::ready ||
          (thread.state == State::watching && (*thread.watched & thread.mask) != thread.given);
-}
-
-void fault(const char* problem) {
-  if (!has_faulted) {
-    fail("thread %u of block %u: %s", *grid.thread_index, *grid.block_index, problem);
-  }
-  has_faulted = true;
-  if (running) switch_context(running->context, scheduler);
-}
-
-void named_barrier(Place place, unsigned name, unsigned count, bool waits) {
-  if (name >= kNamedBarriers || count % kWarpSize) fault("no such named barrier");
-  exchange(place, WarpOp::sync, ~0u, 0, 0);  // warps arrive whole
-  NamedBarrier& named = named_barriers[name];
-  if (named.arrived && named.expected != count) fault("threads disagree on a barrier's count");
-  named.expected = count;
-  const unsigned round = named.round;
-  if (++named.arrived == count) named = {0, 0, round + 1};
-  if (waits) watch(place, &named.round, ~0u, round);
 }
 
 void run_warp_work(const Thread* lanes, unsigned present) {

@@ -24,8 +24,8 @@ struct Side {
 
   // A box has no more rows than the operand. The rest of the tile only makes sums that are dropped.
   static KG_DEVICE u32 box_bytes(const P& product) {
-    const bool can_be_short = how == Feed::along_k && sharers == 1;
-    return is_boxed(how) * 128 * (can_be_short ? lesser<Index>(edge, product.template count<Own>()) : edge);
+    if (how != Feed::along_k || sharers > 1) return is_boxed(how) ? 128 * edge : 0;
+    return 128 * lesser<Index>(edge, product.template count<Own>());
   }
 };
 
@@ -50,7 +50,8 @@ struct BoxFeeder {
     tma::load_own_part<sharers>([&](int part) {
       if constexpr (S::how == Feed::along_k) {
         const int row = part * (S::edge / sharers);
-        tma::multicast<sharers>(map, tile.panel(0, S::place + row), full, depth, first + row, matrix);
+        void* box = tile.panel(0, S::place + row);
+        tma::multicast<sharers>(map, box, full, depth, first + row, matrix);
       } else {
         const int row = part * (Operand::rows / sharers);
         #pragma unroll
@@ -167,7 +168,8 @@ struct FormulaFeeder {
       const int row = first_row + turn * rows_at_once;
       const bool exists = first + (is_across ? row : column) < product.template count<k>();
       T* target = is_across ? tile.at(row, S::place + column) : tile.at(S::place + row, column);
-      *reinterpret_cast<Pack<T, vec>*>(target) = product::packed<T>(reads[turn].lanes(product), exists);
+      const auto lanes = reads[turn].lanes(product);
+      *reinterpret_cast<Pack<T, vec>*>(target) = product::packed<T>(lanes, exists);
     }
   }
 };

@@ -9,6 +9,8 @@ namespace kg::hopper {
 
 using product::batch, product::m, product::n, product::k, product::pieces, product::Part;
 
+inline constexpr int warp_rows = 16;
+
 // How an operand reaches shared memory: see product_wgmma_feeds.cuh. Boxes have k or the other
 // group contiguous. Copies need an address for each row of a step, or else for each 16 bytes.
 enum class Feed { along_k, across_k, by_rows, by_chunks, formula_along_k, formula_across_k };
@@ -34,7 +36,8 @@ struct Plan {
   static constexpr int cluster_m = ClusterM, cluster_n = ClusterN, cluster = ClusterM * ClusterN;
   static constexpr bool takes_turns = TakesTurns;
   static constexpr Feed left = Feed(Left), right = Feed(Right);
-  static constexpr int left_vec = LeftVec, right_vec = RightVec, bunch = Bunch;  // for an operand's formula
+  // An operand's formula is run on this many elements, with a bunch of runs in flight.
+  static constexpr int left_vec = LeftVec, right_vec = RightVec, bunch = Bunch;
   static constexpr Exit exit = Exit(Out);
   // A warp finishes a piece of its rows at a time: their loads are in flight together.
   static constexpr int piece = exit == Exit::boxes ? BoxColumns : 32;
@@ -64,8 +67,6 @@ struct Maps {
 template <typename T>
 inline constexpr int step_depth = 128 / sizeof(T);
 
-inline constexpr int warp_rows = 16;
-
 // The copy engine is slow to fill in zeros, so a tile that would hang over the end is moved back,
 // and writes only what lies from its own row and column on.
 template <typename Index>
@@ -75,7 +76,7 @@ struct Tile {
 };
 
 // Blocks stay for the whole launch, and take tiles in an order that keeps those in flight close
-// together, for the L2 cache's sake: down a band of rows, then across, and back along the next band.
+// together, for the L2 cache's sake: down a band of rows, then across, and back along the next.
 // The rows of all batches are banded together, since neighbours often share an operand.
 template <typename Plan, typename P>
 struct TileOrder {
@@ -122,7 +123,7 @@ struct TileOrder {
   }
 };
 
-// Tensor maps have a third dimension whose stride is 16 bytes. So any matrix that the port can find,
+// Tensor maps have a third dimension whose stride is 16 bytes. So any matrix that the port finds,
 // broadcast or picked by `.at`, is a coordinate; and one that is outside reads as zeros.
 template <typename Port, typename Site>
 KG_DEVICE int matrix_coordinate(const Port& port, const Site& first) {

@@ -25,8 +25,8 @@ KG_DEVICE u32 shared_address(const void* shared) {
 #endif
 }
 
-// Barriers 1 to 15; __syncthreads has 0. One opens when `threads` have come, in whole warps, whether
-// to wait or only to arrive.
+// Barriers 1 to 15; __syncthreads has 0. One opens when `threads` have come, in whole warps,
+// whether to wait or only to arrive.
 #ifdef KG_HOST_SHIM
 inline void barrier_sync(int name, int threads, kg_host::Place place = kg_host::caller()) {
   kg_host::runtime->named_barrier(place, name, threads, true);

@@ -2,7 +2,7 @@
 // goes on while it runs:
 //
 //   wgmma::begin(sums);
-//   wgmma::multiply(sums, wgmma::by_rows(a, 0, step), wgmma::by_rows(b, 0, step));  // for each step
+//   for (each step) wgmma::multiply(sums, wgmma::by_rows(a, 0, step), wgmma::by_rows(b, 0, step));
 //   wgmma::commit();
 //   wgmma::wait<0>(sums);
 //
@@ -61,7 +61,8 @@ KG_DEVICE u64 describe(const Tile& tile, u32 offset) {
 
 // From a tile whose columns are reduced: the rows from `first`, which is a multiple of 8.
 template <typename T, int Rows, int Columns>
-KG_DEVICE Matrix<T, false> by_rows(const SwizzledTile<T, Rows, Columns>& tile, u32 first, u32 step) {
+KG_DEVICE Matrix<T, false> by_rows(const SwizzledTile<T, Rows, Columns>& tile, u32 first,
+                                   u32 step) {
   constexpr u32 width = SwizzledTile<T, Rows, Columns>::panel_bytes;
   return {detail::describe(tile, (step * 32 / width * Rows + first) * width + step * 32 % width)};
 }

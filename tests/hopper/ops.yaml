@@ -29,3 +29,14 @@ compute: |
   zero = cast(0, i8)
   product = dot(a.at(t=rows, outside=zero), b.at(u=columns, outside=zero), over=c)
   y = sum(product * scale, over=g)
+---
+name: looked_up
+doc: A sum of 0, as one past the edge would be, is outside the table.
+inputs:
+  a: i8[m, k]
+  b: i8[n, k]
+  table: f32[t]
+outputs:
+  y: f32[m, n]
+compute: |
+  y = table.at(t=dot(a, b, over=k) - 128, outside=error)

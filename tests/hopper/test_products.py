@@ -115,6 +115,11 @@ def test_experts_are_picked_and_tokens_gathered(run):
     assert_rounds_to(y, exact.reshape(y.shape))
 
 
+def test_a_tensor_with_nothing_to_pick_is_zeros(run):
+    x, weight = whole(bf16, 0, 136), whole(bf16, 0, 40, 136)
+    assert not run("moe_matmul", x, weight, np.full(3, -1, "i4"), np.full(384, -1, "i4")).any()
+
+
 @pytest.mark.parametrize(("channels", "feed"), [(24, hopper.BY_CHUNKS), (64, hopper.BY_ROWS)])
 def test_a_convolution_gathers_its_patches(run, channels, feed):
     x, weight = whole("f2", 3, 13, 11, channels), whole("f2", 40, 3, 3, channels)

@@ -79,6 +79,12 @@ def test_both_operands_are_gathered_and_scaled(backend):
     np.testing.assert_array_equal(op(a, b, rows, columns, scale), expected)
 
 
+@pytest.mark.parametrize("backend", ["cpu", on_gpu()])
+def test_results_past_the_edges_are_not_checked(backend):
+    op, ones = tuning.forced(op_named("looked_up", backend), "wgmma"), np.ones((20, 128), "i1")
+    np.testing.assert_array_equal(op(ones, ones, np.array([7, 8], "f4")), np.full((20, 20), 7))
+
+
 @pytest.mark.parametrize("rows", [32, 128, 500, 2048, 9000])
 @pytest.mark.parametrize(("columns", "depth"), [(4096, 4096), (6144, 4096), (1000, 50000)])
 def test_the_tiles_keep_most_of_an_h100_busy(rows, columns, depth):
