@@ -66,7 +66,7 @@ _MERGED = plan(
     "split",
     "aligned",
     "may_split and length > 4096 and length < 2**28 and (accumulators == 1 or parts <= 2**14)"
-    " and (ranks * entry_bytes > 2**14 or ranks > 512 and count <= 2**20)",
+    " and (ranks * entry_bytes > 2**14 or ranks > 512 and count <= 2**19)",
     {
         "vec": f"minimum(minimum({VEC}, grain), 8)",
         "entry_bytes": _ENTRY_BYTES,

@@ -66,7 +66,8 @@ struct Chain {
   u32 tiles;
 
   KG_DEVICE u32 capacity() const { return tiles + tiles / 4; }
-  KG_DEVICE u32 ancestor(int level) const { return u64(whole.part) >> (level * bits); }
+  KG_DEVICE static int shift(int level) { return lesser(level * bits, 31); }  // past any tile
+  KG_DEVICE u32 ancestor(int level) const { return u32(whole.part) >> shift(level); }
 
   KG_DEVICE ChainNode<State>& node(int level, u32 number) const {
     for (u32 below = tiles; level > 0; --level, below >>= bits) number += below;
@@ -103,7 +104,7 @@ KG_DEVICE State look_back(Row& whole, State total) {
 
   // Each warp has a level. It first writes the node there, if this tile is the last beneath it.
   const int level = whole.team.warp();
-  if (((u64(whole.part) + 1) & ((1ull << level * Tree::bits) - 1)) == 0) {
+  if (((u32(whole.part) + 1) & ((1u << Tree::shift(level)) - 1)) == 0) {
     for (int below = 0; below < level; ++below) total.merge(tree.siblings(below));
     if (whole.exists() && whole.team.member() == 0) {
       tree.node(level, tree.ancestor(level)).write(total);

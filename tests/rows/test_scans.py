@@ -55,6 +55,12 @@ def test_a_chain_of_three_levels_in_place_gives_the_same_bits(op_of, backend, mo
     assert x.tobytes() == again.tobytes()
 
 
+def test_a_chain_with_more_warps_than_levels(op_of, backend):
+    op = forced(op_of("y = cumsum(x, over=n)", backend), "chained", warps=16, items=1)
+    x = np.ones(2**17, "f4")
+    assert (op(x) == x.cumsum()).all()
+
+
 @pytest.mark.parametrize(("way", "length"), [(None, 70), ("streamed_peeled", 9001)])
 def test_reductions_of_scans_are_one_kernel(op_of, backend, way, length):
     compute = "c = cumsum(x, over=n)\ny = cummin(c - max(c, over=n), over=n)\nt = sum(y, over=n)"
