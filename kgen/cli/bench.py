@@ -41,7 +41,8 @@ def command(
     """Time an op on the GPU, beside a plain copy.
 
     The time is the median over replays of a CUDA graph of ten calls, on random values of shape
-    32768,4096 unless --shape gives another. Bytes are what is read and written, each once.
+    32768,4096 unless --shape gives another; products, attention, transforms and loops start
+    smaller. Bytes are what is read and written, each once.
     """
     from kgen.api import op_for
     from kgen.bench.measure import measure
@@ -50,8 +51,9 @@ def command(
 
     library = Library()
     spec = options.select_one(library, target, name)
-    call = call_shapes.abstract_call(spec, shapes, dtypes, settings, strides, DEFAULT_SHAPE)
     op = op_for(spec, library)
+    described = shapes, dtypes, settings, strides
+    call = call_shapes.abstract_call(spec, *described, DEFAULT_SHAPE, bool(op.manifest.methods))
     try:
         posing(op, H100).plan(**call)  # so that a bad call is told before a missing GPU
     except (TypeError, ValueError, IndexError) as error:

@@ -61,9 +61,10 @@ def command(
 
     library = Library()
     spec = options.select_one(library, target, name)
-    call = abstract_call(spec, shapes, dtypes, settings, strides)
     op = op_for(spec, library)
-    card, device = device_of(bool(op.manifest.methods))
+    has_algorithm = bool(op.manifest.methods)
+    call = abstract_call(spec, shapes, dtypes, settings, strides, has_algorithm=has_algorithm)
+    card, device = device_of(has_algorithm)
     try:
         plan = posing(op, device).plan(**call)
     except (TypeError, ValueError, IndexError) as error:

@@ -69,6 +69,7 @@ def abstract_call(
     settings: Sequence[str] = (),
     strides: Sequence[str] = (),
     default_shape: Shape = DEFAULT_SHAPE,
+    has_algorithm: bool = False,
 ) -> dict[str, Any]:
     """The call's keyword arguments, with an `Abstract` for each array.
 
@@ -85,7 +86,9 @@ def abstract_call(
         raise KgenError("--shape: a size cannot be negative")
     types = _choose_dtypes(spec, dtypes)
     call: dict[str, Any] = _read_settings(spec, settings)
-    solve = partial(Sizes, spec, values=dict(call), default=default_shape)
+    solve = partial(
+        Sizes, spec, values=dict(call), default=default_shape, has_algorithm=has_algorithm
+    )
     call = {name: value for name, value in call.items() if " " not in name}  # but the sizes
     sizes = solve(named)
     shape_of: Callable[[Tensor], Shape] = sizes.shape_of

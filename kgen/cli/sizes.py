@@ -13,15 +13,23 @@ Shape = tuple[int, ...]
 Dim = tuple[str, ...]
 
 EVERY_TENSOR = ""
+# The default shapes of an op that has an algorithm, whose work grows faster than its tensors do.
+_MATRIX, _STACK = (4096, 4096), (32, 1024, 128)
+_MOST_TAPS = 8
 
 
 class Sizes:
     """`named` has shapes by tensor, and `values` the scalars, constants and sizes that were set."""
 
     def __init__(
-        self, spec: Spec, named: Mapping[str, Shape], values: Mapping[str, Value], default: Shape
+        self,
+        spec: Spec,
+        named: Mapping[str, Shape],
+        values: Mapping[str, Value],
+        default: Shape,
+        has_algorithm: bool = False,
     ) -> None:
-        self._spec, self._default = spec, default
+        self._spec, self._default, self._model = spec, default, Shape()
         self._values = {p.name: p.default for p in spec.scalars + spec.constants} | dict(values)
         keys = {axis: hostexpr.size_key(axis) for axis in spec.named_axes}
         self._axes = {axis: int(values[key]) for axis, key in keys.items() if key in values}
@@ -34,6 +42,8 @@ class Sizes:
         candidates = [t for t in spec.tensors if not passed or set(t.axes) <= given | {GROUP}]
         candidates.sort(key=lambda tensor: tensor.optional or bool(self._bounds(tensor)))
         widest = max(candidates, key=lambda tensor: (GROUP in tensor.axes, len(tensor.dims)))
+        if has_algorithm:
+            self._default = _STACK if len(set(widest.dims) - {(GROUP,)}) > 2 else _MATRIX
         shaped = [(tensor, named[tensor.name]) for tensor in spec.tensors if tensor.name in named]
         shaped.sort(key=lambda pair: -len(pair[1]))
         if EVERY_TENSOR in named:
@@ -46,6 +56,8 @@ class Sizes:
         for dim, length in self._read(widest, self._default_for(widest)).items():
             self._choose(dim, length)
         self.group = self._groups[0] if self._groups else ()
+        if has_algorithm:
+            self._model = self.shape_of(widest)
 
     def shape_of(self, tensor: Tensor) -> Shape:
         named = [dim for dim in tensor.dims if dim != (GROUP,)]
@@ -104,8 +116,14 @@ class Sizes:
         """A window is as long as in the spec's tests, and a table as long as there is room for."""
         tested = self._spec.test.sizes
         indexed = set() if self._bounds(tensor) else self._bounds(*self._spec.tensors)
-        if len(tensor.dims) > 1 and set(dim) <= tested.keys() - indexed:
-            return prod(max(tested[axis]) for axis in dim)
+        from_end = len(tensor.dims) - tensor.dims.index(dim)
+        is_tested = len(tensor.dims) > 1 and set(dim) <= tested.keys() - indexed
+        length = prod(max(tested[axis]) for axis in dim) if is_tested else 0
+        # An algorithm's operands are alike: as many keys as queries, and a square matrix.
+        if len(self._model) >= from_end and not 0 < length <= _MOST_TAPS:
+            return self._model[-from_end]
+        if is_tested:
+            return length
         others = (prod(self.group) if d == (GROUP,) else self._length(d) for d in tensor.dims)
         return max(1, min(prod(self._default) // max(prod(others), 1), max(self._default)))
 

@@ -77,6 +77,7 @@ def test_new_refuses_a_bad_name(kgen, name):
             "linear --dtype f16 --shape x=1,65536 --shape weight=32,65536",
             ["Kernels 1 to 2 of 2", "leaves for the next", "aligned runs of 16 bytes along k"],
         ),
+        ("attention --shape 2,4,96,16 --set g=2", ["f32[2, 2, 96, 16]", "keys = 96"]),
         ("rms_norm_linear --shape 8,64", ["workspace", "through a fused formula"]),
     ],
 )
