@@ -91,8 +91,8 @@ _SCRATCH = " + ".join(
 )
 # As `Tally::merge_parts` counts them.
 _MERGING_THREADS = " + ".join(
-    f"(round_up({results} * (32 if {parts} > 32 else 4 if {parts} > 4 else 1), 32)"
-    f" if {name}_bytes and {parts} > 1 else 0)"
+    f"(round_up({results} * (32 if {parts} > 32 and {results} < 2048"
+    f" else 4 if {parts} > 4 else 1), 32) if {name}_bytes and {parts} > 1 else 0)"
     for name, (results, parts) in _PARTIALS.items()
 )
 
@@ -105,7 +105,7 @@ TABLE = (
             "fast_items": "4 if fast <= 4 or distinct > 4 else 8",
             "slow_items": "4",
             "fast_vec": "minimum(fast_run, fast_items)",
-            "slow_vec": "1",
+            "slow_vec": "minimum(slow_run, 4)",
             "width": "1 if fast <= fast_items else 4 if fast <= 4 * fast_items"
             " else 16 if fast <= 16 * fast_items else 32",
             "height": "1 if slow <= 8 else (32 if slow * width <= 512 else 256) // width",
@@ -113,8 +113,9 @@ TABLE = (
             "across": "maximum(ceil_divide(fast, width * fast_items), 1)",
             "sheets_down": "maximum(ceil_divide(slow, height * slow_items), 1)",
             "all_sheets": "batch.count * across * sheets_down * height * width // 256",
+            "most_blocks": "32 * multiprocessors",
             # Enough blocks to fill the GPU, and no sum of so many terms that its rounding shows.
-            "sheets": "minimum(sheets_down, clamp(all_sheets // (32 * multiprocessors), 4, 64))",
+            "sheets": "minimum(sheets_down, clamp(power_of_two(all_sheets // most_blocks), 4, 64))",
             "down": "ceil_divide(sheets_down, sheets)",
             "exact": "sheets_down % sheets == 0 and slow * fast > 0"
             " and slow % (height * slow_items) == 0 and fast % (width * fast_items) == 0",
@@ -130,7 +131,15 @@ TABLE = (
         scratch=_SCRATCH,
         listed=tuple(
             Listed(
-                {"turned": "0", "fast_items": "4", "fast_vec": "1", "exact": "0", **threads}, guard
+                {
+                    "turned": "0",
+                    "fast_items": "4",
+                    "fast_vec": "1",
+                    "slow_vec": "1",
+                    "exact": "0",
+                    **threads,
+                },
+                guard,
             )
             for threads, guard in (
                 ({"width": "4", "height": "8"}, "fast <= 32"),

@@ -26,15 +26,16 @@ _BUDGET = {
 }
 # What each thread takes of a side, if that is whole, and then whether or not it is.
 _ITEMS = {
+    "widest": "4 if is_long or slow_whole else 8",
     "slow_share": "maximum(4 if fast_whole else 8,"
     " slow_span // (32 if is_long and slow_span <= 512 else 64))",
     "fast_share": "maximum(4, fast_span // 32) if slow_whole or fast_span <= 16"
     " else maximum(clamp(fast_span // 32, 8, minimum(most_cells, 16)), fast_span // 512)",
     "fast_items": "minimum(fast_span, fast_share if fast_whole"
-    " else clamp(plenty // (minimum(slow_share, slow_span) if slow_whole else 1), 1, 4))",
+    " else clamp(plenty // (minimum(slow_share, slow_span) if slow_whole else 1), 1, widest))",
     "slow_items": "minimum(slow_span,"
     " maximum(slow_share, slow_span * fast_span // fast_items // 512 * fast_whole) if slow_whole"
-    " else clamp(plenty // fast_items, 1, maximum(minimum(most_cells, 16) // fast_items, 1)))",
+    " else maximum(minimum(plenty, minimum(most_cells, 4 * widest)) // fast_items, 1))",
 }
 _THREADS = {
     "full_height": "slow_span // slow_items",
@@ -50,8 +51,8 @@ _LOADS = {
     "per_step": "row_streams * (fast_items if turned else slow_items)"
     " + column_streams * (slow_items if turned else fast_items)"
     " + cell_streams * slow_items * fast_items + streams",
-    "ahead": "1 if not is_long or per_step > 64 or weight > 256"
-    " else 2 if per_step > 32 else 4 if per_step > 6 else 8",
+    "ahead": "1 if time.count < 4 or streams == 0 or per_step > 64 or weight > 256"
+    " else 2 if per_step > 32 else 8 if is_long and per_step <= 6 else 4",
 }
 
 _SMALL = {

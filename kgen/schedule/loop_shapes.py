@@ -1,6 +1,7 @@
 """Finds whether a loop's state can be held as a sheet, and which of its values are read in."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from kgen.ir.program import CHANGE_AXES, Node, Program
@@ -54,7 +55,11 @@ def shape_of(spec: Spec, program: Program, loop: int) -> LoopShape | None:
     axes = frozenset[str]().union(*(nodes[index].axes for index in body)) - {axis}
     free = in_declared_order(spec, axes.difference(*reduced))
     last = in_declared_order(spec, axes)[-1:]
-    sides = [*reduced, last if set(last) <= set(free) else free[-1:], ()][:2]
+    sides: list[Collection[str]] = [*reduced, last if set(last) <= set(free) else free[-1:]][:2]
+    if len(sides) < 2:  # an axis along which an input is repeated, so that a thread reads it once
+        sources = (nodes[index] for index in pointwise_sources(program, roots))
+        inputs = [n.axes for n in sources if n.op in ("load", "at") and n.axes >= {axis, *last}]
+        sides.append([other for other in free if any(other not in own for own in inputs)][-1:])
     batch, rows, columns = sheets.as_rows_and_columns(spec, axes, sides)
     # A result that lacked an axis of the work would have many writers.
     for found in (nodes[index].axes for index in results):

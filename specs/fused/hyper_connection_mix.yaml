@@ -8,7 +8,10 @@ inputs:
 outputs:
   y: T[..., m, d]
 compute: |
-  y = sum(mixing * streams, over=n) + write * x
+  # As a loop, a thread reads each stream once for all of its results.
+  y = write * x
+  for n in steps(n):
+      y = y + mixing * streams
 reference: |
   y = mixing @ streams + write[..., None] * x[..., None, :]
 test:

@@ -6,7 +6,9 @@ inputs:
 outputs:
   y: T[..., d]
 compute: |
-  y = sum(read * streams, over=n)
+  y = 0.0
+  for n in steps(n):
+      y = y + read * streams
 reference: |
   y = (read[..., None] * streams).sum(-2)
 test:

@@ -118,7 +118,7 @@ struct Tally {
   Port port;
   Index parts;  // of each result
   i64 results, length;
-  Found* partials;
+  Found* partials;  // part by part, so that a team's stores fill whole sectors
 
   // Takes its place in the scratch memory.
   template <typename Space>
@@ -139,7 +139,7 @@ struct Tally {
       result = result * place.template count<kept>() + place.template position<kept>(item);
     }
     if (parts > 1) {
-      partials[result * parts + part] = found;
+      partials[part * results + result] = found;
     } else {
       found.finish(place.site(port, {item, item}), length);
     }
@@ -150,7 +150,7 @@ struct Tally {
   template <typename Space>
   KG_DEVICE void merge_parts(const Space& space, i64& thread) const {
     if (parts == 1) return;
-    const int lanes = parts > 32 ? 32 : parts > 4 ? 4 : 1;
+    const int lanes = parts > 32 && results < 2048 ? 32 : parts > 4 ? 4 : 1;
     const i64 own = thread, threads = (results * lanes + 31) / 32 * 32;
     thread -= threads;
     if (own < 0 || own >= threads) return;
@@ -158,7 +158,7 @@ struct Tally {
     Found found{};
     #pragma unroll 8
     for (Index part = own % lanes; part < parts; part += lanes) {
-      found.merge(partials[result * parts + part]);
+      found.merge(partials[part * results + result]);
     }
     for (int flip = 1; flip < lanes; flip *= 2) found.merge(from_lane(found, flip));
     if (own != result * lanes) return;

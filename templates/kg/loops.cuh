@@ -231,7 +231,7 @@ struct Stream<Sheet, Port, true> {
   KG_DEVICE auto at(typename Sheet::Step step) {
     if (step.slot == 0) {
       now = next;
-      load(step.number + ahead);
+      if (step.number + ahead < sheet.template count<steps>()) load(step.number + ahead);
     }
     Held<typename Port::template Handed<>, sides, Sheet> result(sheet);
     sheet.template visit<sides, true>([&](Cell first) {
