@@ -205,7 +205,7 @@ def _wgmma(attention: Attention, is_mapped: bool) -> Method:
         "padded0": "round_up(depth0.count, 32)",
         "tile_values": "round_up(values.count, 32)",
         "tile_queries": "128",
-        "tile_keys": "128 if padded0 <= 192 and tile_values <= 128 else 64",
+        "tile_keys": "128 if padded0 <= 192 and tile_values <= 128 else 80",
         "tile_bytes": "256 * padded0 + 4 * tile_keys * (padded0 + tile_values)",
         "query_stages": "2 if tile_bytes + 256 * padded0 + 1024 <= shared_limit else 1",
         **_tiling(attention),
@@ -270,8 +270,13 @@ def _map(port: str, group: str, width: str) -> TensorMap:
 
 
 def _plain(attention: Attention) -> Method:
+    sums = ["score.handed[0]", *(f"score.given[{n}]" for n in range(attention.dots))]
+    is_wide = " or ".join(f"{each}.size == 8" for each in sums)
+    groups = dict.fromkeys(attention.operands.values())
+    in_fours = " and ".join(f"{group}.count % 4 == 0 and {group}.vec >= 4" for group in groups)
     let = {
-        "rows": "1 if queries.count <= 8 else 4",
+        "rows": f"1 if queries.count <= 8 else 4 if queries.count <= 32 or {is_wide} else 8",
+        "vec": f"4 if {in_fours} else 1",
         "columns": "4 if values.count <= 64 else 8",
         "tile_queries": "8 * rows",
         "tile_keys": "64",
@@ -281,14 +286,14 @@ def _plain(attention: Attention) -> Method:
         "blocks": "shares * splits * ceil_divide(width, tile_values)",
         "threads": "128",
     }
-    main = Run("plain", "{masked}, {rows}, {columns}", integers=("splits",))
+    main = Run("plain", "{masked}, {rows}, {columns}, {vec}", integers=("splits",))
     return Method(
         "plain",
         "True",
         let,
         (*_survey(attention), main, _MERGE),
         scratch=_SPLIT_SCRATCH,
-        listed=(Listed({"rows": "4", "columns": "8", **_always_masked(attention)}),),
+        listed=(Listed({"rows": "4", "columns": "8", "vec": "1", **_always_masked(attention)}),),
         example={"queries": 1, "keys": 1},
         reason="tensor cores cannot take these types or sizes, so threads do the multiplying",
     )

@@ -47,7 +47,7 @@ class Mma {
 
   static constexpr int threads = Plan::threads, stages = Plan::stages;
   static constexpr int own_keys = Plan::tile_keys / Plan::key_warps;
-  static constexpr int chunk = own_keys <= 64 ? own_keys : 32;  // keeps the code short
+  static constexpr int chunk = own_keys <= 64 ? own_keys : 16;  // keeps the code short
   static constexpr int own_width = Plan::width / Plan::value_warps;
 
   using KeysAndValues =

@@ -1,14 +1,15 @@
 // Attention in the formula's own arithmetic, with no tensor cores: any types, depth and width.
 //
-// Sixteen threads share Rows queries. Each has every sixteenth key of a tile, and then every
-// sixteenth of 16 * Columns values. Wider values take several blocks, which each redo the scores.
+// Sixteen threads share Rows queries. Each has every sixteenth key of a tile, and then Columns
+// of the values, in runs of four. Wider values take several blocks, which each redo the scores.
+// Ports are read Vec lanes at a time.
 #pragma once
 
 #include "attention_survey.cuh"
 
 namespace kg::attention {
 
-template <int Rows, int Columns, typename F>
+template <int Rows, int Columns, int Vec, typename F>
 class Plain {
   using Index = typename F::Index;
   using Real = typename F::Real;
@@ -25,7 +26,7 @@ class Plain {
     KeyTiles<F, tile_queries, tile_keys> tiles(f, scratch, share);
     for (auto tile = tiles.next(); tile.exists(); tile = tiles.next()) {
       block.weigh(tile, NumbersBelow<F::dots>());
-      block.add_values(tile.first);
+      if (f.template count<values>() > 0) block.add_values(tile);
     }
     block.finish(share, {f, after_survey<tile_queries, tile_keys>(f, scratch), splits});
   }
@@ -67,16 +68,34 @@ class Plain {
   // A part of a port's matrix, with zeros past its edges.
   template <int Down, int Across, int Width, typename T, int Height, int Pitch, typename Port>
   KG_DEVICE void stage(T (&to)[Height][Pitch], const Port& port, Index top, Index left) const {
-    #pragma unroll 8
-    for (int at = threadIdx.x; at < Height * Width; at += threads) {
-      const Index row = top + at / Width, column = left + at % Width;
-      T element = 0;
-      if (row < f.template count<Down>() && column < f.template count<Across>()) {
-        const auto site =
-            port.at(item, f.template locate<Down>(row), f.template locate<Across>(column));
-        element = cast<T>(site.template run<Across, 1>()[0]);
+    constexpr int runs = Width / Vec, count = Height * runs,
+                  turns = (count + threads - 1) / threads;
+    constexpr int batched = turns < 4 ? turns : 4;
+    static_assert(turns % batched == 0 && (turns == 1 || count % threads == 0));
+    const Index height = f.template count<Down>() - top, width = f.template count<Across>() - left;
+    // With no branch before them, several loads are in flight together.
+    #pragma unroll 1
+    for (int done = threadIdx.x; done < count; done += batched * threads) {
+      Lanes<typename Port::template Handed<>, Vec> found[batched];
+      #pragma unroll
+      for (int turn = 0; turn < batched; ++turn) {
+        const int row = (done + turn * threads) / runs,
+                  column = (done + turn * threads) % runs * Vec;
+        const auto across = f.template locate<Across>(left + (column < width ? column : 0));
+        found[turn] =
+            port.at(item, f.template nearest<Down>(top + row), across).template run<Across, Vec>();
       }
-      to[at / Width][at % Width] = element;
+      #pragma unroll
+      for (int turn = 0; turn < batched; ++turn) {
+        const int row = (done + turn * threads) / runs,
+                  column = (done + turn * threads) % runs * Vec;
+        const bool is_inside = row < height && column < width;
+        Lanes<T, Vec> run;
+        #pragma unroll
+        for (int lane = 0; lane < Vec; ++lane)
+          run[lane] = is_inside ? cast<T>(found[turn][lane]) : T(0);
+        store(&to[row][column], run);
+      }
     }
   }
 
@@ -92,14 +111,17 @@ class Plain {
       stage<keys, depth + Dot, slab>(staged.key, get<Dot>(f.key), first_key, done);
       __syncthreads();
       for (int at = 0; at < slab && done + at < length; at += 4) {
+        Pack<Sum, 4> right[own_keys];
         #pragma unroll
-        for (int key = 0; key < own_keys; ++key) {
-          const auto right = load<4>(&staged.key[member() + key * team][at]);
+        for (int key = 0; key < own_keys; ++key)
+          right[key] = load<4>(&staged.key[member() + key * team][at]);
+        #pragma unroll
+        for (int row = 0; row < Rows; ++row) {
+          const auto left = load<4>(&staged.query[first_row() + row][at]);
           #pragma unroll
-          for (int row = 0; row < Rows; ++row) {
-            const auto left = load<4>(&staged.query[first_row() + row][at]);
-            #pragma unroll
-            for (int lane = 0; lane < 4; ++lane) products.of[row][key] += left[lane] * right[lane];
+          for (int step = 0; step < 4 * own_keys; ++step) {
+            const int key = step % own_keys, lane = step / own_keys;
+            products.of[row][key] += left[lane] * right[key][lane];
           }
         }
       }
@@ -139,24 +161,37 @@ class Plain {
     }
   }
 
-  KG_DEVICE void add_values(Index first_key) {
+  KG_DEVICE void add_values(KeyTile<Index> tile) {
     auto& staged = *reinterpret_cast<Real(*)[value_slab][tile_values]>(shared().staged);
-    const int length = lesser<Index>(f.template count<keys>() - first_key, tile_keys);
+    const int length = lesser<Index>(f.template count<keys>() - tile.first, tile_keys);
     for (int done = 0; done < length; done += value_slab) {
       __syncthreads();
-      stage<keys, values, tile_values>(staged, f.value, first_key + done, first_value);
+      stage<keys, values, tile_values>(staged, f.value, tile.first + done, first_value);
       __syncthreads();
-      #pragma unroll 4
-      for (int key = 0; key < value_slab; ++key) {
+      #pragma unroll 1
+      for (int key = 0; key < value_slab; key += 4) {
+        tile.is_mixed ? add_four<true>(done + key, staged + key)
+                      : add_four<false>(done + key, staged + key);
+      }
+    }
+  }
+
+  template <bool IsMixed>
+  KG_DEVICE void add_four(int first_key, const Real (*staged)[tile_values]) {
+    Pack<Real, 4> weights[Rows];
+    #pragma unroll
+    for (int row = 0; row < Rows; ++row)
+      weights[row] = load<4>(&shared().weights[first_row() + row][first_key]);
+    #pragma unroll
+    for (int step = 0; step < Columns; ++step) {
+      const int key = step / (Columns / 4), column = step % (Columns / 4) * 4;
+      const auto run = load<4>(&staged[key][place_of(column)]);
+      #pragma unroll
+      for (int row = 0; row < Rows; ++row) {
+        if (IsMixed && weights[row][key] == masked) continue;
         #pragma unroll
-        for (int row = 0; row < Rows; ++row) {
-          const Real weight = shared().weights[first_row() + row][done + key];
-          #pragma unroll
-          for (int column = 0; column < Columns; ++column) {
-            const Real value = staged[key][member() + column * team];
-            if (weight != masked) sums[row][column] += weight * value;
-          }
-        }
+        for (int lane = 0; lane < 4; ++lane)
+          sums[row][column + lane] += weights[row][key] * run[lane];
       }
     }
   }
@@ -174,7 +209,7 @@ class Plain {
       const auto ending = f.end(item, query, tally);
       #pragma unroll
       for (int column = 0; column < Columns; ++column) {
-        const Index place = first_value + member() + column * team;
+        const Index place = first_value + place_of(column);
         if (share.splits == 1) {
           f.write(item, query, place, F::single(sums[row][column]), ending);
           continue;
@@ -187,6 +222,9 @@ class Plain {
   }
 
   KG_DEVICE static int member() { return threadIdx.x % team; }
+  KG_DEVICE static int place_of(int column) {
+    return (column / 4 * team + member()) * 4 + column % 4;
+  }
   KG_DEVICE static int first_row() { return threadIdx.x / team * Rows; }
 
   const F& f;
@@ -196,9 +234,9 @@ class Plain {
   Real sums[Rows][Columns] = {};
 };
 
-template <int Rows, int Columns, typename F>
+template <int Rows, int Columns, int Vec, typename F>
 KG_DEVICE void plain(const F& f, void* scratch, typename F::Index splits) {
-  Plain<Rows, Columns, F>::run(f, scratch, splits);
+  Plain<Rows, Columns, Vec, F>::run(f, scratch, splits);
 }
 
 }  // namespace kg::attention

@@ -189,8 +189,8 @@ class Wgmma {
 
     const auto receive = [&] {
       own.keys.wait(key_turn);
-      Note note = own.notes[key_turn.stage];
-      note.flags = __shfl_sync(~0u, note.flags, 0);  // so that the compiler knows a warp agrees
+      const Note note = own.notes[key_turn.stage];
+      __syncwarp();  // one lane will release the stage for all
       return note;
     };
     const auto await_queries = [&](const Note& note) {

@@ -16,7 +16,7 @@ KG_DEVICE f64 below(f64 score, f64 top) { return __dsub_rn(score, top); }
 // What some keys come to for one query, besides their weighted values.
 template <typename Real>
 struct Tally {
-  Real top = -inf<Real>;  // the greatest score that is not NaN
+  Real top = -inf<Real>;  // the greatest score that is not NaN, or nearly
   Real total = 0;         // of exp(score - top)
 
   // What to subtract from scores: -inf less -inf would be NaN.
@@ -58,6 +58,9 @@ KG_DEVICE int row_of(int half) { return threadIdx.x % 32 / 4 + 8 * half; }
 KG_DEVICE int column_of(int element) { return element / 4 * 8 + element % 2 + threadIdx.x % 4 * 2; }
 
 struct FragmentSoftmax {
+  // A score may pass the top by this much without raising it. Most tiles then shrink nothing.
+  static constexpr f32 slack = 1.5f;
+
   Tally<f32> rows[2];  // each total is this thread's part, until `gather`
   f32 shrinks[2];
 
@@ -71,7 +74,8 @@ struct FragmentSoftmax {
       f32 top = fold(scores, half, -inf<f32>, [](f32 a, f32 b) { return fmax(a, b); });
       top = fmax(old, rounded_product(top, factor));
       top = fmax(top, __shfl_xor_sync(~0u, top, 1));
-      rows[half].top = fmax(top, __shfl_xor_sync(~0u, top, 2));
+      top = fmax(top, __shfl_xor_sync(~0u, top, 2));
+      rows[half].top = top - old <= slack ? old : top;
       bases[half] = rows[half].base();
       shrinks[half] = approx::exp2_ftz((old - bases[half]) * log2_e);
     }
@@ -96,6 +100,7 @@ struct FragmentSoftmax {
   // Brings sums of earlier weights into line with the latest.
   template <int Count>
   KG_DEVICE void shrink(f32 (&sums)[Count]) const {
+    if (__all_sync(~0u, shrinks[0] == 1 && shrinks[1] == 1)) return;
     #pragma unroll
     for (int i = 0; i < Count; ++i) sums[i] *= shrinks[half_of(i)];
   }
