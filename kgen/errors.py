@@ -45,18 +45,6 @@ class SpecError(KgenError):
         return f"{heading}\n    {excerpt}\n    {' ' * (caret - start)}^ {self.fix}"
 
 
-class NotSupportedError(SpecError):
-    """A spec is valid in the language, but uses a part that this release cannot compile."""
-
-    def __init__(self, where: Location, construct: str) -> None:
-        super().__init__(
-            where,
-            f"{construct} is not supported yet",
-            "docs/language.md lists what this release compiles",
-        )
-        self.args = (where, construct)
-
-
 class ConstantError(SpecError, ValueError):
     """A call gave constants with which the spec's formula means nothing."""
 

@@ -26,6 +26,19 @@ _NEARBY = (1.0, 1 + 2**-9, 1 - 2**-8, 1 + 3 * 2**-8, 1 - 5 * 2**-8)
 Function = Callable[[Mapping[str, Any]], Mapping[str, Array]]
 
 
+class OneUlpOff:
+    """NumPy, with the last bit changed in the functions that round to 1 over a whole range.
+
+    A reference that takes the 1 away again, as `1 + np.tanh(z)` does, moves by as much as it lost.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(np, name)
+        if name not in ("tanh", "exp", "exp2", "expm1", "cos", "cosh"):
+            return found
+        return lambda *args, **options: found(*args, **options) * (1 - 2.0**-52)
+
+
 @lru_cache(maxsize=64)
 def _compiled(text: str, mode: str) -> CodeType:
     code: CodeType = compile(text, _FILE, mode, dont_inherit=True)
@@ -101,7 +114,7 @@ def estimate(function: Function, arguments: Mapping[str, Any]) -> dict[str, Boun
         runs = [function({**middle, name: end}) for end in _ends(value)]
         for key, wanted in centre.items():
             found[key] += [between(run[key], run[key]) for run in runs]
-            radius[key] += np.maximum(*(_distance(run[key], wanted) for run in runs))
+            radius[key] += np.maximum(*(distance(run[key], wanted) for run in runs))
     noise = _f32_noise(function, middle, [name for name, v in varying.items() if v.is_float])
 
     results = {}
@@ -127,7 +140,7 @@ def _ends(value: Bounds) -> tuple[Array, Array]:
     return np.where(np.isnan(low), value.low, low), np.where(np.isnan(high), value.high, high)
 
 
-def _distance(a: Array, b: Array) -> Array:
+def distance(a: Array, b: Array) -> Array:
     gap = np.abs(a.astype(float) - b.astype(float))
     return np.where(np.isfinite(gap), gap, 0.0)
 
@@ -142,5 +155,5 @@ def _f32_noise(
         coarse = function({**middle, **narrow})
         fine = function({**middle, **{name: a.astype(float) for name, a in narrow.items()}})
         for key in fine:
-            noise[key] = np.maximum(noise.get(key, 0.0), _distance(coarse[key], fine[key]))
+            noise[key] = np.maximum(noise.get(key, 0.0), distance(coarse[key], fine[key]))
     return noise

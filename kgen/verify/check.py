@@ -9,7 +9,7 @@ import numpy as np
 from kgen.api import synchronize
 from kgen.runtime.backends.base import Backend, GpuBackend
 from kgen.runtime.backends.cpu import CpuBackend
-from kgen.verify import compare, contents, draw, literal, memory
+from kgen.verify import authored, compare, contents, draw, literal, memory, numbers
 from kgen.verify.call import Call
 from kgen.verify.case import LITERAL
 from kgen.verify.evaluate import (
@@ -90,12 +90,18 @@ def _second_opinion(
     if trial.case.layout == LITERAL:
         written = spec.test.cases[trial.case.draw - 1]
         opinion, source = literal.expected(call, written), f"the case at {written.where}"
-    elif spec.reference and _suits_reference(trial, results):
-        opinion = reference_results(call, reference_arguments(call))
-        source = f"the reference at {spec.reference.where}, though it fits the formula"
-    else:
+        return compare.against_opinion(call, formula, results, opinion, source)
+    if not (spec.reference and _suits_reference(trial, results)):
         return None
-    return compare.against_opinion(call, formula, results, opinion, source)
+    arguments = reference_arguments(call)
+    opinion = reference_results(call, arguments)
+
+    def own_error(name: str) -> Array:
+        moved = reference_results(call, {"np": authored.OneUlpOff(), **arguments})
+        return authored.distance(*(numbers.as_parts(found[name]) for found in (moved, opinion)))
+
+    source = f"the reference at {spec.reference.where}, though it fits the formula"
+    return compare.against_opinion(call, formula, results, opinion, source, own_error)
 
 
 def _suits_reference(trial: Trial, results: Mapping[str, Array]) -> bool:

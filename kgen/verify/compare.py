@@ -1,6 +1,6 @@
 """Holds a call's results to its formula, and to a second opinion: a reference or a literal case."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +16,6 @@ from kgen.verify.traits import moves
 
 # A reference is itself rounded in f64, so it can judge only the first 32 or so bits of an f64.
 _REFERENCE_F64_ULPS = 2.0**20
-# Where its terms cancel, as in 1 + tanh(z), it loses this part of the largest input outright.
-_REFERENCE_CANCELLATION = 2.0**-44
 
 
 def accepts(permitted: Bounds, got: Array) -> Array:
@@ -61,8 +59,11 @@ def against_opinion(
     results: Mapping[str, Array],
     opinion: Mapping[str, Array],
     source: str,
+    own_error: Callable[[str], Array | float] = lambda _: 0.0,
 ) -> str | None:
-    """For results that the formula accepts. The opinion's arrays are widened and whole."""
+    """For results that the formula accepts. The opinion's arrays are widened and whole, and
+    `own_error` measures what rounding has done to one of them.
+    """
     for tensor in call.written:
         if tensor.name not in opinion:
             continue
@@ -71,20 +72,14 @@ def against_opinion(
         good, permitted = _agrees(got, wanted, formula[tensor.name], dtype)
         if not good.all():
             unrounded = evaluate(call, casts_may_not_round=True)[tensor.name]
-            good, permitted = _agrees(got, wanted, unrounded, dtype, _lost_by_reference(call))
+            good, permitted = _agrees(got, wanted, unrounded, dtype, own_error(tensor.name))
         if not good.all():
             return _describe(call, tensor, got, good, permitted, source)
     return None
 
 
-def _lost_by_reference(call: Call) -> float:
-    floats = (a for a in map(numbers.widened, call.arrays.values()) if a.dtype.kind in "fc")
-    largest = (float(np.abs(array[np.isfinite(array)]).max(initial=0)) for array in floats)
-    return _REFERENCE_CANCELLATION * max(largest, default=0.0)
-
-
 def _agrees(
-    got: Array, wanted: Array, formula: Expected, dtype: str, lost: float = 0.0
+    got: Array, wanted: Array, formula: Expected, dtype: str, lost: Array | float = 0.0
 ) -> tuple[Array, Bounds]:
     permitted = between(wanted, wanted)
     if numbers.is_float(dtype):

@@ -23,6 +23,13 @@ def test_a_wrong_reference_fails(subject, first_problem, dtype, reference):
     assert "differs from the reference at " in first_problem(subject(text), "dense")
 
 
+def test_a_reference_is_excused_only_what_it_cancels(subject, first_problem):
+    text = HEAD + "compute: y = 2 / (1 + exp(-2 * x))\ntest: {ranges: {x: [-30, -20]}}\n"
+    assert first_problem(subject(text + "reference: y = 1 + np.tanh(x)"), "dense") is None
+    wrong = subject(text + "reference: y = 3 * np.exp(2 * x)")
+    assert "differs from the reference at " in first_problem(wrong, "dense")
+
+
 def test_a_reference_need_not_round_or_saturate(subject, first_problem):
     text = (
         "inputs: {x: f32}\noutputs: {y: f32, code: i8, one: f16}\n"
