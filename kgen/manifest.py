@@ -168,7 +168,8 @@ class Group:
     is_needed: bool = True  # there is nothing to write if it is empty
     is_apart: bool = False  # none of its dimensions is dropped or merged, or moved
     # It follows the memory order of the first operand that moves along all its dimensions: among
-    # those of these ports, or else among the stage's, the written ones first.
+    # those of these ports, or else among the stage's, the written ones first. If that is not the
+    # very first of them, a dimension along which that one is contiguous still goes last.
     leads: tuple[str, ...] = ()
 
 

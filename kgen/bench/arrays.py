@@ -50,7 +50,8 @@ def random_array(
 def draw(dtype_name: str, count: int, within: Range | None, seed: int) -> np.ndarray:
     dtype = DTYPES[dtype_name]
     if dtype.kind == "complex":
-        return draw(f"f{4 * dtype.size}", 2 * count, within, seed).view(numpy_dtype(dtype_name))
+        parts = draw(f"f{4 * dtype.size}", 2 * count, within, seed)
+        return np.asarray(parts.view(numpy_dtype(dtype_name)))
     low, high = within if within and dtype.kind != "bool" else _USUAL_RANGES[dtype.kind]
     values = np.random.default_rng(seed).uniform(low, high, count)
     if dtype.kind != "float":

@@ -182,7 +182,7 @@ class Reader(ast.NodeTransformer):
         for place, part in enumerate(map(self.visit, node.values), 1):
             value = self._now(part)
             if is_and and value == 0:
-                return part
+                return ast.Constant(0)
             is_passed = value is not None and bool(value) == is_and
             if is_passed and (place < len(node.values) or (kept and not is_and)):
                 continue

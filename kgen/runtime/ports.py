@@ -85,9 +85,11 @@ def arrange_groups(
         strides += ([int(own == axis and n > 1) for own, n in dims] for axis in stage.positions)
         if not group.is_apart:
             order = [dim for dim in order if dims[dim][1] != 1]
-        leads = (strides[place] for place in stage.leads_of(group))
+        leads = [strides[place] for place in stage.leads_of(group)]
         if lead := next((own for own in leads if all(own[dim] for dim in order)), None):
             order.sort(key=[-abs(stride) for stride in lead].__getitem__)
+        if leads and leads[0] is not lead:
+            order.sort(key=[stride == 1 for stride in leads[0]].__getitem__)
         space = Space(
             tuple(dims[dim][1] for dim in order),
             tuple(tuple(own[dim] for dim in order) for own in strides),

@@ -110,7 +110,7 @@ bool same_walk(const Stage& stage, int read, int written, size_t number) {
          all(stage.slots, [&](int slot) { return a.strides[slot] == b.strides[slot]; });
 }
 
-// Whether the reader's stage, or one that may run before it, would overwrite what its operand reads.
+// Whether the reader's stage, or one that may run before it, would overwrite what it reads.
 template <typename Stage>
 bool is_spoiled(Items<Stage> stages, const Stage& reader, int read) {
   for (const Stage* writer = stages.begin(); writer < stages.end(); ++writer) {

@@ -138,6 +138,8 @@ class MethodWork {
     }
     for (auto line : given.lines) {
       line.order = lead == kNone ? 0 : abs(line.steps[lead]);
+      const int first = group.leads.size() > 0 ? group.leads[0] : lead;
+      if (first != lead && line.steps[first] == 1) line.order = -1;
       space.insert(line);
     }
     if (!group.is_apart) space.merge();

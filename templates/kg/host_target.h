@@ -108,8 +108,9 @@ inline kgen_status encode(AnyMap& map, const char* address, const MapShape& shap
   // As the driver numbers them: the unsigned type of that size, and 256 bytes fetched into L2.
   const int type = shape.element_bytes == 8 ? 4 : int(shape.element_bytes / 2);
   const int swizzle = shape.swizzle == 128 ? 3 : int(shape.swizzle / 32), l2_promotion = 3;
-  const bool fails = !function || reinterpret_cast<Encode>(function)(
-      &map, type, shape.dims.size(), address, dims, strides, box, steps, 0, swizzle, l2_promotion, 0);
+  const Encode call = reinterpret_cast<Encode>(function);
+  const bool fails = !call || call(&map, type, shape.dims.size(), address, dims, strides, box,
+                                   steps, 0, swizzle, l2_promotion, 0);
   return fails ? KGEN_CUDA_ERROR : KGEN_OK;
 }
 

@@ -88,6 +88,12 @@ def test_only_a_convolution_follows_the_order_of_its_first_operand():
     assert strides(ops.matmul, last, Abstract((6, 5), "f32")) == (120, 30, 5, 1)
 
 
+def test_a_channels_last_image_is_read_along_its_channels_whatever_the_weight():
+    image, weight = Abstract((2, 8, 6, 6), "f16", (288, 1, 48, 8)), Abstract((3, 8, 3, 3), "f16")
+    facts = ops.conv2d.plan(image, weight).launches[0].values
+    assert (facts["k"].inner, facts["left"].k.reach) == (8, 8)
+
+
 @pytest.mark.parametrize("card", [A100, H100])
 @pytest.mark.parametrize(
     "strides", [(1 << 40, 1), (0, 1), (-128, 1), (128, -1), (1, 1 << 40), (0, 0), (129, 1)]
