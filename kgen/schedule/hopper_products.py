@@ -154,6 +154,7 @@ def _facts(product: Product, stage: AlgorithmStage) -> dict[str, str]:
         " or left.handed[0].dtype == f8e5m2",
         # Boxes are filled past the edges too, with results whose checks would mean nothing.
         "has_checks": str(int(bool(ports["result"].stage.checks))),
+        "straddles": "is_boxed and gcd(gcd(left.m.step, right.n.step) * element, 32) == 16",
         "has_pairs": "n.inner % 2 == 0",
         "finish_weight": str(_PLAIN_FINISH + _weight(ports["result"])),
         "column_unit": f"64 if right_feed == {ACROSS_K} or right_feed == {FORMULA_ACROSS_K}"
@@ -242,7 +243,8 @@ def methods(product: Product, spec: Spec, stage: AlgorithmStage) -> tuple[Method
         "wgmma",
         guard=_guard(types, bool(right_scale)),
         suits="few > 16 and depth >= tile_k"
-        f" and (left_feed < {FORMULA_ALONG_K} or dots * n.count > 64)",
+        f" and (left_feed < {FORMULA_ALONG_K} or dots * n.count > 64)"
+        f" and (left_feed != {FORMULA_ACROSS_K} or left_vec > 1)",
         let={**_facts(product, stage), **hopper_tiles.choice(product.dots), **_EXIT_AND_MEMORY},
         runs=(run, MERGE),
         scratch=SCRATCH,

@@ -24,6 +24,11 @@ class Tiling:
         return max(self.rows * self.width // 32, traffic)
 
     @property
+    def straddling_clocks(self) -> int:
+        """Of the copy engine, for rows that start within a sector, if two blocks share them."""
+        return 11 * (min(self.rows, self.width) + max(self.rows, self.width) // 2) // 2
+
+    @property
     def registers(self) -> int:
         """That hold a consumer's sums."""
         return self.rows * self.width // (128 if self.takes_turns else 256)
@@ -33,6 +38,7 @@ class Tiling:
 TILINGS = (
     Tiling(128, 256),
     Tiling(256, 128),
+    Tiling(128, 224),
     Tiling(128, 192, takes_turns=True),
     Tiling(128, 192),
     Tiling(128, 128, takes_turns=True),
@@ -59,16 +65,23 @@ def _conditions(tiling: Tiling, dots: int) -> list[str]:
         conditions.append("is_boxed")
     elif with_terms > 128:
         conditions.append("(is_boxed or not adds_steps)")
+    if 192 < tiling.width < 256:  # too wide for one instruction beside two producers, and no halves
+        conditions.append("not computes")
     if tiling.registers > 64:
         conditions.append(f"finish_weight <= {_MOST_UNROLLED * dots // tiling.registers}")
     return conditions + ["has_pairs"] * tiling.splits
 
 
 def _costs(number: int, tiling: Tiling, dots: int) -> dict[str, str]:
+    """Carries the least cost so far on to the next tiling. Its remainder says whose it is."""
     rows, columns = tiling.rows, tiling.width // dots
-    tiles = f"batch.count * ceil_divide(m.count, {rows}) * ceil_divide(n.count, {columns})"
-    feeding = f"{rows} * left_clocks + {tiling.width} * right_clocks"
-    step = f"maximum({tiling.step_clocks}, feed_latency + {feeding})"
+    down, across = f"ceil_divide(m.count, {rows})", f"ceil_divide(n.count, {columns})"
+    if rows > tiling.width:  # it is only worth having in pairs, when rows straddle
+        across = f"round_up({across}, 1 + straddles)"
+    tiles = f"batch.count * {down} * {across}"
+    feeding = f"feed_latency + {rows} * left_clocks + {tiling.width} * right_clocks"
+    feeding += f" + straddles * {tiling.straddling_clocks}"
+    step = f"maximum({tiling.step_clocks}, {feeding})"
     finish = f"{rows * columns // 128} * finish_weight"
     if tiling.splits:
         parts = f"parts_{number}"
@@ -84,9 +97,11 @@ def _costs(number: int, tiling: Tiling, dots: int) -> dict[str, str]:
         else:
             cost = f"{waves} * (steps * {step} + {finish})"
     let[f"allows_{number}"] = " and ".join(_conditions(tiling, dots))
-    allowed = f"{is_useful}allows_{number}"
-    ranked = f"({cost}) * {len(TILINGS)} + {number}"
-    return let | {"best": f"minimum(best, {ranked}) if {allowed} else best"}
+    best, ranked = f"best_{number}", f"({cost}) * {len(TILINGS)} + {number}"
+    let[f"best_{number + 1}"] = (
+        f"minimum({best}, {ranked}) if {is_useful}allows_{number} else {best}"
+    )
+    return let
 
 
 def _of_choice(values: list[int | str], usual: int) -> str:
@@ -109,9 +124,7 @@ def choice(dots: int) -> dict[str, str]:
     let["read_clocks"] = f"{operands} // {_MEMORY_BYTES_PER_CLOCK}"
     let["feed_latency"] = f"0 if is_boxed else {_FEED_LATENCY}"
     for number, tiling in enumerate(TILINGS):
-        own = _costs(number, tiling, dots)
-        best = own.pop("best").replace("best", f"best_{number}")
-        let |= {**own, f"best_{number + 1}": best}
+        let |= _costs(number, tiling, dots)
     parts: list[int | str] = [f"parts_{at}" if t.splits else 1 for at, t in enumerate(TILINGS)]
     return let | {
         "tiling": f"best_{len(TILINGS)} % {len(TILINGS)}",
@@ -135,5 +148,6 @@ def choice(dots: int) -> dict[str, str]:
         "cluster_tiles": "parts * batch.count * ceil_divide(down, cluster_m)"
         " * ceil_divide(across, cluster_n)",
         "blocks": "minimum(cluster_tiles, multiprocessors // cluster) * cluster",
-        "band": "2048 // (tile_m * cluster_m)",
+        # Matrices of one row of tiles, such as experts' blocks, share less.
+        "band": "(512 if down == 1 else 2048) // (tile_m * cluster_m)",
     }

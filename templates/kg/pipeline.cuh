@@ -47,17 +47,10 @@ class Barrier {
   // Until a phase of this parity has ended. A new barrier has just ended an odd one.
   KG_DEVICE void wait(u32 parity) {
     asm volatile(
-        "{ .reg .pred done; .reg .u64 t0, t1;\n"
-        "  mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
-        "  @done bra ended;\n"
-        "  mov.u64 t0, %%globaltimer;\n"
+        "{ .reg .pred done;\n"
         "again:\n"
         "  mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
-        "  @done bra ended;\n"
-        "  mov.u64 t1, %%globaltimer; sub.u64 t1, t1, t0; setp.lt.u64 done, t1, 4000000000;\n"
-        "  @done bra again;\n"
-        "  trap;\n"
-        "ended: }"
+        "  @!done bra again; }"
         :
         : "r"(address()), "r"(parity)
         : "memory");

@@ -116,7 +116,7 @@ def test_experts_are_picked_and_tokens_gathered(run):
 
 
 def test_a_tensor_with_nothing_to_pick_is_zeros(run):
-    x, weight = whole(bf16, 0, 136), whole(bf16, 0, 40, 136)
+    x, weight = whole(bf16, 0, 136), whole(bf16, 0, 72, 136)
     assert not run("moe_matmul", x, weight, np.full(3, -1, "i4"), np.full(384, -1, "i4")).any()
 
 
