@@ -90,6 +90,7 @@ class Functor:
         self.placement = Placement(stage, self.printer)
         self.function_names: dict[str, str] = {}
         self.functions: dict[str, str] = {}
+        self.exported: dict[str, str] = {}  # aliases that its callers use
         self.constants: list[dict[str, object]] = []
         self.fixed: dict[int, Expression] = {}
         # Everything at the struct's own scope is named before any local.
@@ -133,11 +134,12 @@ class Functor:
         kept = {member: setup.values[index] for index, member in members.items()}
         values = [(member, value.implicit or value.text) for member, value in kept.items()]
         used += str((member_types, values, self.constants))
+        aliases = [(alias, text) for text, alias in self.types.aliases.items() if alias in used]
         text = render(
             "formula/functor.cu.j2",
             name=name,
             template=self.template,
-            aliases=[(alias, text) for text, alias in self.types.aliases.items() if alias in used],
+            aliases=[*aliases, *self.exported.items()],
             constants=self.constants,
             members=member_types,
             values=values,

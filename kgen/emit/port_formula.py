@@ -30,19 +30,10 @@ class _PortFunctor(SliceFunctor):
         if port.outline.precision:
             self.printer = Printer(_rounded(port), self.types)
             self.placement = Placement(port.stage, self.printer)
-        self._passed = {
+        self.exported = {
             alias: f"kg::Types<{', '.join(self.types(type_) for _, type_ in passed)}>"
             for alias, passed in (("Given", port.given), ("Handed", port.handed))
         }
-
-    def render(self, name: str) -> Formula:
-        formula = super().render(name)
-        lines = formula.definition.split("\n")
-        last = max(i for i, line in enumerate(lines) if line.startswith(("struct ", "  using ")))
-        aliases = [f"  using {alias} = {meaning};" for alias, meaning in self._passed.items()]
-        gap = [""] * lines[last + 1].startswith(("  __device__", "  template"))
-        lines[last + 1 : last + 1] = [*aliases, *gap]
-        return replace(formula, definition="\n".join(lines))
 
     def _write_parameters(self, block: Block) -> None:
         block.template.append("int Vec")
