@@ -18,25 +18,25 @@ axes:
   # Enough for any choices, so that no size has to be read back from the device.
   block: (size(t) * size(k) + minimum(num_experts, size(t) * size(k)) * (block_rows - 1)) // block_rows
   p: size(block) * block_rows
-  c: 128
-  run: (size(t) * size(k) + 127) // 128
+  c: 8
+  run: (size(t) + 7) // 8
+  j: size(k)
 require:
   - num_experts >= 1 and block_rows >= 1
   - size(p) < 2 ** 31
 compute: |
   # Choices are counted in runs, which keeps the work and the memory near their number.
-  flat = run * size(c) + c
-  choice = experts.at(t=flat // size(k), k=flat % size(k), outside=-1)
-  hits = sum(choice == e, over=c)
+  choice = experts.at(t=run * size(c) + c, k=j, outside=-1)
+  hits = sum(choice == e, over=(c, j))
   counts = sum(hits, over=run)
   blocks = (counts + block_rows - 1) // block_rows
   ends = cumsum(blocks, over=e)
   start = (ends - blocks) * block_rows + cumsum(hits, over=run) - hits
 
-  own = t * size(k) + k
-  earlier = sum(c < own % size(c) and choice.at(run=own // size(c)) == experts, over=c)
+  comes_first = c * size(k) + j < t % size(c) * size(k) + k
+  earlier = sum(comes_first and choice.at(run=t // size(c)) == experts, over=(c, j))
   is_known = experts >= 0 and experts < num_experts
-  rows = where(is_known, start.at(run=own // size(c), e=experts, outside=0) + earlier, -1)
+  rows = where(is_known, start.at(run=t // size(c), e=experts, outside=0) + earlier, -1)
   tokens = -1
   tokens.put(t, p=rows, outside=skip)
   passed = sum(ends <= block, over=e)
