@@ -31,6 +31,7 @@ class Wgmma {
 
   static constexpr int tile_queries = Plan::tile_queries, tile_keys = Plan::tile_keys;
   static constexpr int stages = 2, consumer_warps = 8;
+  static constexpr int more_registers = Plan::width > 128 ? 64 : 56;  // for each consumer
   static constexpr int producers_meet = 1, first_turn = 2;  // named barriers
 
   // What comes with each tile of keys.
@@ -67,10 +68,10 @@ class Wgmma {
     }
     share_barriers();
     if (const int role = warpgroup::index(); role == 0) {
-      warpgroup::shrink_registers<56>();
+      warpgroup::shrink_registers<168 - 2 * more_registers>();
       produce();
     } else {
-      warpgroup::grow_registers<224>();
+      warpgroup::grow_registers<168 + more_registers>();
       consume(role - 1);
     }
   }
