@@ -38,7 +38,8 @@ def thin(product: Product) -> Method:
         "left_whole": lefts[0].is_dense,
         "right_whole": " and ".join(side.is_dense for side in rights),
         "bunches": "1 if narrow <= 8 else 2",
-        "items": "4 // dots if vec * element <= 16 else maximum(2 // (dots * bunches), 1)",
+        "items": "clamp(block_depth // (4 * vec), 1, 4) if block_depth"
+        " else 4 // dots if vec * element <= 16 else maximum(2 // (dots * bunches), 1)",
         "tile_k": "4 * vec * items",
         "tiles": "batch.count * ceil_divide(broad, 16)",
         "warps": "4 if depth < 8 * tile_k or vec * element > 16 and tiles > 4 * multiprocessors"
@@ -62,14 +63,14 @@ def thin(product: Product) -> Method:
     return Method(
         "thin",
         guard=f"{ON_TENSOR_CORES} and narrow <= 16 and vec * element >= 8"
-        " and block_depth % (4 * vec) == 0",
+        " and (block_depth == 0 or block_depth == tile_k)",
         # For a single row, `direct` reads whole lines of memory at once, which is a little faster.
         suits="broad >= 16 and depth >= 128 and (narrow > 1 or element < 2 or block_depth > 0"
         " or not left_whole or not right_whole or left.size != right.size)",
         let=let,
         runs=(run, MERGE),
         scratch=SCRATCH,
-        listed=(listed,),
+        listed=() if product.is_scaled else (listed,),
         reason="one side has few rows, so the other goes from memory straight to tensor cores",
         example={"m": 3, "n": 16, "k": 128},
     )

@@ -66,6 +66,7 @@ KG_DEVICE void thin(const P& product) {
     }
     __syncwarp();  // or the compiler puts each load off until its value is needed
 
+    mma::sum_t<A> unscaled[Bunches][4] = {};  // a turn is then one block of k
     #pragma unroll
     for (int each = 0; each < Items * dots; ++each) {
       const int item = each / dots, dot = each % dots;
@@ -78,18 +79,21 @@ KG_DEVICE void thin(const P& product) {
       for (int j = 0; j < Bunches; ++j) {
         const auto b = packed<B>(few[item][j], is_inside);
         if constexpr (P::is_scaled) {
-          mma::sum_t<A> unscaled[4] = {};
-          multiply_runs(unscaled, a, b);
-          const auto depth = locate<k>(product, start);
-          #pragma unroll
-          for (int e = 0; e < 4; ++e) {
-            const f32 of_row = product.template scale<Wide>(matrix, top + e / 2 * 8 + g, depth);
-            const f32 of_column = product.template scale<Few>(matrix, 8 * j + 2 * t + e % 2, depth);
-            sums[dot][j][e] += f32(unscaled[e]) * (of_row * of_column);
-          }
+          multiply_runs(unscaled[j], a, b);
         } else {
           multiply_runs(sums[dot][j], a, b);
         }
+      }
+    }
+
+    if constexpr (P::is_scaled) {
+      const auto depth = locate<k>(product, first);
+      #pragma unroll
+      for (int each = 0; each < Bunches * 4; ++each) {
+        const int j = each / 4, e = each % 4;
+        const f32 of_row = product.template scale<Wide>(matrix, top + e / 2 * 8 + g, depth);
+        const f32 of_column = product.template scale<Few>(matrix, 8 * j + 2 * t + e % 2, depth);
+        sums[0][j][e] += f32(unscaled[j][e]) * (of_row * of_column);
       }
     }
   }

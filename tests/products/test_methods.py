@@ -85,7 +85,7 @@ def test_formulas_on_operands_count_for_nothing_past_the_end(backend, method, dt
 
 @cases(
     "method, dtype, shape, let",
-    [("mma", "f8e4m3", (20, 70, 3, 144), SPLIT), ("thin", "i8", (3, 20, 5, 64), {})],
+    [("mma", "f8e4m3", (20, 70, 3, 144), SPLIT), ("thin", "i8", (3, 20, 5, 128), {})],
     [
         ("mma", "i8", (130, 70, 5, 7), {}),
         ("mma", "bf16", (130, 200, 4, 128), LARGE),
