@@ -29,6 +29,7 @@ require:
   - stride >= 1 and padding >= 0 and dilation >= 1 and groups >= 1
   - extra_right >= 0 and extra_bottom >= 0
   - stride_h != 0 and dilation_h != 0
+  - stride_h >= -1 and padding_h >= -1 and dilation_h >= -1
   - size(r) >= 1 and size(s) >= 1
   - size(i) >= 1 and size(j) >= 1
 compute: |

@@ -37,7 +37,9 @@ require:
   - stride >= 1 and padding >= 0 and dilation >= 1 and groups >= 1
   - extra_right >= 0 and extra_bottom >= 0 and extra_back >= 0
   - stride_d != 0 and dilation_d != 0
+  - stride_d >= -1 and padding_d >= -1 and dilation_d >= -1
   - stride_h != 0 and dilation_h != 0
+  - stride_h >= -1 and padding_h >= -1 and dilation_h >= -1
   - size(q) >= 1 and size(r) >= 1 and size(s) >= 1
   - size(l) >= 1 and size(i) >= 1 and size(j) >= 1
 compute: |

@@ -29,6 +29,10 @@ require:
   - stride >= 1 and padding >= 0 and dilation >= 1 and groups >= 1
   - 0 <= output_padding < maximum(stride, dilation)
   - stride_h != 0 and dilation_h != 0
+  - stride_h >= -1 and padding_h >= -1 and dilation_h >= -1 and output_padding_h >= -1
+  - >-
+    (output_padding_h if output_padding_h >= 0 else output_padding)
+    < maximum(stride_h if stride_h >= 0 else stride, dilation_h if dilation_h >= 0 else dilation)
   - size(r) >= 1 and size(s) >= 1
   - size(i) >= 1 and size(j) >= 1
 compute: |

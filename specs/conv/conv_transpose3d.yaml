@@ -37,7 +37,15 @@ require:
   - stride >= 1 and padding >= 0 and dilation >= 1 and groups >= 1
   - 0 <= output_padding < maximum(stride, dilation)
   - stride_d != 0 and dilation_d != 0
+  - stride_d >= -1 and padding_d >= -1 and dilation_d >= -1 and output_padding_d >= -1
+  - >-
+    (output_padding_d if output_padding_d >= 0 else output_padding)
+    < maximum(stride_d if stride_d >= 0 else stride, dilation_d if dilation_d >= 0 else dilation)
   - stride_h != 0 and dilation_h != 0
+  - stride_h >= -1 and padding_h >= -1 and dilation_h >= -1 and output_padding_h >= -1
+  - >-
+    (output_padding_h if output_padding_h >= 0 else output_padding)
+    < maximum(stride_h if stride_h >= 0 else stride, dilation_h if dilation_h >= 0 else dilation)
   - size(q) >= 1 and size(r) >= 1 and size(s) >= 1
   - size(l) >= 1 and size(i) >= 1 and size(j) >= 1
 compute: |

@@ -112,6 +112,21 @@ def test_windows_are_zero_outside(
     check(op, method, (x, weight), expected.reshape(2, -1, 5, 8), padding=1, groups=groups)
 
 
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        ("conv2d", {"stride_h": -7}),
+        ("conv3d", {"padding_d": -2}),
+        ("conv_transpose2d", {"stride": 2, "output_padding_h": 2}),
+        ("conv_transpose3d", {"stride": 3, "output_padding": 2, "stride_d": 1}),
+    ],
+)
+def test_every_axis_of_a_convolution_is_checked(name, keywords):
+    x = Abstract((3,) * (2 + int(name[-2])), "f32")
+    with pytest.raises(ValueError, match=list(keywords)[-1]):
+        getattr(kgen.ops, name).plan(x, x, **keywords)
+
+
 @cases("rows", [(1,)], [(9,), (40,), (300,)])
 def test_split_sums_repeat_bit_for_bit(backend, rows):
     rng, op = np.random.default_rng(7), op_named("linear", backend)

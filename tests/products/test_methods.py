@@ -101,13 +101,13 @@ def test_each_block_of_k_has_its_own_scales(backend, method, dtype, shape, let):
     assert check(op, method, (a, b, p, q), expected, let)["block_depth"] == depth
 
 
-@cases("layout", [("own",)], [("k",), ("shifted",)])
-def test_tf32_rounds_only_on_request(backend, layout):
+@cases("method, layout", [("mma", "own")], [("mma", "k"), ("mma", "shifted"), ("thin", "k")])
+def test_tf32_rounds_to_nearest_and_only_on_request(backend, method, layout):
     rng = np.random.default_rng(4)
-    a, b = (matrices(rng, "f32", layout, 1, rows, 44) for rows in (36, 20))
+    a, b = (matrices(rng, "f32", layout, 1, rows, 44) for rows in (12, 20))
+    a[np.abs(a) == 3] = 0
     rounded = a * (1 + 2**-10)
-    rounded[np.abs(a) == 3] = 0
-    a[...] = np.where(np.abs(a) == 3, 0, a * (1 + 5 * 2**-12))
+    a *= 1 + 3 * 2**-12
     op = op_named("mixed", backend)
-    check(op, None, (a, b), product(rounded, b), precision="tf32")
+    check(op, method, (a, b), product(rounded, b), precision="tf32")
     check(op, None, (a, b), product(a, b))
