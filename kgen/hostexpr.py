@@ -87,9 +87,9 @@ _INTERNAL: dict[str, Callable[..., Any]] = {
     "largest_divisor": _largest_divisor,
     "indices": lambda count: ", ".join(map(str, range(count))),
 }
-_CALLABLE = {name: function for name, (function, _) in FUNCTIONS.items()} | _INTERNAL
+CALLABLE = {name: function for name, (function, _) in FUNCTIONS.items()} | _INTERNAL
 # The space keeps functions and sizes apart from any name that a spec can declare.
-_GLOBALS = {"__builtins__": {}, **CONSTANTS, **{f"call {n}": f for n, f in _CALLABLE.items()}}
+_GLOBALS = {"__builtins__": {}, **CONSTANTS, **{f"call {n}": f for n, f in CALLABLE.items()}}
 
 
 def size_key(axis: str) -> str:

@@ -93,6 +93,7 @@ class TensorMap:
     swizzle: str = "0"  # in bytes: 0, 32, 64 or 128
     size: str = ""  # of an element, in bytes, if not the source's own
     offset: str = "0"  # in bytes, from the source's address
+    used: str = "True"  # for `kgen explain`: whether the kernel does more than take it
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def describe_method(
     lines += [("checks", checks(first)), ("memory", f"{total} moved, if each element moves once")]
     yield from table([line for line in lines if line[1]], "  ")
 
-    mapped = {use.place for step in steps for use in step.launch.maps}
+    mapped = {use.place for step in steps for use in step.launch.maps if use.is_used}
     rows = []
     for port in stage.ports:
         for name in port.tensors:
@@ -76,5 +76,7 @@ def _lie(facts: Any, port: Port) -> str:
     group = max(port.groups, key=lambda name: getattr(facts, name).reach)
     if (reach := getattr(facts, group).reach) > 1:
         return f"aligned runs of {reach * facts.size} bytes along {group}"
+    if contiguous := [name for name in port.groups if getattr(facts, name).step == 1]:
+        return f"contiguous along {contiguous[0]}"
     moves = any(getattr(facts, name).moves for name in port.groups) or facts.indexed
-    return "no aligned runs" if moves else "one element for all"
+    return "not contiguous" if moves else "one element for all"

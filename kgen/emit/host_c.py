@@ -13,7 +13,7 @@ from typing import NamedTuple
 from kgen import hostexpr
 
 
-class _Binding(IntEnum):
+class Binding(IntEnum):
     CONDITIONAL = 0
     LOGIC = 1
     BITS = 2
@@ -24,9 +24,9 @@ class _Binding(IntEnum):
     ATOM = 7
 
 
-class _Code(NamedTuple):
+class Code(NamedTuple):
     text: str
-    binding: _Binding = _Binding.ATOM
+    binding: Binding = Binding.ATOM
     wide: bool = False  # of the printer's own type, not whichever C++ gives a literal or a test
     boolean: bool = False
 
@@ -34,17 +34,17 @@ class _Code(NamedTuple):
         return self.text if self.binding >= binding else f"({self.text})"
 
 
-_FUNCTIONS = {**hostexpr.OPERATOR_FUNCTIONS, ast.RShift: "shift_right"}
-_ARITHMETIC = {
-    ast.Add: ("+", _Binding.SUM),
-    ast.Sub: ("-", _Binding.SUM),
-    ast.Mult: ("*", _Binding.PRODUCT),
-    ast.Div: ("/", _Binding.PRODUCT),
-    ast.BitAnd: ("&", _Binding.BITS),
-    ast.BitOr: ("|", _Binding.BITS),
-    ast.BitXor: ("^", _Binding.BITS),
+FUNCTIONS = {**hostexpr.OPERATOR_FUNCTIONS, ast.RShift: "shift_right"}
+ARITHMETIC = {
+    ast.Add: ("+", Binding.SUM),
+    ast.Sub: ("-", Binding.SUM),
+    ast.Mult: ("*", Binding.PRODUCT),
+    ast.Div: ("/", Binding.PRODUCT),
+    ast.BitAnd: ("&", Binding.BITS),
+    ast.BitOr: ("|", Binding.BITS),
+    ast.BitXor: ("^", Binding.BITS),
 }
-_COMPARISONS = {
+COMPARISONS = {
     ast.Lt: "<",
     ast.LtE: "<=",
     ast.Gt: ">",
@@ -55,7 +55,7 @@ _COMPARISONS = {
 _LOGIC = {ast.And: "&&", ast.Or: "||"}
 _PREFIXES = {ast.USub: "-", ast.UAdd: "+", ast.Invert: "~", ast.Not: "!"}
 _INTEGER_FUNCTIONS = frozenset(
-    {"abs", "minimum", "maximum", "clamp", "where", "ceil_divide", *_FUNCTIONS.values()}
+    {"abs", "minimum", "maximum", "clamp", "where", "ceil_divide", *FUNCTIONS.values()}
     | {"round_up", "power_of_two", "gcd", "bit_length", "largest_prime_factor", "largest_divisor"}
 )
 
@@ -65,12 +65,12 @@ def integer(text: str, names: Mapping[str, str]) -> str:
 
     `names` gives C++ for whatever `text` looks up: an i64, or for `all` and `any` a range.
     """
-    return _IntegerPrinter(names).print(hostexpr.parse(text)).text
+    return IntegerPrinter(names).print(hostexpr.parse(text)).text
 
 
 def test(text: str, names: Mapping[str, str]) -> str:
     """As `integer`, where only its truth matters. The text can be joined to others by `&&`."""
-    return _IntegerPrinter(names).truth_of(hostexpr.parse(text)).at(_Binding.COMPARISON)
+    return IntegerPrinter(names).truth_of(hostexpr.parse(text)).at(Binding.COMPARISON)
 
 
 def number(text: str, names: Mapping[str, str]) -> str:
@@ -79,7 +79,14 @@ def number(text: str, names: Mapping[str, str]) -> str:
     The text can be followed by a member's name. `names` gives anything that makes a Number.
     """
     printer = _NumberPrinter(names)
-    return printer.widened(printer.print(hostexpr.parse(text))).at(_Binding.ATOM)
+    return printer.widened(printer.print(hostexpr.parse(text))).at(Binding.ATOM)
+
+
+def conjuncts(test: ast.expr) -> list[ast.expr]:
+    """They all hold just if it does."""
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+        return [own for part in test.values for own in conjuncts(part)]
+    return [] if isinstance(test, ast.Constant) and test.value is True else [test]
 
 
 def literal(value: bool | int | float) -> str:
@@ -101,24 +108,24 @@ class _Printer:
     def __init__(self, names: Mapping[str, str]) -> None:
         self.names = names
 
-    def print(self, node: ast.expr) -> _Code:
+    def print(self, node: ast.expr) -> Code:
         if (key := hostexpr.lookup_key(node)) is not None:
             if key in self.names:
-                return _Code(self.names[key], wide=self.names_are_wide)
+                return Code(self.names[key], wide=self.names_are_wide)
             return self.constant(hostexpr.CONSTANTS[key])
         match node:
             case ast.Constant(value=bool() | int() | float() as value):
                 return self.constant(value)
             case ast.UnaryOp(op=op, operand=operand):
                 return self.prefix(_PREFIXES[type(op)], self.print(operand))
-            case ast.BinOp(op=op, left=left, right=right) if type(op) in _FUNCTIONS:
-                return self.call(_FUNCTIONS[type(op)], [self.print(left), self.print(right)])
+            case ast.BinOp(op=op, left=left, right=right) if type(op) in FUNCTIONS:
+                return self.call(FUNCTIONS[type(op)], [self.print(left), self.print(right)])
             case ast.BinOp(op=op, left=left, right=right):
-                return self.arithmetic(*_ARITHMETIC[type(op)], self.print(left), self.print(right))
+                return self.arithmetic(*ARITHMETIC[type(op)], self.print(left), self.print(right))
             case ast.Compare(left=left, ops=ops, comparators=others):
                 sides = [self.print(side) for side in (left, *others)]
                 tests = [
-                    self.compare(_COMPARISONS[type(op)], a, b)
+                    self.compare(COMPARISONS[type(op)], a, b)
                     for op, a, b in zip(ops, sides, sides[1:], strict=False)
                 ]
                 return tests[0] if len(tests) == 1 else self.logic("&&", tests)
@@ -130,39 +137,39 @@ class _Printer:
                 return self.call(name, [self.print(argument) for argument in arguments])
         raise ValueError(f"{ast.unparse(node)} has no form in C++")
 
-    def widened(self, code: _Code) -> _Code:
-        return code if code.wide else _Code(f"{self.type_name}({code.text})", wide=True)
+    def widened(self, code: Code) -> Code:
+        return code if code.wide else Code(f"{self.type_name}({code.text})", wide=True)
 
-    def with_one_wide(self, codes: Sequence[_Code]) -> Sequence[_Code]:
+    def with_one_wide(self, codes: Sequence[Code]) -> Sequence[Code]:
         return codes if any(code.wide for code in codes) else [self.widened(codes[0]), *codes[1:]]
 
-    def constant(self, value: bool | int | float) -> _Code:
-        return _Code(literal(value), boolean=isinstance(value, bool))
+    def constant(self, value: bool | int | float) -> Code:
+        return Code(literal(value), boolean=isinstance(value, bool))
 
-    def prefix(self, symbol: str, operand: _Code) -> _Code:
+    def prefix(self, symbol: str, operand: Code) -> Code:
         if not (symbol == "-" and operand.text.isdigit()):
             operand = self.widened(operand)
-        return _Code(symbol + operand.at(_Binding.ATOM), _Binding.PREFIX, operand.wide)
+        return Code(symbol + operand.at(Binding.ATOM), Binding.PREFIX, operand.wide)
 
-    def arithmetic(self, symbol: str, binding: _Binding, a: _Code, b: _Code) -> _Code:
+    def arithmetic(self, symbol: str, binding: Binding, a: Code, b: Code) -> Code:
         a, b = self.with_one_wide([a, b])
         # C++ ranks the bit operators otherwise, and compilers warn of any mix with them.
-        left, right = (_Binding.PREFIX,) * 2 if binding == _Binding.BITS else (binding, binding + 1)
-        return _Code(f"{a.at(left)} {symbol} {b.at(right)}", binding, wide=True)
+        left, right = (Binding.PREFIX,) * 2 if binding == Binding.BITS else (binding, binding + 1)
+        return Code(f"{a.at(left)} {symbol} {b.at(right)}", binding, wide=True)
 
-    def compare(self, symbol: str, a: _Code, b: _Code) -> _Code:
+    def compare(self, symbol: str, a: Code, b: Code) -> Code:
         a, b = self.with_one_wide([a, b])
-        return _Code(f"{a.at(_Binding.SUM)} {symbol} {b.at(_Binding.SUM)}", _Binding.COMPARISON)
+        return Code(f"{a.at(Binding.SUM)} {symbol} {b.at(Binding.SUM)}", Binding.COMPARISON)
 
-    def logic(self, symbol: str, operands: Sequence[_Code]) -> _Code:
-        text = f" {symbol} ".join(operand.at(_Binding.COMPARISON) for operand in operands)
-        return _Code(text, _Binding.LOGIC)
+    def logic(self, symbol: str, operands: Sequence[Code]) -> Code:
+        text = f" {symbol} ".join(operand.at(Binding.COMPARISON) for operand in operands)
+        return Code(text, Binding.LOGIC)
 
-    def conditional(self, test: _Code, a: _Code, b: _Code) -> _Code:
+    def conditional(self, test: Code, a: Code, b: Code) -> Code:
         raise NotImplementedError
 
-    def call(self, name: str, arguments: Sequence[_Code]) -> _Code:
-        return _Code(f"host::{name}({', '.join(code.text for code in arguments)})", wide=True)
+    def call(self, name: str, arguments: Sequence[Code]) -> Code:
+        return Code(f"host::{name}({', '.join(code.text for code in arguments)})", wide=True)
 
 
 class _NumberPrinter(_Printer):
@@ -171,41 +178,39 @@ class _NumberPrinter(_Printer):
     type_name = "host::Number"
     names_are_wide = False
 
-    def compare(self, symbol: str, a: _Code, b: _Code) -> _Code:
+    def compare(self, symbol: str, a: Code, b: Code) -> Code:
         return super().compare(symbol, a, b)._replace(wide=True)
 
-    def logic(self, symbol: str, operands: Sequence[_Code]) -> _Code:
+    def logic(self, symbol: str, operands: Sequence[Code]) -> Code:
         operands = [*self.with_one_wide(operands[:2]), *operands[2:]]
         return super().logic(symbol, operands)._replace(wide=True)
 
-    def conditional(self, test: _Code, a: _Code, b: _Code) -> _Code:
+    def conditional(self, test: Code, a: Code, b: Code) -> Code:
         return self.call("choose", [test, a, b])
 
-    def call(self, name: str, arguments: Sequence[_Code]) -> _Code:
+    def call(self, name: str, arguments: Sequence[Code]) -> Code:
         return super().call(name, arguments if name == "sum" else self.with_one_wide(arguments))
 
 
-class _IntegerPrinter(_Printer):
+class IntegerPrinter(_Printer):
     type_name = "kg::i64"
     names_are_wide = True
 
-    def print(self, node: ast.expr) -> _Code:
+    def print(self, node: ast.expr) -> Code:
         match node:
-            case ast.Attribute(value=owner, attr=member):
-                return _Code(f"{self.print(owner).text}.{member}", wide=True)
-            case ast.Subscript(value=owner, slice=index):
-                return _Code(f"{self.print(owner).text}[{self.print(index).text}]", wide=True)
+            case ast.Attribute(value=ast.Name(id=owner), attr=member):
+                return Code(f"{self.names[owner]}.{member}", wide=True)
+            case ast.IfExp(test=test, body=body, orelse=orelse):
+                return self.conditional(self.truth_of(test), self.print(body), self.print(orelse))
             case ast.Call(func=ast.Name(id="all" | "any" as name), args=[ast.GeneratorExp() as of]):
                 return self.quantifier(name, of)
             case ast.UnaryOp(op=ast.Not(), operand=operand):
-                # As loose as a comparison, since compilers warn of `!a == b`.
-                text = "!" + self.truth_of(operand).at(_Binding.ATOM)
-                return _Code(text, _Binding.COMPARISON, boolean=True)
+                return self.negation(self.truth_of(operand))
             case ast.BinOp(op=ast.Div()) | ast.Constant(value=float()):
                 raise ValueError(f"{ast.unparse(node)} is not an integer")
         return super().print(node)
 
-    def quantifier(self, name: str, generator: ast.GeneratorExp) -> _Code:
+    def quantifier(self, name: str, generator: ast.GeneratorExp) -> Code:
         (loop,) = generator.generators
         item, test = ast.unparse(loop.target), generator.elt
         if loop.ifs and name == "any":
@@ -213,25 +218,29 @@ class _IntegerPrinter(_Printer):
         elif loop.ifs:
             test = ast.BoolOp(ast.Or(), [*(ast.UnaryOp(ast.Not(), c) for c in loop.ifs), test])
         names = ChainMap({item: item}, self.names)  # type: ignore[arg-type]
-        body = _IntegerPrinter(names).truth_of(test)
-        function = _Code(f"[&](const auto& {item}) {{\n  return {body.text};\n}}")
+        body = IntegerPrinter(names).truth_of(test)
+        function = Code(f"[&](const auto& {item}) {{\n  return {body.text};\n}}")
         return (
             super().call(name, [self.print(loop.iter), function])._replace(wide=False, boolean=True)
         )
 
-    def truth(self, code: _Code) -> _Code:
-        plain = code.boolean or code.binding == _Binding.ATOM
-        return code._replace(boolean=True) if plain else self.compare("!=", code, _Code("0"))
+    def negation(self, test: Code) -> Code:
+        # As loose as a comparison, since compilers warn of `!a == b`.
+        return Code("!" + test.at(Binding.ATOM), Binding.COMPARISON, boolean=True)
 
-    def truth_of(self, node: ast.expr) -> _Code:
+    def truth(self, code: Code) -> Code:
+        plain = code.boolean or code.binding == Binding.ATOM
+        return code._replace(boolean=True) if plain else self.compare("!=", code, Code("0"))
+
+    def truth_of(self, node: ast.expr) -> Code:
         if not isinstance(node, ast.BoolOp):
             return self.truth(self.print(node))
         return self.logic(_LOGIC[type(node.op)], [self.truth_of(value) for value in node.values])
 
-    def compare(self, symbol: str, a: _Code, b: _Code) -> _Code:
+    def compare(self, symbol: str, a: Code, b: Code) -> Code:
         return super().compare(symbol, a, b)._replace(boolean=True)
 
-    def logic(self, symbol: str, operands: Sequence[_Code]) -> _Code:
+    def logic(self, symbol: str, operands: Sequence[Code]) -> Code:
         if all(operand.boolean for operand in operands):
             return super().logic(symbol, operands)._replace(boolean=True)
         # Python gives the operand that decided, where C++ would give true or false.
@@ -239,11 +248,11 @@ class _IntegerPrinter(_Printer):
         rest = self.logic(symbol, others) if len(others) > 1 else others[0]
         return self.conditional(first, *((rest, first) if symbol == "&&" else (first, rest)))
 
-    def conditional(self, test: _Code, a: _Code, b: _Code) -> _Code:
-        text = f"{self.truth(test).at(_Binding.LOGIC)} ? {a.at(_Binding.LOGIC)} : {b.text}"
-        return _Code(text, _Binding.CONDITIONAL, a.wide or b.wide, a.boolean and b.boolean)
+    def conditional(self, test: Code, a: Code, b: Code) -> Code:
+        text = f"{self.truth(test).at(Binding.LOGIC)} ? {a.at(Binding.LOGIC)} : {b.text}"
+        return Code(text, Binding.CONDITIONAL, a.wide or b.wide, a.boolean and b.boolean)
 
-    def call(self, name: str, arguments: Sequence[_Code]) -> _Code:
+    def call(self, name: str, arguments: Sequence[Code]) -> Code:
         if name not in _INTEGER_FUNCTIONS:
             raise ValueError(f"{name}() does not give an integer")
         return super().call(name, arguments)

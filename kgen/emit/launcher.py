@@ -71,6 +71,7 @@ class _Launcher(Scope):
             "forms": [self.form(form) for form in manifest.forms],
             "shape_checks": self.shape_checks,
             "descriptions": self.descriptions,
+            "attempts": self.attempts,
             "launches": [{"function": name, **body} for name, body in self.launches.items()],
         }
 
@@ -182,12 +183,6 @@ class _Launcher(Scope):
             "function": f"{function}<{arguments}>" if arguments else function,
             "takes_scratch": body["takes_scratch"],
         }
-
-    def shared(self, functions: dict[str, Any], wanted: str, body: Any) -> str:
-        """The name of a function with this body, which forms may have in common."""
-        name = next((name for name in functions if functions[name] == body), None)
-        functions[name := name or self.names.claim(wanted)] = body
-        return name
 
     def form_test(self, form: Form) -> str:
         tests = [

@@ -291,9 +291,4 @@ def _any_mode(access: Mapping[str, str]) -> list[str]:
 
 
 def _conjuncts(text: str) -> list[str]:
-    match hostexpr.parse(text):
-        case ast.BoolOp(op=ast.And(), values=values):
-            return [ast.unparse(value) for value in values]
-        case ast.Constant(value=True):
-            return []
-    return [text]
+    return list(map(ast.unparse, host_c.conjuncts(hostexpr.parse(text))))

@@ -1,17 +1,24 @@
-"""What a method's expressions mean in a C launcher, and how early each one is known."""
+"""What a method's expressions mean in a C launcher. The facts are those of `kgen.runtime.ports`."""
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import IntEnum
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from kgen import hostexpr
 from kgen.dtypes import DTYPES
 from kgen.emit import host_c
-from kgen.emit.names import Names, braces
-from kgen.manifest import DTYPE_NUMBERS, Port, Stage
+from kgen.emit import launcher_values as values
+from kgen.emit.host_c import Code
+from kgen.emit.launcher_names import Scope
+from kgen.emit.launcher_values import Local, Value, number
+from kgen.emit.names import Names
+from kgen.ir.types import Type
+from kgen.manifest import DTYPE_NUMBERS, Port, Stage, TypeRule
 
+_OF_WORK = ("arch", "multiprocessors", "shared_limit", "reach", "index_bits")
+_TRUTHS = ("backwards", "loaded", "written", "moves", "flat", "varies", "picks")
+_SIGNED = ("step", "steps", "strides", "reach")
 # How a generator's terms are joined, what they start from, and how each is written.
 _FOLDS = {
     "sum": (" + ", "0", "({})"),
@@ -19,266 +26,231 @@ _FOLDS = {
     "any": (" or ", "0", "(({}) != 0)"),
 }
 
-
-class Known(IntEnum):
-    NOW = 0
-    WITH_DTYPES = 1  # and constants: when the launcher is compiled
-    AT_CALL = 2
+_parsed = lru_cache(maxsize=None)(hostexpr.parse)
+Path = tuple[str | int, ...]  # a name, and then its attributes and indices
 
 
-@dataclass(eq=False)
-class Value:
-    """A variable of the launcher. One with no `value` is there already."""
-
-    name: str
-    known: Known
-    value: str = ""
-    number: int = 0  # if it is known now
-    uses: Sequence["Value"] = ()
-    type: str = "const i64"
-    conjuncts: Sequence["Value"] = field(default=(), repr=False)  # all true, if it is
-
-    def __post_init__(self) -> None:
-        if self.known != Known.AT_CALL:
-            self.type = "constexpr i64"
+def candidates(stage: Stage, port: Port) -> list[int]:
+    """For its main operand, by their places."""
+    whole = port.moved or port.stored
+    return list(map(stage.tensors.index, [whole] if whole else port.tensors))
 
 
-def reachable(values: Iterable[Value]) -> set[Value]:
-    found, unseen = set(), list(values)
-    while unseen:
-        if (value := unseen.pop()) not in found:
-            found.add(value)
-            unseen += value.uses
-    return found
-
-
-def number(value: int) -> Value:
-    return Value(f"i64({host_c.literal(int(value))})", Known.NOW, number=int(value))
-
-
-class StageFacts:
-    """The facts of `kgen.runtime.ports`. `elements` has the C++ type of each operand, and `types`
-    those of the values that each port is `given` and has `handed`.
-    """
+class Facts:
+    """For kernels that have these `ranks`, and calls with any of these `choices` of dtypes."""
 
     def __init__(
         self,
+        scope: Scope,
         stage: Stage,
-        elements: Sequence[str],
-        types: Mapping[tuple[str, str], Sequence[str]],
+        elements: Sequence[TypeRule],
+        ranks: Mapping[str, int],
+        choices: Sequence[Mapping[str, str]],
         names: Names,
     ) -> None:
-        self.stage, self.elements, self.types = stage, elements, types
+        self.scope, self.stage, self.elements = scope, stage, elements
+        self.ranks, self.choices, self.names = ranks, choices, names
         self.ports = {port.name: port for port in stage.ports}
-        self.groups = [group.name for group in stage.groups]
-        self.aliases = {
-            name: Value(names.claim(name), Known.AT_CALL, text, type="const auto&")
-            for name, text in self._aliases()
-        }
-        self.values = {
-            **{n: Value(f"KGEN_{n.upper()}", Known.NOW, "", k) for n, k in DTYPE_NUMBERS.items()},
-            **{n: Value(f"target.{n}", Known.AT_CALL) for n in ("arch", "multiprocessors")},
-            **{n: Value(f"work.{n}", Known.AT_CALL) for n in ("reach", "index_bits", "tensors")},
-            "shared_limit": Value("target.shared_limit", Known.AT_CALL),
-            **self.aliases,
-        }
+        self.aliases: dict[str, Local] = {}
+        self._found: dict[Path, Value] = {}
 
-    def _aliases(self) -> Iterator[tuple[str, str]]:
-        for place, name in enumerate(self.groups):
-            yield name, f"work.groups[{place}]"
-        for name, port in self.ports.items():
-            if len(places := self.candidates(port)) == 1:
-                yield name, f"work.tensors[{places[0]}]"
-            elif places:
-                yield name, f"work.largest({braces(places)})"
+    def read(self, path: Path) -> Value:
+        if path not in self._found:
+            self._found[path] = self._read(path)
+        return self._found[path]
 
-    def places(self, names: Iterable[str]) -> list[int]:
-        return list(map(self.stage.tensors.index, names))
+    def member(self, owner: str, *members: str | int) -> Value:
+        """Of a group or a port, as the call has it."""
+        return self._member(self._alias(owner), members)
 
-    def candidates(self, port: Port) -> list[int]:
-        """For its main operand."""
-        return self.places([whole] if (whole := port.moved or port.stored) else port.tensors)
+    def items(self, path: Path) -> list[str]:
+        """An expression for each one in a list of operands, or of a port's values."""
+        owner, kind = self.ports.get(str(path[0]), self.stage), str(path[-1])
+        if kind == "tensors":
+            return [f"tensors[{self.stage.tensors.index(name)}]" for name in owner.tensors]
+        return [f"{path[0]}.{kind}[{place}]" for place in range(len(getattr(owner, kind)))]
 
-    def of_type(self, fact: str, element: str) -> Value:
-        if (dtype := DTYPES.get(element.removeprefix("kg::"))) and "::" in element:
-            return number(dtype.size) if fact == "size" else self.values[dtype.name]
-        text = f"i64(sizeof({element}))" if fact == "size" else f"host::dtype_of<{element}>"
-        return Value(text, Known.WITH_DTYPES)
+    def _read(self, path: Path) -> Value:
+        stage = self.stage
+        match path:
+            case (str(name),) if name in DTYPE_NUMBERS:
+                return number(DTYPE_NUMBERS[name])._replace(code=Code(f"KGEN_{name.upper()}"))
+            case (str(name),) if name in _OF_WORK:
+                return Value(Code(f"work.{name}", wide=True), is_natural=True)
+            # As the kernel has them, which may be with leading dimensions of length 1.
+            case (str(group), "rank"):
+                return number(self.ranks[group])
+            case (str(group), "vec"):
+                if self.ranks[group] == 1:
+                    return number(16)
+                return values.call("gcd", [number(16), self.member(group, "inner")])
+            case (str(group), *members) if group in self.ranks:
+                return self.member(group, *members)
+            case ("tensors", int(place), *members):
+                owner = Value(Code(f"work.tensors[{place % len(stage.tensors)}]"))
+                return self._of_operands([place], members) or self._member(owner, members)
+            case (str(port), "tensors", int(place), *members):
+                own = stage.tensors.index(self.ports[port].tensors[place])
+                return self.read(("tensors", own, *members))
+            case (str(port), "given" | "handed" as kind, int(place), str(fact)):
+                return self._of_type(fact, getattr(self.ports[port], kind)[place])
+            case (str(port), "is_move"):
+                return number(bool(self.ports[port].moved))
+            case (str(port), "is_plain"):
+                whole = self.ports[port].moved or self.ports[port].stored
+                return number(bool(whole) and not self.read((port, "indexed")).number)
+            case (str(port), *members) if port in self.ports:
+                if not (places := candidates(stage, self.ports[port])):
+                    return number(0)
+                return self._of_operands(places, members) or self.member(port, *members)
+        raise AssertionError(f"a method asks for {path}, which is no fact")
 
-    def of_operands(self, fact: str, places: Sequence[int]) -> Value | None:
+    def _alias(self, name: str) -> Value:
+        if name not in self.aliases:
+            kind, among = ("groups", self.ranks) if name in self.ranks else ("ports", self.ports)
+            source = Value(Code(f"work.{kind}[{list(among).index(name)}]"))
+            self.aliases[name] = Local(self.names.claim(name), "const auto&", source)
+        return self.aliases[name].read()
+
+    def _member(self, owner: Value, members: Sequence[str | int]) -> Value:
+        text, uses = owner.code.text, owner.uses
+        for member in members:
+            if isinstance(member, int):
+                text += f"[{member}]"
+            elif member in self.ranks:
+                group = self._alias(member)
+                text, uses = f"{text}[{group.code.text}]", uses + group.uses
+            else:
+                text += f".{member}"
+        code = Code(text, wide=True, boolean=members[-1] in _TRUTHS)
+        return Value(code, is_natural=set(members).isdisjoint(_SIGNED), uses=uses)
+
+    def _of_type(self, fact: str, rule: TypeRule) -> Value:
+        kind = Type(rule[1:], rule[0])  # type: ignore[arg-type]
+        names = [kind.resolve(chosen) for chosen in self.choices]
+        numbers = [DTYPES[name].size if fact == "size" else DTYPE_NUMBERS[name] for name in names]
+        return values.by_dtypes(f"host::{fact}_of<{self.scope.rule(rule)}>", numbers)
+
+    def _of_operands(self, places: Iterable[int], members: Sequence[str | int]) -> Value | None:
         """If the call does not decide it, whichever of these is meant."""
         stage, found = self.stage, []
         for place in places:
             name = stage.tensors[place]
-            if fact in ("size", "dtype"):
-                found.append(self.of_type(fact, self.elements[place]))
-            elif fact in ("loaded", "written"):
-                found.append(number(name in getattr(stage, fact)))
-            elif fact == "indexed":
-                found.append(number(len(stage.views[name].indexed) if name in stage.views else 0))
-        return found[0] if len({value.name for value in found}) == 1 else None
+            match members:
+                case ["size" | "dtype" as fact]:
+                    found.append(self._of_type(fact, self.elements[place]))
+                case ["loaded" | "written" as fact]:
+                    found.append(number(name in getattr(stage, fact)))
+                case ["indexed"]:
+                    found.append(number(_indexed_axes(stage, name)))
+                case [_, "varies" | "picks"] if not _indexed_axes(stage, name):
+                    found.append(number(0))
+                case [str(group), "flat"] if self.ranks[group] == 1:
+                    found.append(number(1))
+                case _:
+                    return None
+        return found[0] if len({value.code for value in found}) == 1 else None
 
 
-class Reader(ast.NodeTransformer):
-    """Reads expressions for a listed method, whose kernels have these `ranks`."""
+def _indexed_axes(stage: Stage, operand: str) -> int:
+    return len(stage.views[operand].indexed) if operand in stage.views else 0
 
-    def __init__(self, facts: StageFacts, ranks: Mapping[str, int], bound: Mapping[str, Value]):
-        self.facts, self.ranks, self.bound = facts, ranks, {**facts.values, **bound}
-        self._found: dict[str, Value] = {}
 
-    def read(self, text: str, is_test: bool = False) -> Value:
-        """As a value whose name is the whole expression."""
-        self._found = {}
-        own = ast.unparse(self.visit(hostexpr.parse(text)))
-        uses = {key: self._found[key] for key in hostexpr.free_names(own)}
-        if own in uses and not is_test:
-            return uses[own]
-        known = max((value.known for value in uses.values()), default=Known.NOW)
-        if known == Known.NOW:
-            return number(hostexpr.evaluate(own, {key: v.number for key, v in uses.items()}))
-        printer = host_c.test if is_test else host_c.integer
-        code = printer(own, {key: value.name for key, value in uses.items()})
-        return Value(code, known, uses=list(uses.values()))
+class Frame:
+    """Names that are bound in order. Each becomes a local when it is first needed, unless it is a
+    number. `given` are bound before them, and `outer` has the names that are not here.
+    """
 
-    def conjuncts(self, text: str) -> list[Value]:
-        """Tests that all hold just if it does. A `let` adds those of its own that come early."""
-        match hostexpr.parse(text):
-            case ast.BoolOp(op=ast.And(), values=parts):
-                return [test for part in parts for test in self.conjuncts(ast.unparse(part))]
-            case ast.Name(id=name) if self.bound[name].known == Known.AT_CALL:
-                early = (own for own in self.bound[name].conjuncts if own.known != Known.AT_CALL)
-                return [*early, self.read(text, is_test=True)]
-        return [self.read(text, is_test=True)]
+    def __init__(
+        self,
+        facts: Facts,
+        let: Mapping[str, str],
+        outer: "Frame | None" = None,
+        given: Mapping[str, Value] = {},
+    ) -> None:
+        self.facts, self._let, self._outer, self._given = facts, let, outer, given
+        self._places = {name: place for place, name in enumerate(let)}
+        self._bound: dict[str, Value] = {}
+        self.locals: list[Local] = []
 
-    def bind(self, name: str, text: str, spelled: str) -> Value:
-        own = self.read(text)
-        is_and = isinstance(hostexpr.parse(text), ast.BoolOp | ast.Name)
-        conjuncts = self.conjuncts(text) if is_and else ()
-        code = host_c.literal(own.number) if own.known == Known.NOW else own.name
-        value = Value(spelled, own.known, code, own.number, [own], conjuncts=conjuncts)
-        self.bound[name] = value
-        return value
+    def read(self, text: str, is_test: bool = False, before: str = "") -> Value:
+        """As the `let` called `before` would see it; by default, after them all."""
+        return self._read(_parsed(text), self._places.get(before, len(self._let)), is_test)
 
-    def _use(self, value: Value) -> ast.expr:
-        same = (key for key, own in self._found.items() if own.name == value.name)
-        self._found[key := next(same, f"_{len(self._found)}")] = value
-        return ast.Name(key, ast.Load())
+    def tests(self, text: str, before: str = "") -> list[Value]:
+        """They all hold just if it does. A `let` adds those of its own that are known early."""
+        limit, found = self._places.get(before, len(self._let)), list[Value]()
+        for node in host_c.conjuncts(_parsed(text)):
+            found.append(self._read(node, limit, True))
+            is_let = isinstance(node, ast.Name) and self._places.get(node.id, limit) < limit
+            if is_let and not found[-1].is_early:
+                name = ast.unparse(node)
+                found += (own for own in self.tests(self._let[name], name) if own.is_early)
+        return found
 
-    def _now(self, node: ast.expr) -> int | None:
-        """The value of a part that has been visited, if it is known."""
-        text = ast.unparse(node)
-        uses = {key: self._found[key] for key in hostexpr.free_names(text)}
-        if any(value.known != Known.NOW for value in uses.values()):
-            return None
-        return int(hostexpr.evaluate(text, {key: value.number for key, value in uses.items()}))
+    def name(self, name: str, value: Value) -> Value:
+        if value.number is not None:
+            return value
+        kind = "bool" if value.code.boolean else "i64"
+        type_ = f"{'constexpr' if value.is_early else 'const'} {kind}"
+        self.locals.append(Local(self.facts.names.claim(name), type_, value))
+        return self.locals[-1].read()
 
-    def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
-        test, body, orelse = map(self.visit, (node.test, node.body, node.orelse))
-        truth = self._now(test)
-        return ast.IfExp(test, body, orelse) if truth is None else body if truth else orelse
+    def _look_up(self, name: str, limit: int) -> Value:
+        if (place := self._places.get(name, limit)) < limit:
+            if name not in self._bound:
+                self._bound[name] = self.name(name, self._read(_parsed(self._let[name]), place))
+            return self._bound[name]
+        if name in self._given:
+            return self._given[name]
+        return self._outer.read(name) if self._outer else self.facts.read((name,))
 
-    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
-        is_and, kept = isinstance(node.op, ast.And), list[ast.expr]()
-        for place, part in enumerate(map(self.visit, node.values), 1):
-            value = self._now(part)
-            if is_and and value == 0:
-                return ast.Constant(0)
-            is_passed = value is not None and bool(value) == is_and
-            if is_passed and (place < len(node.values) or (kept and not is_and)):
-                continue
-            if not kept or ast.dump(part) != ast.dump(kept[-1]):
-                kept.append(part)
-            if value and not is_and:
-                break
-        return ast.BoolOp(node.op, kept) if kept[1:] else kept[0]
+    def _read(self, node: ast.expr, limit: int, is_test: bool = False) -> Value:
+        value = self._value(node, limit, is_test)
+        return values.truth(value) if is_test else value
 
-    def visit_Compare(self, node: ast.Compare) -> ast.expr:
-        left, *others = map(self.visit, (node.left, *node.comparators))
-        if len(others) == 1 and ast.dump(left) == ast.dump(others[0]):  # compilers warn of it
-            return ast.Constant(isinstance(node.ops[0], ast.Eq | ast.LtE | ast.GtE))
-        return ast.Compare(left, node.ops, others)
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return self._use(self.bound[node.id])
-
-    def visit_Call(self, node: ast.Call) -> ast.expr:
+    def _value(self, node: ast.expr, limit: int, is_test: bool, members: Path = ()) -> Value:
+        """`members` are the attributes and indices that follow it."""
         match node:
-            case ast.Call(func=ast.Name(id=name), args=[ast.GeneratorExp() as generator]):
-                return self.visit(self._unrolled(name, generator))  # type: ignore[no-any-return]
-        return ast.Call(node.func, [self.visit(argument) for argument in node.args], [])
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        if (places := self._operands(node)) is not None:
-            return self._use(Value(f"work.tensors[{places[0]}]", Known.AT_CALL))
-        if self._is_blank(node):
-            return self._use(number(0))
-        return ast.Subscript(self.visit(node.value), self.visit(node.slice), ast.Load())
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
-        facts, fact = self.facts, node.attr
-        match node.value:
-            case ast.IfExp(test, body, orelse):
-                either = (ast.Attribute(owner, fact, ast.Load()) for owner in (body, orelse))
-                return self.visit_IfExp(ast.IfExp(test, *either))
-            case ast.Name(id=group) if group in self.ranks and fact in ("rank", "vec"):
-                # As the kernel has it, which may be with leading dimensions of length 1.
-                vec = "16" if self.ranks[group] == 1 else f"gcd(16, {group}.inner)"
-                text = vec if fact == "vec" else str(self.ranks[group])
-                return self.visit(hostexpr.parse(text))  # type: ignore[no-any-return]
-            case ast.Name(id=name) if fact in ("is_move", "is_plain"):
-                port = facts.ports[name]
-                whole = port.moved or port.stored
-                view = facts.stage.views.get(whole)
-                is_plain = bool(whole) and not (view and view.indexed)
-                return self._use(number(is_plain if fact == "is_plain" else bool(port.moved)))
-            case ast.Subscript(ast.Attribute(ast.Name(id=name), "given" | "handed" as kind), index):
-                element = facts.types[name, kind][ast.literal_eval(index)]
-                return self._use(facts.of_type(fact, element))
-        if self._is_blank(node):
-            return self._use(number(0))
-        if (places := self._operands(node.value)) is not None:
-            if value := facts.of_operands(fact, places):
-                return self._use(value)
-            if fact in facts.groups:
-                along = ast.Attribute(self.visit(node.value), "along", ast.Load())
-                return ast.Subscript(along, ast.Constant(facts.groups.index(fact)), ast.Load())
-        return ast.Attribute(self.visit(node.value), fact, ast.Load())
-
-    def _is_blank(self, node: ast.expr) -> bool:
-        """Whether it is a fact of a port that has no operand."""
-        while isinstance(node, ast.Attribute | ast.Subscript):
-            node = node.value
-        return self._operands(node) == []
-
-    def _operands(self, node: ast.expr) -> list[int] | None:
-        """Those that it may stand for, if it stands for one."""
-        match node:
-            case ast.Name(id=name) if name in self.facts.ports:
-                return self.facts.candidates(self.facts.ports[name])
-            case ast.Subscript(value=owner, slice=index) if (own := self._list(owner)) is not None:
-                return [own[ast.literal_eval(index)]]
-        return None
-
-    def _list(self, node: ast.expr) -> list[int] | None:
-        match node:
-            case ast.Name(id="tensors"):
-                return self.facts.places(self.facts.stage.tensors)
-            case ast.Attribute(value=ast.Name(id=name), attr="tensors"):
-                return self.facts.places(self.facts.ports[name].tensors)
-        return None
+            case ast.Name(id=name):
+                return self.facts.read((name, *members)) if members else self._look_up(name, limit)
+            case ast.Attribute(value=owner, attr=member):
+                return self._value(owner, limit, is_test, (member, *members))
+            case ast.Constant(value=int(value)):
+                return number(value)
+            case ast.BinOp(left, op, right):
+                return values.binary(type(op), self._read(left, limit), self._read(right, limit))
+            case ast.Compare(left, ops, others):
+                sides = [self._read(side, limit) for side in (left, *others)]
+                tests = map(values.compare, map(type, ops), sides, sides[1:])
+                return values.logic(True, tests, True)
+            case ast.BoolOp(op, parts):
+                operands = (self._read(part, limit, is_test) for part in parts)
+                return values.logic(isinstance(op, ast.And), operands, is_test)
+            case ast.IfExp(condition, body, orelse):
+                test = self._read(condition, limit, True)
+                if test.number is not None:
+                    return self._value(body if test.number else orelse, limit, is_test, members)
+                a, b = (self._value(own, limit, is_test, members) for own in (body, orelse))
+                return values.conditional(test, a, b)
+            case ast.UnaryOp(ast.Not(), operand):
+                return values.negation(self._read(operand, limit, True))
+            case ast.UnaryOp(ast.USub(), operand):
+                return values.negative(self._read(operand, limit))
+            case ast.Subscript(owner, index):
+                return self._value(owner, limit, is_test, (ast.literal_eval(index), *members))
+            case ast.Call(ast.Name(id=name), [ast.GeneratorExp() as generator]):
+                return self._read(self._unrolled(name, generator), limit, is_test)
+            case ast.Call(ast.Name(id=name), arguments):
+                return values.call(name, [self._read(own, limit) for own in arguments])
+        raise AssertionError(f"{ast.unparse(node)} has no form in a C launcher")
 
     def _unrolled(self, function: str, generator: ast.GeneratorExp) -> ast.expr:
         (loop,) = generator.generators
         body, target = ast.unparse(generator.elt), ast.unparse(loop.target)
         if tests := " and ".join(f"({ast.unparse(test)})" for test in loop.ifs):
             body = f"({body}) if {tests} else {int(function == 'all')}"
-        match loop.iter:
-            case ast.Tuple(elts=elements) | ast.List(elts=elements):
-                items = list(map(ast.unparse, elements))
-            case ast.Attribute(value=ast.Name(id=name), attr="given" | "handed" as kind):
-                items = [f"{name}.{kind}[{n}]" for n in range(len(self.facts.types[name, kind]))]
-            case _:
-                items = [f"tensors[{place}]" for place in self._list(loop.iter) or ()]
+        items = self.facts.items(tuple(ast.unparse(loop.iter).split(".")))
         joint, neutral, term = _FOLDS[function]
         terms = (term.format(re.sub(rf"(?<![\w.]){target}\b", item, body)) for item in items)
-        return hostexpr.parse(joint.join([neutral, *terms]))
+        return _parsed(joint.join([neutral, *terms]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from math import prod
+from typing import Any
 
 from kgen import hostexpr
 from kgen.dtypes import cpp_type
@@ -14,7 +15,7 @@ from kgen.manifest import GROUP, Layout, Manifest, TypeRule
 _RESERVED = """
 host i64 Arguments Call Stage tensor axis call args request stage stages has_work work start launch
 kernel tail run t widest widest_written loaded_bytes unrolled lists kDeclarations
-access position_access scratch Formula
+access position_access scratch Formula Bundle Ports Space Work groups ports target values
 """
 _TYPE_RULES = {"real": "kg::real_t", "promoted": "kg::promote_t", "complex": "kg::complex_t"}
 
@@ -36,10 +37,9 @@ class Scope:
             buffers[name] = buffers.get(name) or buffer_names.claim(name)
         self.ids = {name: f"tensor::{spelled}" for name, spelled in buffers.items()}
 
-        self.own_names = _RESERVED.split()
         lets = (name for table in manifest.tables.values() for v in table for name in v.let)
         settings = (name for form in forms for stage in form.stages for name in stage.settings)
-        self.names = Names([*self.own_names, *lets, *settings])
+        self.names = Names([*_RESERVED.split(), *lets, *settings])
         self.types = {variable: self.names.claim(variable) for variable in manifest.dtypes}
 
         axes = [axis for t in manifest.tensors for dim in t.dims for axis in dim]
@@ -59,8 +59,15 @@ class Scope:
             for index in range(-rank, rank):
                 self.lookups[hostexpr.dim_key(name, index)] = f"call.dim({self.ids[name]}, {index})"
 
+        self.attempts: dict[str, Any] = {}  # the function of each listed method, by its name
         # Each stage, once for each choice of dtypes.
         self.combinations = sum(prod(map(len, f.dtypes.values())) * len(f.stages) for f in forms)
+
+    def shared(self, functions: dict[str, Any], wanted: str, body: Any) -> str:
+        """The name of a function with this body, which forms may have in common."""
+        name = next((name for name in functions if functions[name] == body), None)
+        functions[name := name or self.names.claim(wanted)] = body
+        return name
 
     def axis(self, name: str) -> str:
         return "host::kGroup" if name == GROUP else f"axis::{self.axes[name]}"

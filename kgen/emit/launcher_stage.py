@@ -10,7 +10,7 @@ from kgen.emit.launcher_api import first_word
 from kgen.emit.launcher_dispatch import Let, Subject, list_kernels
 from kgen.emit.launcher_names import Scope, shape_of
 from kgen.emit.names import braces
-from kgen.manifest import GROUP, Form, Manifest, Stage, View
+from kgen.manifest import GROUP, Form, Manifest, Stage, TypeRule, View
 
 _PLAIN_VALUES = ("f64", "i64", "bool")
 
@@ -71,7 +71,7 @@ def _view_calls(scope: Scope, stage: Stage, view: View) -> Iterator[tuple[str, l
 def takes_scratch(manifest: Manifest, stage: Stage) -> bool:
     if stage.groups:
         return any(method.scratch and method.listed for method in manifest.methods[stage.table])
-    return bool(stage.row) and getattr(launcher_rows, "takes_scratch", lambda _: False)(stage)
+    return bool(stage.row) and launcher_rows.takes_scratch(stage)
 
 
 def formula_of(scope: Scope, stage: Stage) -> str:
@@ -90,9 +90,10 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
             kinds = ["typename"] * (len(scope.types) + 1) + ["int"] * (len(stage.extents) + 1)
             formula_parameter = f"template <{', '.join(kinds)}> class Formula"
 
-    types = {name: scope.type(tensor.dtype) for name, tensor in scope.tensors.items()}
-    types |= {workspace.name: scope.rule(workspace.dtype) for workspace in form.workspaces}
-    elements = {name: types[_view(stage, name).buffer] for name in stage.tensors}
+    types: dict[str, TypeRule] = {name: ("stored", t.dtype) for name, t in scope.tensors.items()}
+    types |= {workspace.name: workspace.dtype for workspace in form.workspaces}
+    rules = {name: types[_view(stage, name).buffer] for name in stage.tensors}
+    elements = {name: scope.rule(rule) for name, rule in rules.items()}
     lists = [name for name in stage.tensors if _view(stage, name).buffer in form.lists]
 
     arguments = [
@@ -110,6 +111,9 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
         "pointers": arguments,
         "scalars": values,
         "arguments": arguments + values,
+        "uses_call": any(
+            " " in key for text, _ in stage.values for key in hostexpr.free_names(text)
+        ),
         "groups": (),
         "row": (),
         # An algorithm is always asked, so that nothing is queued if none of its kernels serves.
@@ -118,7 +122,7 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
     if stage.groups:
         from kgen.emit.launcher_methods import list_methods
 
-        return common | list_methods(scope, stage, list(elements.values()), most_group_rank)
+        return common | list_methods(scope, form, stage, list(rules.values()), most_group_rank)
 
     most_rank = len(stage.axes) + (most_group_rank - 1) * (GROUP in stage.axes)
     most_rank = max(most_rank, 2)
@@ -140,9 +144,6 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
         "row": stage.row and [stage.tensors.index(stage.anchor), stage.settings["keeps_order"]],
         "lists": len(lists),
         "layout": layout,
-        "uses_call": any(
-            " " in key for text, _ in stage.values for key in hostexpr.free_names(text)
-        ),
         "dispatch": lister(subject, scope.manifest.tables[stage.table], scope.combinations),
     }
 

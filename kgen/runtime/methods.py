@@ -214,4 +214,4 @@ def _map_use(stage: Stage, described: TensorMap, values: Mapping[str, Any]) -> M
     strides = tuple(stride * size for stride in each(*described.strides))
     shape = MapShape(size, each(*described.dims), strides, each(*described.box), swizzle)
     shape.check(address + offset)
-    return MapUse(place, offset, shape)
+    return MapUse(place, offset, shape, bool(hostexpr.evaluate(described.used, values)))

@@ -43,6 +43,7 @@ class MapUse:
     place: int  # of the pointer that it starts from, among the launch's
     offset: int
     shape: MapShape
+    is_used: bool
 
 
 def encode_for_cpu(shape: MapShape, address: int) -> bytes:

@@ -36,6 +36,9 @@ using AllDTypes = DTypes<bool, i8, i16, i32, i64, u8, u16, u32, u64, f8e4m3, f8e
 template <typename T>
 constexpr i64 dtype_of = detail::AllDTypes::code<T>;
 
+template <typename T>
+constexpr i64 size_of = sizeof(T);
+
 // 0 if there is no such dtype.
 inline i64 element_bytes(kgen_dtype dtype) { return detail::AllDTypes::bytes(dtype); }
 

@@ -2,8 +2,17 @@
 // kgen/runtime/ports.py has it.
 #pragma once
 
+#include "host_memory.h"
 #include "host_space.h"
-#include "host_stage.h"
+#include "host_target.h"
+#include "port_operands.cuh"
+
+// Returns unless the method declines the call.
+#define KG_ATTEMPT(...) \
+  do { \
+    const kgen_status kg_status = (__VA_ARGS__); \
+    if (kg_status != KGEN_NOT_BUILT) return kg_status; \
+  } while (false)
 
 namespace kg::host {
 
@@ -16,13 +25,43 @@ struct Padded : Bounded<i64, Most> {
   }
 };
 
+// Lays values out as a struct's members are, within `size` bytes.
+struct Writer {
+  char* bytes;
+  size_t size, end = 0;
+
+  template <typename T>
+  void add(const T& value) {
+    end += -end % alignof(T) + sizeof(T);
+    if (end <= size) __builtin_memcpy(bytes + end - sizeof(T), &value, sizeof(T));
+  }
+};
+
+// A stage's scalars and the address of its error words.
+template <typename... Values>
+class Packed {
+ public:
+  explicit Packed(const Values&... values) {
+    Writer writer{bytes_, sizeof bytes_};
+    (writer.add(values), ...);
+    size_ = writer.end;
+  }
+
+  Items<char> items() const { return {bytes_, size_}; }
+
+ private:
+  char bytes_[8 * sizeof...(Values)] = {};
+  size_t size_;
+};
+
 template <typename Stage, int Groups>
-class MethodWork {
+class MethodWork : public Target {
   static constexpr int kSlots = Stage::Call::kSlots, kOperands = Stage::kMostOperands;
-  using Places = Bounded<int, kOperands>;
   using GroupSpace = Space<kSlots, kOperands>;
 
  public:
+  using Places = Bounded<int, kOperands>;
+
   struct Group {
     typename Stage::AxisList axes;
     bool is_apart;
@@ -31,7 +70,7 @@ class MethodWork {
   };
 
   struct GroupFacts {
-    i64 count, rank, inner;
+    i64 place, count, rank, inner;
     Padded<kSlots, 1> extents;
   };
 
@@ -41,23 +80,45 @@ class MethodWork {
   };
 
   struct TensorFacts {
-    i64 place, bytes, dtype, size, address, loaded, written, backwards, indexed;
+    char* data;
+    i64 bytes, dtype, size, address, loaded, written, backwards, indexed;
     Padded<kSlots, 1> sizes;
     Padded<kSlots, 0> steps;
     AlongFacts along[Groups];
+
+    const AlongFacts& operator[](const GroupFacts& group) const { return along[group.place]; }
   };
 
+  const Stage& stage;
+  const Request& request;
   i64 reach = 0, index_bits = 0;
   GroupFacts groups[Groups] = {};
   Bounded<TensorFacts, kOperands> tensors;
 
-  KG_OUT_OF_LINE MethodWork(const Stage& stage, const Group (&described)[Groups],
-                            std::initializer_list<kgen_dtype> dtypes)
-      : stage_(stage) {
+  // Each port's main operand: the first with most bytes, among those that it may be.
+  struct {
+    const MethodWork& work;
+    Items<Places> candidates;
+
+    const TensorFacts& operator[](int port) const {
+      const Places& places = candidates.begin()[port];
+      const TensorFacts* found = &work.tensors[places[0]];
+      for (const int t : places) {
+        if (work.tensors[t].bytes > found->bytes) found = &work.tensors[t];
+      }
+      return *found;
+    }
+  } ports;
+
+  // `candidates` and `values` must outlive it.
+  KG_OUT_OF_LINE MethodWork(const Target& target, const Stage& stage, const Request& request,
+                            const Group (&described)[Groups], Items<Places> candidates,
+                            std::initializer_list<kgen_dtype> dtypes, Items<char> values = {})
+      : Target(target), stage(stage), request(request), ports{*this, candidates}, values_(values) {
     reach = stage.magnitude;
     for (int g = 0; g < Groups; ++g) {
       const GroupSpace& space = spaces_[g] = arranged(described[g]);
-      groups[g] = {space.count(), space.rank(), space.inner(), {}};
+      groups[g] = {g, space.count(), space.rank(), space.inner(), {}};
       for (const auto& line : space.lines) groups[g].extents.add(line.extent);
       reach = maximum(reach, space.count());
     }
@@ -65,38 +126,29 @@ class MethodWork {
     index_bits = reach <= (i64(1) << 31) - (1 << 24) ? 32 : 64;
   }
 
-  template <typename T>
-  T* data(i64 t) const { return reinterpret_cast<T*>(stage_.address(int(t))); }
-
-  // A port's main operand, if nothing else decides.
-  const TensorFacts& largest(const Places& places) const {
-    const TensorFacts* found = &tensors[places[0]];
-    for (const int t : places) found = tensors[t].bytes > found->bytes ? &tensors[t] : found;
-    return *found;
-  }
+  char* scratch() const { return stage.call.scratch; }
 
   // The struct that a kernel takes, with each group padded to its rank by leading axes of 1.
-  // `members` are the pointers, the values and the error words.
-  template <typename Ports, typename Index, typename... Members>
-  Ports bundle(const int (&ranks)[Groups], const Members&... members) const {
-    Ports ports{};
-    Writer writer{reinterpret_cast<char*>(&ports), sizeof ports, 0};
-    (writer.add(members), ...);
-    add_layout<Index>(writer, ranks);
-    return ports;
+  template <typename Ports>
+  Ports bundle() const {
+    Ports made{};
+    write({reinterpret_cast<char*>(&made), sizeof made}, Type<typename Ports::Space>());
+    return made;
+  }
+
+  template <typename Kernel, typename... Arguments>
+  kgen_status start(Kernel kernel, i64 blocks, i64 threads, i64 shared_bytes,
+                    const Arguments&... arguments) const {
+    return start_shared(kernel, blocks, threads, shared_bytes, request.stream, arguments...);
   }
 
  private:
-  struct Writer {
-    char* bytes;
-    size_t size, end;
-
-    template <typename T>
-    void add(const T& value) {
-      end += -end % alignof(T) + sizeof(T);
-      if (end <= size) __builtin_memcpy(bytes + end - sizeof(T), &value, sizeof(T));
-    }
-  };
+  template <typename Index, int... Ranks>
+  void write(Writer writer, Type<kg::Space<Index, Ranks...>>) const {
+    for (const TensorFacts& facts : tensors) writer.add(facts.data);
+    for (const char byte : values_) writer.add(byte);
+    add_layout<Index>(writer, {Ranks...});
+  }
 
   template <typename Index>
   KG_OUT_OF_LINE void add_layout(Writer& writer, const int (&ranks)[Groups]) const {
@@ -107,7 +159,7 @@ class MethodWork {
       writer.add(Index(extents[-2]));
       for (int d = -ranks[g]; d < 0; ++d) writer.add(divisor<Index>(maximum(extents[d], 1)));
     }
-    for (int i = 0; i < stage_.operands.size(); ++i) {
+    for (int i = 0; i < stage.operands.size(); ++i) {
       for (int g = 0; g < Groups; ++g) {
         for (int d = spaces_[g].rank() - ranks[g]; d < spaces_[g].rank(); ++d) {
           writer.add(Index(d < 0 ? 0 : spaces_[g].lines[d].steps[i]));
@@ -121,14 +173,14 @@ class MethodWork {
 
   KG_OUT_OF_LINE GroupSpace arranged(const Group& group) const {
     GroupSpace given, space;
-    for (const int slot : stage_.call.slots(group.axes)) {
-      const i64 extent = stage_.call.extent(slot);
+    for (const int slot : stage.call.slots(group.axes)) {
+      const i64 extent = stage.call.extent(slot);
       if (extent == 0) return space.lines.add({}).extent = 0, space;
       if (extent == 1 && !group.is_apart) continue;
       auto& line = given.lines.add({});
       line.extent = extent;
       for (const int i : group.members) {
-        line.steps[i] = extent > 1 ? stage_.operands[i].strides[slot] : 0;
+        line.steps[i] = extent > 1 ? stage.operands[i].strides[slot] : 0;
       }
     }
     int lead = kNone;
@@ -149,21 +201,21 @@ class MethodWork {
 
   // Whether the operand's indexed positions change along this dimension.
   bool is_steered(int i, const typename GroupSpace::Line& line) const {
-    return any(stage_.operands[i].depends,
+    return any(stage.operands[i].depends,
                [&](int source) { return line.steps[source] != 0 || is_steered(source, line); });
   }
 
   KG_OUT_OF_LINE void add_facts(int t, kgen_dtype dtype) {
     TensorFacts& facts = tensors.add({});
-    facts.place = t, facts.dtype = dtype;
-    facts.bytes = facts.size = stage_.buffer(t).view.element_bytes;
-    facts.address = i64(reinterpret_cast<u64>(stage_.address(t)) % kVectorBytes);
-    facts.loaded = (stage_.operands[t].use & kLoaded) != 0;
-    facts.written = (stage_.operands[t].use & kWritten) != 0;
+    facts.data = stage.address(t), facts.dtype = dtype;
+    facts.bytes = facts.size = stage.buffer(t).view.element_bytes;
+    facts.address = i64(reinterpret_cast<u64>(facts.data) % kVectorBytes);
+    facts.loaded = (stage.operands[t].use & kLoaded) != 0;
+    facts.written = (stage.operands[t].use & kWritten) != 0;
     i64 span = 0, longest_step = 0, indexed_pitch = 0;
-    for (const int slot : stage_.call.slots(stage_.operands[t].indexed)) {
-      const i64 size = facts.sizes.add(stage_.call.extent(slot));
-      const i64 step = facts.steps.add(stage_.buffer(t).strides[slot]);
+    for (const int slot : stage.call.slots(stage.operands[t].indexed)) {
+      const i64 size = facts.sizes.add(stage.call.extent(slot));
+      const i64 step = facts.steps.add(stage.buffer(t).strides[slot]);
       facts.bytes = capped_product(facts.bytes, size);
       facts.backwards |= step < 0, ++facts.indexed;
       span += abs(step) * (size - 1), longest_step = maximum(longest_step, abs(step));
@@ -172,14 +224,14 @@ class MethodWork {
     span = maximum(span, longest_step);
     for (int g = 0; g < Groups; ++g) {
       span = spaces_[g].span(t, span);
-      add_along(facts, g, indexed_pitch);
+      add_along(t, g, indexed_pitch);
     }
     reach = maximum(reach, span);
   }
 
-  void add_along(TensorFacts& facts, int g, i64 pitch) const {
+  void add_along(int t, int g, i64 pitch) {
     const GroupSpace& space = spaces_[g];
-    const int t = int(facts.place);
+    TensorFacts& facts = tensors[t];
     AlongFacts& along = facts.along[g];
     for (int other = 0; other < Groups; ++other) {
       pitch = gcd(pitch, spaces_[other].pitch(t, other == g ? space.rank() - 1 : kNone));
@@ -199,7 +251,7 @@ class MethodWork {
     along.reach = along.varies ? -1 : along.step == 1 ? vector : along.step != 0;
   }
 
-  const Stage& stage_;
+  Items<char> values_;
   GroupSpace spaces_[Groups];
 };
 

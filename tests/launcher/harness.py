@@ -34,9 +34,9 @@ extern "C" { char spied[1 << 20]; int spied_size; }
 """
 # A method's launch says its shared bytes, and its integers by their places.
 _METHOD_SPY = r"""
-template <typename Kernel, typename... Arguments>
-kgen_status spy_start(const char* method, Kernel kernel, kg::i64 blocks, kg::i64 threads,
-                      kg::i64 shared, kgen_stream stream, const Arguments&... arguments) {
+template <typename Work, typename Kernel, typename... Arguments>
+kgen_status spy_start(const char* method, const Work& work, Kernel kernel, kg::i64 blocks,
+                      kg::i64 threads, kg::i64 shared, const Arguments&... arguments) {
   SPY(method);
   SAY("shared=%lld;", shared);
   int place = 0;
@@ -44,7 +44,7 @@ kgen_status spy_start(const char* method, Kernel kernel, kg::i64 blocks, kg::i64
     if constexpr (kg::is_integer<decltype(value)>) SAY("%d=%lld;", place++, (long long)value);
   };
   (say(arguments), ...);
-  return kg::host::start_shared(kernel, blocks, threads, shared, stream, arguments...);
+  return work.start(kernel, blocks, threads, shared, arguments...);
 }
 """
 
@@ -126,9 +126,8 @@ class Launcher:
         text = self.files[f"{self.name}_launch.cu"]
         block = r"(?s)(  \{  // ([^\n]*)(?:(?!\n\}|  \{  // ).)*?)"
         text = re.sub(block + r"(?=return start\()", spying, text)
-        if "host::start_shared(" in text:
-            text = re.sub(block + "(?=using Ports)", r'\1const char* method = "\2"; ', text)
-            text = text.replace("host::start_shared(", "spy_start(method, ")
+        if "work.start(" in text:
+            text = text.replace("work.start(", "spy_start(__func__, work, ")
             text = text.replace("\nnamespace {", _METHOD_SPY + "\nnamespace {", 1)
         self.library = CpuBackend().library(Source("launch.cu", _SPY + text, self.files, defines))
         self._spied = ctypes.c_int.in_dll(self.library, "spied_size")

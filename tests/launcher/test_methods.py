@@ -1,5 +1,6 @@
 """Algorithm stages from C: the same facts and choices as from Python, and the same results."""
 
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +52,26 @@ def every_fact(stage):
         yield f"{function}(m.count * k.count)"
     for function in ("round_up", "gcd", "largest_divisor"):
         yield f"{function}(k.count * 6, m.count)"
+    rng = random.Random(0)
+    yield from (expression(rng, 3) for _ in range(300))
+
+
+def expression(rng, depth):
+    """A launcher works out the parts that it can before it prints the rest."""
+    if depth == 0 or rng.random() < 0.15:
+        known = ("0", "1", "2", "7", "-3", "True", "left.size", "left.is_move")
+        at_call = ("m.count", "n.count - 3", "right.k.step", "left.backwards", "k.count > 9")
+        return f"({rng.choice(rng.choice([known, at_call, at_call]))})"
+    shapes = [
+        *(
+            f"{{}} {op} {{}}"
+            for op in ["+", "-", "*", "//", "%", "==", "!=", "<", ">=", "and", "or", "and", "or"]
+        ),
+        *(f"{name}({{}}, {{}})" for name in ["minimum", "maximum", "gcd", "ceil_divide"]),
+        *("not {}", "-{}", "abs({})", "{} if {} else {}", "{} and {} and {}", "{} or {} or {}"),
+        *("({} if {} else 2) == 2", "(1 if {} else {}) == 1", "0 if {} else {}", "{} < {} <= {}"),
+    ]
+    return f"({rng.choice(shapes).format(*(expression(rng, depth - 1) for _ in range(3)))})"
 
 
 def probing(manifest, source):
@@ -127,7 +148,10 @@ def test_the_launches_are_those_of_python(summer):
         x[...] = rng.integers(-9, 9, shape)
         assert with_workspace(summer, x, y, 2.0) == "OK"
         np.testing.assert_array_equal(y, 2 * x.sum(-1))
-        found = [(name.split(",")[0], b, t, said["shared"]) for name, b, t, said in summer.starts()]
+        found = [
+            (name.removeprefix("try_"), b, t, said["shared"])
+            for name, b, t, said in summer.starts()
+        ]
         assert found == [
             (own.variant.name, own.shape.blocks, own.shape.threads, own.shape.shared_bytes)
             for own in summer.python.plan(x, out=y).launches

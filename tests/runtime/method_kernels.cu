@@ -11,6 +11,7 @@ struct sums_ports;
 
 template <typename I, int RankM, int RankK, typename XReach, typename YReach>
 struct sums_ports<kg::Space<I, RankM, RankK>, XReach, YReach> {
+  using Space = kg::Space<I, RankM, RankK>;
   using Index = I;
   const float* x;
   float* y;
