@@ -57,7 +57,7 @@ def _split(name: str, lie: str) -> Variant:
         "scratch": f"{PARTS_BYTES} + 16 + rows * parts * most * entry_bytes",
         "last_blocks": "row_blocks",
     }
-    guard = "may_split and parts >= 4 and room >= 2 * ranks"
+    guard = "may_split and ranks > 0 and parts >= 4 and room >= 2 * ranks"
     return plan(name, "split", lie, guard, let, launches, _PLAN)
 
 

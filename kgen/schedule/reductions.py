@@ -68,6 +68,10 @@ class Reductions:
     def ranks(self, row: Sequence[str]) -> bool:
         return tuple(row) in self._ranked
 
+    def may_join(self, row: Sequence[str], other: Sequence[str]) -> bool:
+        """Whether a stage that ranks can also write a result that has the other row."""
+        return self.ranks(row) and set(other) in (set(row[:1]), set(row[1:]))
+
     def holds(self, index: int, row: Sequence[str]) -> bool:
         """Whether a stage with this row works the node out itself, at the stage's own position."""
         node = self._nodes[index]

@@ -209,7 +209,7 @@ KG_DEVICE Entries<Entry<T, Index>, Index> greatest_sieved(Row& whole, const Tens
     sieve.room = (lesser(Count(whole.shape.count), 2 * sieve.wanted) + 7) / 8 * 8;
     sieve.entries.start = reinterpret_cast<Item*>(whole.partials) + i64(whole.number) * sieve.room;
   }
-  if (whole.is_paused()) return {};
+  if (whole.is_paused() || wanted == 0) return {};
   sieve.start();
 
   const bool is_part = Row::is_split && whole.pass == whole.split.pass;

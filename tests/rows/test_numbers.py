@@ -147,3 +147,10 @@ def test_split_rows_in_a_graph(op_of):
         x[:, ::2] = value
         graph.replay()
         assert (y.abs() == value / 2).all()
+
+
+@pytest.mark.parametrize("way", ["held_peeled", "split_peeled"])
+def test_a_constant_row_is_its_own_mean(op_of, backend, way):
+    op = op_of("y = (x - mean(x, over=n)) * rsqrt(var(x, over=n) + 1e-5)", backend, way)
+    x = np.repeat(np.array([[1000.1], [123456.7], [-3e-7]], "f4"), LENGTH, -1)
+    assert not op(x).any()
