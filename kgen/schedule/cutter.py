@@ -117,6 +117,8 @@ class Cutter:
             rows = [found for found in (row, self._row_for(other)) if found]
             own = set(other[0][0].axes)
             fits = all(own | set(found) == set(axes) and own.isdisjoint(found) for found in rows)
+            if len(rows) == 2 and self._reductions.may_join(*rows):
+                fits = own == set(axes) - {row[0]}
             if rows and fits and self._may_share(targets) and self._may_share(other):
                 waiting.remove(other)
                 return self._write(axes, [*targets, *other], row=rows[0])
