@@ -133,3 +133,16 @@ def test_a_removed_barrier_fails(op_of, barrier, length):
     assert_ranked(op, x, 8)
     with pytest.raises((AssertionError, RuntimeError)):
         assert_ranked(op.with_source(lambda text: removal + text), x, 8)
+
+
+@pytest.mark.parametrize(("length", "count"), [(40, 3), (40, 0), (40000, 3), (40000, 0)])
+def test_a_rows_own_results_share_its_kernel(op_of, backend, length, count):
+    compute = "peak = max(x, over=n)\nvalues, _ = topk(x - peak, over=n, into=k)\n"
+    outputs = {"values": "T[..., k]", "peak": "T[...]", "total": "T[...]"}
+    keys = TOPK_KEYS | {"outputs": outputs}
+    op = op_of(compute + "total = sum(values, over=k)", backend, **keys)
+    x = np.random.default_rng(0).permutation(2 * length).astype("f4").reshape(2, -1)
+    top = -np.sort(x.max(-1, keepdims=True) - x)[:, :count]
+    assert len(op.manifest.forms[0].stages) == 1
+    for found, right in zip(op(x, count), (top, x.max(-1), top.sum(-1)), strict=True):
+        np.testing.assert_array_equal(found, right)
