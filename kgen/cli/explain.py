@@ -160,7 +160,11 @@ def _describe(
         return sum(by_buffer(plan, step, operands, buffers).values())
 
     by_data = any(set(view.depends) & set(stage.tensors) for view in stage.views.values())
-    total = size(moved(stage.loaded) + moved(stage.written))
+    loaded, apart = stage.loaded, {*stage.per_row, *stage.ranked}
+    if stage.row and values["is_split"] and stage.written and apart.issuperset(stage.written):
+        # It only merges the parts that the launches before it have left.
+        loaded = tuple(name for name in loaded if name in apart or view_of(stage, name).indexed)
+    total = size(moved(loaded) + moved(stage.written))
     loops = [f"{axis} ({plan.known[hostexpr.size_key(axis)]:,})" for axis in stage.loops]
     lines = [
         ("why", family.REASONS[variant]),
@@ -178,7 +182,7 @@ def _describe(
     yield from table([line for line in lines if line[1]], "  ")
     tensors = []
     for name in stage.tensors:
-        verbs = ["reads"] * (name in stage.loaded) + ["writes"] * (name in stage.written)
+        verbs = ["reads"] * (name in loaded) + ["writes"] * (name in stage.written)
         amounts = ", ".join(f"{verb} {size(moved([name]))}" for verb in verbs)
         view = view_of(stage, name)
         access = launch.access.get(name, "flat" if variant == "dense" else None)
@@ -200,9 +204,12 @@ def _rows(step: "Step") -> str:
     team = values["threads"] * values["lanes"] // 32 if values["warps"] > 1 else values["lanes"]
     blocks = f" in each of {values['parts']:,} blocks" * values["is_split"]
     blocks += f" in each of {values.get('cluster')} blocks" * ("cluster" in values)
+    row, work = step.stage.row, f"{values['passes']} pass(es) to reduce"
+    if step.stage.ranked:
+        row, work = row[1:], f"the greatest {values['ranks']:,} go along {row[0]}"
     return (
-        f"{values['rows']:,} of {values['length']:,} along {', '.join(step.stage.row)}, each with "
-        f"{team} thread(s){blocks}; {values['passes']} pass(es) to reduce"
+        f"{values['rows']:,} of {values['length']:,} along {', '.join(row)}, each with "
+        f"{team} thread(s){blocks}; {work}"
     )
 
 

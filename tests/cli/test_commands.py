@@ -78,6 +78,8 @@ def test_new_refuses_a_bad_name(kgen, name):
             ["Kernels 1 to 2 of 2", "leaves for the next", "aligned runs of 16 bytes along k"],
         ),
         ("attention --shape 2,4,96,16 --set g=2", ["f32[2, 2, 96, 16]", "keys = 96"]),
+        ("topk --shape 4,900 --set k=5", ["4 of 900 along n,", "the greatest 5 go along"]),
+        ("sum --shape 2,5000000", ["Kernel 2 of 2", "memory  8 B moved"]),
         ("rms_norm_linear --shape 8,64", ["workspace", "through a fused formula"]),
     ],
 )
