@@ -35,6 +35,7 @@ def _room(least: str, teams: str = "1") -> str:
 def _sieved(name: str, lie: str) -> Variant:
     let = {
         **_STREAMED,
+        "items": "minimum(clamp(16 // vec, 32 // maximum(vec, 8), 8), 2 * most_items)",
         "is_small": "length <= 8192 and rows >= 2048 and ranks * entry_bytes <= 2048",
         "few_warps": "1 if is_small or length <= 256 else 4",
         "warps": "few_warps if is_small or length <= 2048 else 8 if rows >= 256 else 16",
@@ -47,7 +48,7 @@ def _sieved(name: str, lie: str) -> Variant:
 def _split(name: str, lie: str) -> Variant:
     let = {
         **_STREAMED,
-        "warps": "8",
+        "warps": "16 if ranks > 1024 and rows <= 16 else 8",
         "most": "maximum(power_of_two(ranks), 32)",
         "room": _room("2048"),
     }

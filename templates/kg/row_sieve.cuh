@@ -71,8 +71,9 @@ struct Sieve {
         if (operand_t<T>(value) > least) above |= 1u << number;
         if (!(operand_t<T>(value) < least)) unsure |= 1u << number;
       });
-      if (unsure != above) {  // ties and NaN
+      if ((unsure &= ~above)) {  // ties and NaN
         values([&](int number, T value, Index position) {
+          if (!(unsure >> number & 1)) return;
           if (!(entry_of(value, position) < floor)) above |= 1u << number;
         });
       }
