@@ -96,6 +96,14 @@ def test_several_axes_count_as_one(op):
     assert_allclose(op("fft")(x, axis=None).ravel(), np.fft.fft(x.ravel()), atol=1e-5)
 
 
+@pytest.mark.parametrize("kind", ["fft", "ifft", "rfft"])
+@pytest.mark.parametrize("n", [5, 20])
+def test_a_signal_is_cut_or_padded_to_n(op, kind, n):
+    x = draw(kind, 3, 12)
+    expected = getattr(np.fft, kind)(x, n, norm="ortho")
+    np.testing.assert_allclose(op(kind)(x, n, "ortho"), expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("norm", ["ortho", "forward"])
 @pytest.mark.parametrize("kind", ["ifft", "rfft"])
 def test_normalisations(op, kind, norm):
