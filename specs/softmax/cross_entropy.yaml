@@ -14,7 +14,9 @@ compute: |
   # Ignored rows read column 0, so that any other bad target is still an error.
   counted = target != ignore_index
   picked = x.at(n=where(counted, target, 0))
-  loss = where(counted, logsumexp(x, over=n) - picked, 0)
+  # logsumexp(x) - picked would round the loss away beside a large logit.
+  highest = max(x, over=n)
+  loss = where(counted, log(sum(exp(x - highest), over=n)) + (highest - picked), 0)
 reference: |
   chosen = np.arange(x.shape[-1]) == target[..., None]
   surprise = np.logaddexp.reduce(x, -1, keepdims=True) - x
@@ -30,3 +32,5 @@ test:
   cases:
     - args: {x: [[0, 0], [.nan, 1]], target: [1, -100]}
       expect: {loss: [0.6931472, 0]}
+    - args: {x: [[1.0e10, 1.0e10], [-3.3e38, -3.3e38]], target: [0, 1]}
+      expect: {loss: [0.6931472, 0.6931472]}
