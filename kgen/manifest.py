@@ -94,6 +94,7 @@ class TensorMap:
     size: str = ""  # of an element, in bytes, if not the source's own
     offset: str = "0"  # in bytes, from the source's address
     used: str = "True"  # for `kgen explain`: whether the kernel does more than take it
+    rounds: str = "False"  # whether loads round f32 elements to tf32
 
 
 @dataclass(frozen=True)

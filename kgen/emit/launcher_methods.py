@@ -279,10 +279,11 @@ class _Listing:
             address = address.replace(".data + -", ".data - ", 1)
         size = self.print(frame, size or ("1" if source == "scratch" else f"({source}).size"))
         rows = map(each, (described.dims, described.strides, described.box))
+        last = (self.print(frame, text) for text in (described.swizzle, described.rounds))
         return {
             "name": self.facts.names.claim(f"{source}_map" if source.isidentifier() else "map"),
             "address": address,
-            "shape": braces([size, *rows, self.print(frame, described.swizzle)]),
+            "shape": braces([size, *rows, *last]),
         }
 
 

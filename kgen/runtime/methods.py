@@ -212,6 +212,7 @@ def _map_use(stage: Stage, described: TensorMap, values: Mapping[str, Any]) -> M
         place, address, size = source.place, source.address, source.size
     size, swizzle, offset = each(described.size or str(size), described.swizzle, described.offset)
     strides = tuple(stride * size for stride in each(*described.strides))
-    shape = MapShape(size, each(*described.dims), strides, each(*described.box), swizzle)
+    rounds = bool(hostexpr.evaluate(described.rounds, values))
+    shape = MapShape(size, each(*described.dims), strides, each(*described.box), swizzle, rounds)
     shape.check(address + offset)
     return MapUse(place, offset, shape, bool(hostexpr.evaluate(described.used, values)))

@@ -9,7 +9,7 @@ MAP_BYTES = 128
 MAP_ALIGNMENT = 64
 SWIZZLES = (0, 32, 64, 128)  # in the order of CUtensorMapSwizzle
 _MOST_RANK = 5
-_ON_CPU = Struct("=Q5Q4Q5H12x5B3B18x")  # as `kg::TensorMap` is there
+_ON_CPU = Struct("=Q5Q4Q5H12x5B4B17x")  # as `kg::TensorMap` is there
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class MapShape:
     strides: tuple[int, ...]  # in bytes, of each dimension but the first
     box: tuple[int, ...]
     swizzle: int
+    rounds: bool = False  # f32 to tf32, as it loads
 
     def check(self, address: int) -> None:
         """On every back end, so that a guard which lets too much through fails with no GPU."""
@@ -51,4 +52,4 @@ def encode_for_cpu(shape: MapShape, address: int) -> bytes:
     unused = [0] * (_MOST_RANK - rank)
     rows = (shape.dims, shape.strides, shape.box, [1] * rank)
     words = [word for row in rows for word in (*row, *unused)]
-    return _ON_CPU.pack(address, *words, rank, shape.size, shape.swizzle)
+    return _ON_CPU.pack(address, *words, rank, shape.size, shape.swizzle, shape.rounds)

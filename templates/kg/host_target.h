@@ -27,7 +27,7 @@ struct alignas(64) AnyMap {
 struct MapShape {
   i64 element_bytes;
   Bounded<i64, 5> dims, strides, box;
-  i64 swizzle;
+  i64 swizzle, rounds;  // the latter f32 to tf32, as it loads
 };
 
 #ifdef KG_HOST_SHIM
@@ -42,10 +42,11 @@ inline kgen_status encode(AnyMap& map, const char* address, const MapShape& shap
     const char* address;
     u64 dims[5], strides[4];
     u16 box[5], unused[6];
-    u8 steps[5], rank, size, swizzle;
+    u8 steps[5], rank, size, swizzle, rounds;
   } twin = {};
   twin.address = address, twin.rank = u8(shape.dims.size());
   twin.size = u8(shape.element_bytes), twin.swizzle = u8(shape.swizzle);
+  twin.rounds = u8(shape.rounds);
   for (int d = 0; d < twin.rank; ++d) {
     twin.dims[d] = shape.dims[d], twin.box[d] = u16(shape.box[d]), twin.steps[d] = 1;
     if (d > 0) twin.strides[d - 1] = shape.strides[d - 1] * shape.element_bytes;
@@ -105,8 +106,8 @@ inline kgen_status encode(AnyMap& map, const char* address, const MapShape& shap
     dims[d] = shape.dims[d], box[d] = u32(shape.box[d]);
     if (d > 0) strides[d - 1] = shape.strides[d - 1] * shape.element_bytes;
   }
-  // As the driver numbers them: the unsigned type of that size, and 256 bytes fetched into L2.
-  const int type = shape.element_bytes == 8 ? 4 : int(shape.element_bytes / 2);
+  // As the driver numbers them: tf32 or the unsigned type of that size, and 256 bytes into L2.
+  const int type = shape.rounds ? 11 : shape.element_bytes == 8 ? 4 : int(shape.element_bytes / 2);
   const int swizzle = shape.swizzle == 128 ? 3 : int(shape.swizzle / 32), l2_promotion = 3;
   const Encode call = reinterpret_cast<Encode>(function);
   const bool fails = !call || call(&map, type, shape.dims.size(), address, dims, strides, box,

@@ -24,6 +24,7 @@ _EVENT_DISABLE_TIMING = 2
 _PORTABLE_AND_MAPPED = 1 | 2  # of cuMemHostAlloc
 _NAME_BYTES = 256
 _MAP_TYPES = {1: 0, 2: 1, 4: 2, 8: 4}  # CUtensorMapDataType: the unsigned integer of each size
+_MAP_TF32 = 11
 _L2_PROMOTION_256B = 3
 
 
@@ -70,7 +71,7 @@ class Device:
 
     def map_encoder(self, shape: MapShape) -> Callable[[int], bytes]:
         rank = len(shape.dims)
-        kind = _MAP_TYPES[shape.size], rank
+        kind = _MAP_TF32 if shape.rounds else _MAP_TYPES[shape.size], rank
         layout = (
             (c_uint64 * rank)(*shape.dims),
             (c_uint64 * rank)(*shape.strides),
