@@ -60,6 +60,7 @@ def _feed(sides: Sequence[Side], are_moves: bool) -> str:
         f" else {ACROSS_K} if element == 2 and {each(_is_boxed('{port}', own, 'k'))}"
         f" else ({BY_ROWS} if k.rank == 1 or k.inner % tile_k == 0 else {BY_CHUNKS})"
         f" if {each('{port}.k.reach * element == 16')} and k.inner * element % 16 == 0"
+        " and element < 4"  # a copy cannot round to tf32
         f" else {formula}"
     )
 
@@ -80,6 +81,8 @@ def _operand_map(side: Side, feed: str, sharers: str) -> TensorMap:
         swizzle="128",
         size="element",
         offset=f"-{port}.address",
+        used=f"{feed} <= {ACROSS_K}",
+        rounds="element == 4",
     )
 
 
@@ -91,6 +94,7 @@ _RESULT_MAP = TensorMap(
     swizzle="box_columns * stored_size",
     size="stored_size",
     offset="-result.address",
+    used=f"exit == {BOXES}",
 )
 
 _EXIT_AND_MEMORY = {

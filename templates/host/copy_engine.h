@@ -15,8 +15,16 @@ struct Map {
   unsigned short box[5];
   short unused_corners[6];
   unsigned char unused_steps[5];
-  unsigned char rank, element_bytes, swizzle;
+  unsigned char rank, element_bytes, swizzle, rounds;
 };
+
+// To nearest even, and NaN stays NaN.
+static void round_to_tf32(unsigned* chunk) {
+  for (unsigned* bits = chunk; bits < chunk + 4; ++bits) {
+    const bool is_nan = (*bits & 0x7fffffff) > 0x7f800000;
+    *bits = (is_nan ? ~0u >> 1 : *bits + 0xfff + (*bits >> 13 & 1)) & ~0x1fffu;
+  }
+}
 
 struct Copy {
   Map map;
@@ -55,6 +63,7 @@ struct Copy {
         if (left <= 0) continue;
         char* const there = start + first + byte;
         memcpy(is_load ? chunk : there, is_load ? there : chunk, left < 16 ? left : 16);
+        if (is_load && map.rounds) round_to_tf32(reinterpret_cast<unsigned*>(chunk));
       }
     }
   }

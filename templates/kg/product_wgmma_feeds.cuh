@@ -3,6 +3,7 @@
 #pragma once
 
 #include "async_copy.cuh"
+#include "mma.cuh"
 #include "product_reads.cuh"
 #include "product_wgmma_ring.cuh"
 
@@ -168,8 +169,12 @@ struct FormulaFeeder {
       const int row = first_row + turn * rows_at_once;
       const bool exists = first + (is_across ? row : column) < product.template count<k>();
       T* target = is_across ? tile.at(row, S::place + column) : tile.at(S::place + row, column);
-      const auto lanes = reads[turn].lanes(product);
-      *reinterpret_cast<Pack<T, vec>*>(target) = product::packed<T>(lanes, exists);
+      auto pack = product::packed<T>(reads[turn].lanes(product), exists);
+      if constexpr (is_same<T, f32>) {
+        #pragma unroll
+        for (u32& word : pack.words) word = mma::round_to_tf32(word);
+      }
+      *reinterpret_cast<Pack<T, vec>*>(target) = pack;
     }
   }
 };

@@ -132,6 +132,16 @@ def test_a_convolution_gathers_its_patches(run, channels, feed):
     assert_rounds_to(y, np.einsum("bijcrs,frsc->bijf", patches, wide(weight)))
 
 
+@pytest.mark.parametrize(("skip", "feed"), [(0, hopper.ALONG_K), (1, hopper.FORMULA_ALONG_K)])
+def test_tf32_is_rounded_and_keeps_every_nan(run, skip, feed):
+    a = np.full((40, 68), 1 + 2**-10 - 2**-20, "f4")[:, skip : 64 + skip]
+    a.view("u4")[0, 0] = 0x7F800001
+    b = np.full((72, 64), 1 + 2**-12, "f4").T
+    y = run("matmul", a, b, precision="tf32", expect={"left_feed": feed})
+    assert np.isnan(y[0]).all()
+    assert (y[1:] == 64 * (1 + 2**-10)).all()
+
+
 def test_integers_are_exact(run):
     a, b = whole("u1", 70, 272, most=128), turned(whole("i1", 272, 44, most=127))
     y = run("int_matmul", a, b, expect={"exit": hopper.BOXES})
