@@ -1,6 +1,6 @@
 """Checks a workload against its peer, then times it on the GPU."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import median
 from typing import Any
 
@@ -14,6 +14,8 @@ from kgen.bench import timing
 _CANCELLATION = 4 * torch.finfo(torch.float32).eps
 # A call that takes longer than the first is a graph by itself; than the second, it needs none.
 _SLOW, _VERY_SLOW = 2e-3, 20e-3
+
+Timer = Callable[[], float]  # gives the seconds that a call takes
 
 
 def check(workload: Workload, size: Size, device: str) -> int:
@@ -62,10 +64,11 @@ def speeds(workload: Workload, size: Size, with_peers: bool) -> dict[str, dict[s
     unit, work = "gb_per_s", check(workload, size, "cuda") / 1e9
     if workload.flops:
         unit, work = "tflop_per_s", workload.flops(*workload.inputs(Draw(size, "cuda"))) / 1e12
-    seconds = {
-        name: _seconds_per_call(function, workload.inputs(Draw(size, "cuda")))
+    timers = (
+        (name, _timer(function, workload.inputs(Draw(size, "cuda"))))
         for name, function in _contenders(workload, with_peers).items()
-    }
+    )
+    seconds = _in_turns(dict(timers)) if workload.flops else {name: t() for name, t in timers}
     return {
         unit: {name: float(f"{work / time:.5g}") for name, time in seconds.items()},
         "microseconds": {name: round(time * 1e6, 2) for name, time in seconds.items()},
@@ -99,19 +102,32 @@ def _compare(ours: torch.Tensor, exact: torch.Tensor, tolerance: float) -> None:
         torch.testing.assert_close(ours.to(exact.dtype), exact, rtol=ulp, atol=floor)
 
 
-def _seconds_per_call(function: Callable[..., Any], inputs: Sequence[torch.Tensor]) -> float:
+def _in_turns(timers: Mapping[str, Timer]) -> dict[str, float]:
+    """Tensor cores run the card into its power limit, which favours whoever is timed first."""
+    seconds = dict.fromkeys(timers, 0.0)
+    next(iter(timers.values()))()
+    for name in (*timers, *reversed(seconds)):
+        seconds[name] += timers[name]() / 2
+    return seconds
+
+
+def _timer(function: Callable[..., Any], inputs: Sequence[torch.Tensor]) -> Timer:
     function(*inputs)  # compiles
     once = _seconds_once(function, inputs)
     if once > _VERY_SLOW:
-        return median([once, _seconds_once(function, inputs), _seconds_once(function, inputs)])
+        return lambda: median(_seconds_once(function, inputs) for _ in range(3))
     stream = torch.cuda.current_stream().cuda_stream
     if _waits_for_device(function, inputs):  # so it cannot be captured
-        return timing.median_seconds(stream, lambda: function(*inputs))
+        return lambda: timing.median_seconds(stream, lambda: function(*inputs))
     graph, calls = torch.cuda.CUDAGraph(), 1 if once > _SLOW else timing.CALLS
     with torch.cuda.graph(graph):
         for _ in range(calls):
             function(*inputs)
-    return timing.median_seconds(stream, graph.replay) / calls
+
+    def replay(kept: object = inputs) -> None:  # the graph has only their addresses
+        graph.replay()
+
+    return lambda: timing.median_seconds(stream, replay) / calls
 
 
 def _seconds_once(function: Callable[..., Any], inputs: Sequence[torch.Tensor]) -> float:
