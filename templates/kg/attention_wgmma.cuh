@@ -63,7 +63,8 @@ class Wgmma {
   KG_DEVICE void run() const {
     if (threadIdx.x == 0) {
       shared().queries.init(arrivals(Depth::query_feed), consumer_warps);
-      shared().keys.init(arrivals(Depth::key_feed) + 1, consumer_warps);  // one for the note
+      // A note takes one more arrival, and each thread that reads it releases it.
+      shared().keys.init(arrivals(Depth::key_feed) + 1, 32 * consumer_warps);
       shared().values.init(arrivals(Plan::value_feed), consumer_warps);
     }
     share_barriers();
@@ -190,9 +191,7 @@ class Wgmma {
 
     const auto receive = [&] {
       own.keys.wait(key_turn);
-      const Note note = own.notes[key_turn.stage];
-      __syncwarp();  // one lane will release the stage for all
-      return note;
+      return own.notes[key_turn.stage];
     };
     const auto await_queries = [&](const Note& note) {
       if (note.is(opening)) own.queries.wait(query_turn);
@@ -208,7 +207,7 @@ class Wgmma {
       wgmma::commit();
     };
     const auto weigh = [&](const Note& note) {
-      own.keys.release(key_turn);
+      own.keys.empty[key_turn.stage].arrive();
       key_turn.advance();
       if (note.is(closing)) own.queries.release(query_turn), query_turn.advance();
       const QueryRows<F> rows(f, note.item, note.query_tile * tile_queries + first_row);
