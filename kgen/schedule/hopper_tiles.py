@@ -26,7 +26,7 @@ class Tiling:
     @property
     def straddling_clocks(self) -> int:
         """Of the copy engine, for rows that start within a sector, if two blocks share them."""
-        return 11 * (min(self.rows, self.width) + max(self.rows, self.width) // 2) // 2
+        return 9 * (min(self.rows, self.width) + max(self.rows, self.width) // 2) // 2
 
     @property
     def registers(self) -> int:
