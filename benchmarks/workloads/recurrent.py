@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from benchmarks.workload import Draw, Size, Workload, own_op
+from benchmarks.workloads.rows import sixty_fourths
 from kgen import ops
 
 bf16, f32 = torch.bfloat16, torch.float32
@@ -73,9 +74,10 @@ def peer_sinkhorn(logits: Tensor) -> Tensor:
     return logits.exp()
 
 
-def sixty_fourths(draw: Draw) -> tuple[Tensor]:
-    """These add up exactly in any order."""
-    return (draw.normal().mul_(64).round_().div_(64),)
+def mixing_inputs(draw: Draw) -> tuple[Tensor, ...]:
+    tokens, count, width = draw.shape
+    weights = draw.normal(tokens, count, count), draw.normal(tokens, count)
+    return draw.normal(), weights[0], draw.normal(tokens, width), weights[1]
 
 
 _PREFILL = Size((1, 4096, 32, 128), bf16)
@@ -136,6 +138,17 @@ WORKLOADS = (
         peers=("eager",),
         tolerance=2**-16,
         small=Size((5, 4, 4), f32),
+    ),
+    Workload(
+        "hyper_connection_mix",
+        peer=lambda streams, mixing, x, write: mixing @ streams + write[..., None] * x[:, None],
+        ours=ops.hyper_connection_mix,
+        inputs=mixing_inputs,
+        target=None,
+        size=Size((8192, 4, 4096), bf16),
+        peers=("eager",),
+        tolerance=2**-16,
+        small=Size((3, 4, 16), bf16),
     ),
     Workload(
         "row_and_column_sums",

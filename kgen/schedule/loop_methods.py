@@ -51,8 +51,8 @@ _LOADS = {
     "per_step": "row_streams * (fast_items if turned else slow_items)"
     " + column_streams * (slow_items if turned else fast_items)"
     " + cell_streams * slow_items * fast_items + streams",
-    "ahead": "1 if time.count < 4 or streams == 0 or per_step > 64 or weight > 256"
-    " else 2 if per_step > 32 else 8 if is_long and per_step <= 6 else 4",
+    "ahead": "1 if not is_long or per_step > 64 or weight > 256"
+    " else 2 if per_step > 32 else 8 if per_step <= 6 else 4",
 }
 
 _SMALL = {

@@ -231,7 +231,7 @@ struct Stream<Sheet, Port, true> {
   KG_DEVICE auto at(typename Sheet::Step step) {
     if (step.slot == 0) {
       now = next;
-      if (step.number + ahead < sheet.template count<steps>()) load(step.number + ahead);
+      load(step.number + ahead);  // past the end too: after a branch, the thread would wait here
     }
     Held<typename Port::template Handed<>, sides, Sheet> result(sheet);
     sheet.template visit<sides, true>([&](Cell first) {
