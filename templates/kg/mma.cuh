@@ -8,6 +8,10 @@
 
 #include "shared.cuh"
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#error "tensor cores need -arch=sm_80 or later; for an H100, -arch=sm_90a"
+#endif
+
 #ifdef KG_HOST_SHIM
 #include "mma_twin.cuh"
 #endif
