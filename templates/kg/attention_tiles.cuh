@@ -50,7 +50,7 @@ struct Filler {
       // Looking a row up is dear, so a team's members each do one of its rows.
       const bool shares = is_indexed && turns <= team;
       const auto own =
-          shares ? site(row_of(threadIdx.x % team % turns * each), 0).address() : nullptr;
+          shares ? site(row_of(member() % turns * each), 0).address() : nullptr;
       #pragma unroll
       for (int turn = 0; turn < turns; ++turn) {
         starts[turn] = shares ? bitcast<Address>(__shfl_sync(~0u, bitcast<u64>(own), turn, team))
@@ -61,7 +61,8 @@ struct Filler {
         const int row = row_of(run), column = column_of(run);
         const auto* start = starts[run / each];
         const bool is_inside = row < height && column < width && (!is_indexed || start);
-        if (has(row)) copies.start(tile.at(row, left + column), start + column, is_inside);
+        const int place = left + span_of(run) + member() * 8;
+        if (has(row)) copies.start(tile.at(row, place), start + column, is_inside);
       }
     } else {
       // Several loads are in flight before the first is stored.
@@ -90,20 +91,27 @@ struct Filler {
   KG_DEVICE void settle(const Port&) const {
     if constexpr (Feed == widened) {
       using Byte = typename Port::template Handed<>;
-      Pack<Half, 8> bytes[count];
+      // A team's bytes lie together, in the first half of the columns that they are to fill.
+      const auto column = [](int part) {
+        return span_of(part / 2) + (part % 2 * team + member()) * 8;
+      };
+      Pack<Half, 4> bytes[2 * count];
+      __syncwarp();
       #pragma unroll
-      for (int run = 0; run < count; ++run) {
-        if (has(row_of(run))) bytes[run] = load<8>(tile.at(row_of(run), left + column_of(run)));
+      for (int part = 0; part < 2 * count; ++part) {
+        const int row = row_of(part / 2), landed = (span_of(part / 2) + column(part)) / 2;
+        if (has(row)) bytes[part] = load<4>(tile.at(row, left + landed));
       }
+      __syncwarp();
       #pragma unroll
-      for (int half = 0; half < 2 * count; ++half) {
+      for (int part = 0; part < 2 * count; ++part) {
+        if (!has(row_of(part / 2))) continue;
         Pack<Half, 8> wide;
         #pragma unroll
         for (int word = 0; word < 4; ++word) {
-          wide.words[word] =
-              widen_pair<Half, Byte>(bytes[half / 2].words[half % 2 * 2 + word / 2], word % 2);
+          wide.words[word] = widen_pair<Half, Byte>(bytes[part].words[word / 2], word % 2);
         }
-        if (has(row_of(half / 2))) put(row_of(half / 2), column_of(half / 2) + half % 2 * 8, wide);
+        put(row_of(part / 2), column(part), wide);
       }
     }
   }
@@ -114,9 +122,12 @@ struct Filler {
   static constexpr int team = runs % 8 == 0 ? 8 : runs & -runs, teams = Threads / team;
   static constexpr int turns = (Rows + teams - 1) / teams, each = runs / team, count = turns * each;
 
+  KG_DEVICE static int member() { return threadIdx.x % team; }
+
   // Of each of this thread's runs.
   KG_DEVICE static int row_of(int run) { return threadIdx.x % Threads / team + run / each * teams; }
-  KG_DEVICE static int column_of(int run) { return (threadIdx.x % team + run % each * team) * vec; }
+  KG_DEVICE static int span_of(int run) { return run % each * team * vec; }  // the team's columns
+  KG_DEVICE static int column_of(int run) { return span_of(run) + member() * vec; }
   KG_DEVICE static bool has(int row) { return Rows % teams == 0 || row < Rows; }
 
   template <int Vec>

@@ -180,3 +180,18 @@ def test_compiles_for(nvrtc_log, arch):
     names = [launch.instantiation for launch in plan.launches if launch.variant.kernel == "mapped"]
     names += [launch.instantiation for launch in plan_for(A100, 1, 4096, depth=16).launches]
     assert len(nvrtc.compile_cubin(plan.source, names, arch).symbols) == 3
+
+
+@cases(
+    "method, stored, depth, width",
+    [("prefill", "float8_e5m2", 48, 256)],
+    [("decode", "float8_e4m3fn", 128, 80)],
+)
+def test_fp8_is_widened_exactly(backend, method, stored, depth, width):
+    """With one key to a sequence, the result is its value: here, every code that is finite."""
+    codes = np.arange(256, dtype=np.uint8).view(stored)
+    v = np.resize(codes[np.isfinite(codes)], (4, 1, 1, width))
+    q, k = np.ones((4, 1, 1, depth), bf16), np.ones((4, 1, 1, depth), stored)
+    table, lengths = np.arange(4, dtype=np.int32)[:, None], np.ones(4, np.int32)
+    y = op_named("paged_attention", backend, method)(q, k, v, table, lengths)
+    np.testing.assert_array_equal(y.astype(float), v.astype(float))
