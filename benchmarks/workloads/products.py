@@ -14,7 +14,7 @@ CHOICES = 4  # of experts, for each token
 
 
 def llama_layer(draw: Draw) -> list[Tensor]:
-    """The size is (rows, divisor of the widths). Together the weights are too large for the cache."""
+    """The size is (rows, divisor of the widths). Together the weights overflow the cache."""
     rows, divisor = draw.shape
     shapes = [(columns // divisor, depth // divisor) for columns, depth in LLAMA.values()]
     return [
