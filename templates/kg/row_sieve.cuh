@@ -63,21 +63,22 @@ struct Sieve {
 
   template <typename Values>
   KG_DEVICE void offer(Values values) {
+    u32 waiting = ~0u;  // a bit for each value
     #pragma unroll 1
-    for (u32 waiting = ~0u;;) {  // a bit for each value
+    for (bool has_filled = false;; has_filled = true) {
       const auto least = operand_t<T>(floor.value());
-      u32 above = 0, unsure = 0;
+      u32 reaching = 0;
       values([&](int number, T value, Index) {
-        if (operand_t<T>(value) > least) above |= 1u << number;
-        if (!(operand_t<T>(value) < least)) unsure |= 1u << number;
+        if (!(operand_t<T>(value) < least)) reaching |= 1u << number;
       });
-      if ((unsure &= ~above)) {  // ties and NaN
+      waiting &= reaching;
+      // That lets in ties and NaN, which do no harm unless they are many.
+      if (waiting && (has_filled || floor.tag != 0 || least != least)) {
         values([&](int number, T value, Index position) {
-          if (!(unsure >> number & 1)) return;
-          if (!(entry_of(value, position) < floor)) above |= 1u << number;
+          if (!(waiting >> number & 1) || operand_t<T>(value) > least) return;
+          if (entry_of(value, position) < floor) waiting &= ~(1u << number);
         });
       }
-      waiting &= above;
       if (waiting) {
         Count place = atomicAdd(&tally.held, Count(__popc(waiting)));
         values([&](int number, T value, Index position) {
