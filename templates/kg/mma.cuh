@@ -39,13 +39,9 @@ KG_DEVICE u32 pair(f32 first, f32 second) {
 }
 
 // A product of f32 drops the low 13 bits of each, so they are rounded off first, ties away from 0.
+// Not by cvt.rna, after which a NaN whose payload is in those bits counts as infinity.
 KG_DEVICE u32 round_to_tf32(u32 bits) {
-#ifdef __CUDA_ARCH__
-  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(bitcast<f32>(bits)));
-  return bits;
-#else
   return (bits & 0x7fffffff) > 0x7f800000 ? 0x7fffe000 : (bits + 0x1000) & ~0x1fffu;
-#endif
 }
 
 // The same for a fragment of T, if that is f32.
