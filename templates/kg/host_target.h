@@ -106,9 +106,10 @@ inline kgen_status encode(AnyMap& map, const char* address, const MapShape& shap
     dims[d] = shape.dims[d], box[d] = u32(shape.box[d]);
     if (d > 0) strides[d - 1] = shape.strides[d - 1] * shape.element_bytes;
   }
-  // As the driver numbers them: tf32 or the unsigned type of that size, and 256 bytes into L2.
+  // As the driver numbers them: tf32 or the unsigned type of that size.
   const int type = shape.rounds ? 11 : shape.element_bytes == 8 ? 4 : int(shape.element_bytes / 2);
-  const int swizzle = shape.swizzle == 128 ? 3 : int(shape.swizzle / 32), l2_promotion = 3;
+  const int swizzle = shape.swizzle == 128 ? 3 : int(shape.swizzle / 32);
+  const int l2_promotion = strides[0] % 256 ? 2 : 3;  // 128 bytes, or 256 if rows start on that
   const Encode call = reinterpret_cast<Encode>(function);
   const bool fails = !call || call(&map, type, shape.dims.size(), address, dims, strides, box,
                                    steps, 0, swizzle, l2_promotion, 0);

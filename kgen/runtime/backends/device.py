@@ -25,7 +25,7 @@ _PORTABLE_AND_MAPPED = 1 | 2  # of cuMemHostAlloc
 _NAME_BYTES = 256
 _MAP_TYPES = {1: 0, 2: 1, 4: 2, 8: 4}  # CUtensorMapDataType: the unsigned integer of each size
 _MAP_TF32 = 11
-_L2_PROMOTION_256B = 3
+_L2_PROMOTION_128B, _L2_PROMOTION_256B = 2, 3
 
 
 class Device:
@@ -79,7 +79,8 @@ class Device:
             (c_uint32 * rank)(*[1] * rank),
             0,  # not interleaved
             SWIZZLES.index(shape.swizzle),
-            _L2_PROMOTION_256B,
+            # Wide fetches slow the copy engine unless every row starts on one.
+            _L2_PROMOTION_128B if sum(shape.strides[:1]) % 256 else _L2_PROMOTION_256B,
             0,  # zero outside
         )
 
