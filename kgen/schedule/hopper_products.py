@@ -205,18 +205,17 @@ def _listed(product: Product, feeds: dict[str, int]) -> tuple[Listed, ...]:
     width = f"(128 if adds_steps else 256) // {product.dots}"
     large = fixed(tile_m=128, tile_n=width, turns=0, cluster_m=2, **common)
     small = fixed(tile_m=64, tile_n=128 // product.dots, turns=1, cluster_m=1, **common)
-    usual = {"left_feed": feeds["left"], "right_feed": feeds["right"], "exit": BOXES}
-    expects = {name: str(value) for name, value in usual.items()}
     fills = "m.count > 64 and 2 * down * across * batch.count > multiprocessors"
-    listed = [
-        Listed(let, guard, expects=expects, index_bits=32)
-        for let, guard in ((large, fills), (small, "True"))
-    ]
-    for left, right in itertools.product((ALONG_K, ACROSS_K), repeat=2):
-        if feeds["left"] != BY_ROWS and (left, right) != (feeds["left"], feeds["right"]):
-            turned = expects | {"left_feed": str(left), "right_feed": str(right)}
-            guard = "element == 2 and m.count > 64"
-            listed.append(Listed(large, guard, expects=turned, index_bits=32, is_extra=True))
+    usual = feeds["left"], feeds["right"]
+    turned = () if usual[0] == BY_ROWS else itertools.product((ALONG_K, ACROSS_K), repeat=2)
+    listed = []
+    for left, right in dict.fromkeys([usual, *turned]):
+        expects = {"left_feed": str(left), "right_feed": str(right), "exit": str(BOXES)}
+        is_extra = (left, right) != usual
+        can_lie_so = "element == 2" if ACROSS_K in (left, right) else "True"
+        for let, fits in ((large, fills), (small, "True")):
+            guard = f"{can_lie_so} and {fits}"
+            listed.append(Listed(let, guard, expects=expects, index_bits=32, is_extra=is_extra))
     return tuple(listed)
 
 
