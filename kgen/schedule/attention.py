@@ -6,7 +6,7 @@ queries, and share each tile of keys. `kg/attention.cuh` has the kernels' side.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kgen.dtypes import DTYPES
 from kgen.ir.program import Program
@@ -52,11 +52,15 @@ def _dots(
 def _factored(program: Program, score: int) -> tuple[int, dict[str, int]]:
     """The score but for a last uniform factor or divisor, which kernels fold into the exponent."""
     node = program.nodes[score]
-    if node.op in ("mul", "divide") and not node.uniform:
-        if program.nodes[node.args[1]].uniform:
-            return node.args[0], {"factor" if node.op == "mul" else "divisor": node.args[1]}
-        if node.op == "mul" and program.nodes[node.args[0]].uniform:
-            return node.args[1], {"factor": node.args[0]}
+    if node.op == "mul" and not node.uniform:
+        for rest, factor in (node.args, node.args[::-1]):
+            if program.nodes[factor].uniform:
+                return rest, {"factor": factor}
+    if node.op == "divide" and not node.uniform:
+        # The reciprocal of just any number may overflow.
+        sources = (program.nodes[index].op for index in program.needed_by(node.args[1:]))
+        if {"size", "add", "convert", "sqrt"}.issuperset(sources):
+            return node.args[0], {"divisor": node.args[1]}
     return score, {}
 
 
@@ -129,11 +133,15 @@ def schedule_of(spec: Spec, stage: AlgorithmStage) -> MethodSchedule:
     attention: Attention = notes["attention"]
     header = "wgmma" if attention.has_wgmma else "mma"
     headers = ["attention_plain.cuh", *[f"attention_{header}.cuh"] * attention.may_be_narrow]
+    bounds, table = notes["bounds"], methods(attention)
+    if bounds and bounds.is_partly_unknown:
+        warning = "; part of the mask joins queries and keys in a way that rules out no tile"
+        table = tuple(replace(method, reason=method.reason + warning) for method in table)
     return MethodSchedule(
         "attention",
-        methods(attention),
+        table,
         ("attention.cu.j2",),
         tuple(headers),
         {"needs_mask": f"0 if {notes['is_open']} else 1"},
-        {"attention": attention, "bounds": notes["bounds"]},
+        {"attention": attention, "bounds": bounds, "names": stage.program.names},
     )

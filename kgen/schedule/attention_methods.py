@@ -295,5 +295,6 @@ def _plain(attention: Attention) -> Method:
         scratch=_SPLIT_SCRATCH,
         listed=(Listed({"rows": "4", "columns": "8", "vec": "1", **_always_masked(attention)}),),
         example={"queries": 1, "keys": 1},
-        reason="tensor cores cannot take these types or sizes, so threads do the multiplying",
+        reason="tensor cores need v and both sides of each dot in fp8 or one 16-bit type, as loaded"
+        " or cast, and heads that fit in shared memory",
     )

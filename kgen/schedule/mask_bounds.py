@@ -20,6 +20,7 @@ _EXACT = {"lt", "le", "gt", "ge", "eq", "ne", "and", "or", "not", "where", "mini
 _ON_INTEGERS = {"add", "sub", "mul", "neg", "abs", "floor_divide", "remainder"}
 _MOST_STEPS = 64
 _MOST_TERMS = 16
+_EXACT_IN_F32 = 2**24
 _LARGEST_KNOWN = 2**53  # of integers in a span
 
 
@@ -40,6 +41,10 @@ class MaskBounds:
     query_terms: tuple[int, ...]  # nodes of the program
     key_terms: tuple[int, ...]
     steps: tuple[Step, ...]  # arguments first; the last is the mask
+
+    @property
+    def is_partly_unknown(self) -> bool:
+        return any(step.op == "unknown" for step in self.steps)
 
     @property
     def shared(self) -> list[int]:
@@ -130,7 +135,22 @@ class _Cut:
             return exact if is_wide else Step("within", (self._add(exact),), limits)
         if node.op == "convert" and kinds == {"int"} and self._is_whole(node.args[0]):
             return Step("within", (self._place(node.args[0]),), self._limits(node.type))
+        if node.op == "convert" and self._is_widened(index):
+            return Step("within", (self._place(node.args[0]),), (-_EXACT_IN_F32, _EXACT_IN_F32))
+        if node.op == "shift_right" and (count := self._literal(node.args[1])) in range(53):
+            divisor = self._add(Step("literal", detail=2**count))
+            return Step("floor_divide", (self._place(node.args[0]), divisor))
         return unknown
+
+    def _literal(self, index: int) -> Any:
+        node = self._program.nodes[index]
+        return node.detail if node.op == "literal" else None
+
+    def _is_widened(self, index: int) -> bool:
+        """Whether an integer becomes a float that arithmetic is done in."""
+        node = self._program.nodes[index]
+        is_real = self._program.domain.options(node.type) <= {"f32", "f64"}
+        return is_real and self._is_whole(node.args[0])
 
     def _is_whole(self, index: int) -> bool:
         return self._program.domain.kinds(self._program.nodes[index].type) <= {"bool", "int"}

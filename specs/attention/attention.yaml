@@ -9,7 +9,7 @@ inputs:
   k: T[b, g, j, d]
   v: T[b, g, j, e]
   bias: T[b, (g, r), i, j]?
-  sinks: T[(g, r)]?
+  sinks: f32[(g, r)]?
 scalars:
   scale: 0.0
 constants:
@@ -27,7 +27,8 @@ compute: |
   capped = (tanh(product * (factor / cap)) if softcap > 0 else product) * (cap if softcap > 0 else factor)
   score = capped + bias if given(bias) else capped
   own = i + (size(j) - size(i))
-  near = window == 0 or (own - window < j and j < own + window)
+  width = minimum(window, size(i) + size(j))
+  near = window == 0 or (own - width < j and j < own + width)
   y = attend(score, v, over=j, mask=near and (not causal or j <= own), sink=sinks if given(sinks) else -inf)
 reference: |
   share = q.shape[1] // k.shape[1]
@@ -44,6 +45,8 @@ test:
     window: [0, 9]
     softcap: [0, 4]
   cases:
+    - args: {q: [[[[1]]]], k: [[[[1], [1], [1]]]], v: [[[[2], [4], [6]]]], window: 9223372036854775807}
+      expect: {y: [[[[4]]]]}
     - args: {q: [[[[1], [1], [1], [1]]]], k: [[[[1], [1]]]], v: [[[[2], [4]]]], causal: true}
       expect: {y: [[[[0], [0], [2], [3]]]]}
     - args: {q: [[[[1], [1]]]], k: [[[[1], [.nan]]]], v: [[[[2], [.nan]]]], causal: true}

@@ -23,7 +23,8 @@ compute: |
   product = dot(q, k, over=d)
   score = (tanh(product * (factor / cap)) if softcap > 0 else product) * (cap if softcap > 0 else factor)
   own = i + (size(j) - size(i))
-  near = window == 0 or (own - window < j and j < own + window)
+  width = minimum(window, size(i) + size(j))
+  near = window == 0 or (own - width < j and j < own + width)
   y, lse = attend_lse(score, v, over=j, mask=near and (not causal or j <= own))
 reference: |
   share = q.shape[1] // k.shape[1]

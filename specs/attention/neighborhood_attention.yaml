@@ -17,8 +17,9 @@ require:
   - kernel_size >= 1
 compute: |
   score = dot(q, k, over=d) * (rsqrt(size(d)) if scale == 0 else scale)
-  first = maximum(minimum(i - kernel_size // 2, size(j) - kernel_size), 0)
-  y = attend(score, v, over=j, mask=first <= j and j < first + kernel_size)
+  width = minimum(kernel_size, size(j))
+  first = clamp(i - width // 2, 0, size(j) - width)
+  y = attend(score, v, over=j, mask=first <= j and j < first + width)
 reference: |
   share = q.shape[1] // k.shape[1]
   score = q @ np.repeat(k, share, 1).swapaxes(2, 3) * (scale or q.shape[3] ** -0.5)

@@ -2,7 +2,8 @@ name: paged_attention
 doc: >
   Causal attention of each sequence's last i tokens to its first `lengths`, which are in the pages
   that block_table lists. Keys and values are the caches times k_scale and v_scale. scale, window and
-  softcap are as in attention. Entries and slots past a sequence's end may hold anything.
+  softcap are as in attention. Entries and slots past a sequence's end, or before every query's
+  window, may hold anything.
 dtypes:
   T: [f16, bf16, f32]
   C: [f8e4m3, f8e5m2, f16, bf16, f32]
@@ -24,14 +25,16 @@ outputs:
 require:
   - window >= 0 and softcap >= 0
 compute: |
-  owned = where(p * size(slot) < lengths, block_table, 0)
+  width = minimum(window, size(p) * size(slot) + size(i))
+  is_recent = window == 0 or (p + 1) * size(slot) + size(i) + width - 1 > lengths
+  owned = where(p * size(slot) < lengths and is_recent, block_table, 0)
   factor = (rsqrt(size(d)) if scale == 0 else scale) * k_scale
   cap = softcap if softcap > 0 else 1
   product = dot(q, k_cache.at(page=owned), over=d)
   score = (tanh(product * (factor / cap)) if softcap > 0 else product) * (cap if softcap > 0 else factor)
   token = p * size(slot) + slot
   own = i + lengths - size(i)
-  seen = token <= own and (window == 0 or own - window < token)
+  seen = token <= own and (window == 0 or own - width < token)
   y = attend(score, v_cache.at(page=owned), over=(p, slot), mask=seen) * v_scale
 reference: |
   y = np.zeros(q.shape[:3] + v_cache.shape[3:])

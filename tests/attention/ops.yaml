@@ -47,3 +47,15 @@ outputs:
 compute: |
   product = dot(q, k, over=d)
   _, lse = attend_lse(product / 64, v, over=j, mask=product > 0)
+---
+name: tempered
+inputs:
+  q: f32[i, d]
+  k: f32[j, d]
+  v: f32[j, e]
+scalars:
+  temperature: float
+outputs:
+  y: f32[i, e]
+compute: |
+  y = attend(dot(q, k, over=d) / temperature, v, over=j)

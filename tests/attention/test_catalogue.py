@@ -56,7 +56,7 @@ def test_attention_with_every_option(backend, tokens):
     expected, _ = attend(
         score, v, steps_back(tokens, tokens + 50).abs() < 9, wide(sinks)[0][:, None]
     )
-    op = op_named("attention", backend)
+    op, sinks = op_named("attention", backend), sinks.astype(np.float32)
     assert_close(op(*arrays, bias, sinks, scale=0.4, window=9, softcap=3.0), expected)
 
 
@@ -125,6 +125,7 @@ def test_paged_attention(backend, queries, stored):
     q, k, v = qkv(queries, 288)
     k, v, lengths = k.astype(stored), v.astype(stored), np.int32([271, 35])
     caches = paged(RNG(0), lengths, 16, k.swapaxes(1, 2), v.swapaxes(1, 2))
+    caches[2][0, : (lengths[0] - queries - 199) // 16] = -1  # freed, behind the window
     back = back_from(lengths, queries, 288)
     expected, _ = attend(products(*wide(q, k)) * 0.75, wide(v)[0] / 2, (back >= 0) & (back < 200))
     op = op_named("paged_attention", backend)

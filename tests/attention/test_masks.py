@@ -57,7 +57,7 @@ def check(op, mask, row, column, number, tile=None):
 @cases(
     "mask",
     [
-        "(abs(i + number - j) < 70) | (j < 4)",
+        "(abs(i + number - j) < 70.5) | (j < 4) | ((j - i) >> 7 == 9)",
         "(row == column) & ~(j * 2 > i + number * 2)",
     ],
     ["j < number", "(j - i) // 64 == number // 64", "where(row > 20, j - i, number) == number"],

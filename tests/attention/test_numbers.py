@@ -101,6 +101,13 @@ def test_more_batch_items_than_a_grid_has_rows(backend, method):
     assert_close(run(backend, method, *arrays).astype(bf16), expected)
 
 
+@cases("temperature", [1e-39])
+def test_a_divisor_whose_reciprocal_overflows(backend, temperature):
+    q, k = np.float32([[1e-19]]), np.float32([[1e-18], [-1e-18]])
+    y = op_named("tempered", backend)(q, k, np.float32([[2], [4]]), temperature)
+    assert y.tolist() == [[2]]
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("queries", [1, 200])
 def test_offsets_past_32_bits(queries):
