@@ -37,7 +37,7 @@ _PLANS = (
     _Plan(
         "held",
         "aligned",
-        {"vec": VEC, "lanes": "32", "warps": "16", "items": _ITEMS},
+        {"vec": VEC, "lanes": "32", "warps": "16", "items": _ITEMS, "is_hasty": "0"},
         "length > 0 and grain >= vec and used_warps <= 16",
         is_common=True,
     ),

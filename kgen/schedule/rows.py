@@ -45,7 +45,10 @@ def _held(name: str, lie: str) -> Variant:
     let = {
         # Short rows take fewer, so that a row's lanes still cover whole sectors of memory.
         "usual": "2 if slices <= 64 and vec * widest >= 16 else 4",
-        "wanted": "8 if slices > 2048 and kept < 2 else usual",
+        "is_hasty": "1 if count <= 2**21 and slices <= 2048 else 0",
+        "least": "power_of_two(ceil_divide(slices, 256 if reads > 1 else 128))",
+        "few": "minimum(least, usual) if rows * slices <= 2**16 else usual",
+        "wanted": "8 if slices > 2048 and kept < 2 else few",
         "items": "fixed_items or minimum(wanted, most_items)",
         "lanes": f"clamp(power_of_two(ceil_divide(slices, items)), {least_lanes}, 32)",
         "used_warps": "ceil_divide(slices, 32 * items)",
@@ -54,7 +57,10 @@ def _held(name: str, lie: str) -> Variant:
     }
     # With one pass there is nothing to keep, and a few threads do as well as many.
     fits = "used_warps <= (16 if reads > 1 else 4) and (slices <= 2048 or rows >= 32)"
-    return plan(name, "held", lie, fits, let)
+    variant = plan(name, "held", lie, fits, let, wrapper="kg::Haste<PLAN, {is_hasty}>")
+    # A shifted load branches, and so waits for those before it.
+    shifted = variant.access["shifted"] + " and not (is_hasty and vec > 1)"
+    return replace(variant, access={**variant.access, "shifted": shifted})
 
 
 def _clustered(name: str, lie: str) -> Variant:

@@ -340,8 +340,10 @@ KG_DEVICE auto input(const Row<Plan, OuterRank, Rank, Index>& row, const T* tens
   if constexpr (Mode == Access::staged) {
     return staged_input(row, tensor, strides);
   } else {
-    return RowInput<Mode, T, Plan, Rank, Index>{tensor + row.offset(strides),
-                                                strides.template known<Mode>()};
+    RowInput<Mode, T, Plan, Rank, Index> found{tensor + row.offset(strides),
+                                               strides.template known<Mode>()};
+    if constexpr (Plan::is_hasty) row.hold(over(found));
+    return found;
   }
 }
 

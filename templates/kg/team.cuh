@@ -35,7 +35,7 @@ struct RowPlan {
   static constexpr int level = 0;  // a second team of the same threads has other shared memory
   static constexpr Lie lie = How;
   static constexpr int lanes = LaneCount, warps = WarpCount, vec = VecCount, items = ItemCount;
-  static constexpr bool is_filled = false;
+  static constexpr bool is_filled = false, is_hasty = false;
   static constexpr int least = 0;  // items that every thread is known to have
   static constexpr int threads = warps > 1 ? 32 * warps : 128;
   static constexpr int rows_per_warp = 32 / lanes;
@@ -43,6 +43,13 @@ struct RowPlan {
   // compiler otherwise saves registers by putting each load off until it is needed.
   static constexpr int resident =
       keep != Keep::held && vec == 1 && items == 32 ? 1024 / threads : 0;
+};
+
+// A small call waits for memory and not for bandwidth. If it is Hasty, it makes one trip there: a
+// held row loads its weights too before its first pass.
+template <typename Plan, bool Hasty>
+struct Haste : Plan {
+  static constexpr bool is_hasty = Hasty;
 };
 
 // For a held row that is shared evenly, and just fits: only the last few items need a test.
