@@ -67,7 +67,7 @@ def inline(calls: "Calls", caller: Scope, callee: Spec, arguments: Arguments) ->
         raise SpecError(where, cause, "write its formula out here, with concat or split")
     check_supported(callee)
 
-    scope = Scope(callee, callers)
+    scope = Scope(callee, callers, is_trial=caller.is_trial)
     given = _match_arguments(callee, arguments)
     for tensor in callee.with_role("input"):
         _bind_tensor(calls, caller, scope, tensor, given.get(tensor.name))

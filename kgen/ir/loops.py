@@ -196,9 +196,15 @@ class _Lowering:
         """The least types and axes that hold the state at every step."""
         build, restore = self.build, self._checkpoint()
         states: dict[str, _State] = {}
+        was_trial = self.scope.is_trial
         while True:
             before = self._carried(axis, initial, states) if states else initial
-            after = self._run(axis, before, is_trial=True)
+            # A `range` means what it would if written out, so its first turn gains no axis early.
+            self.scope.is_trial = was_trial or check is None
+            try:
+                after = self._run(axis, before, is_trial=True)
+            finally:
+                self.scope.is_trial = was_trial
             wider = {name: _join(build, axis, before[name], after[name]) for name in initial}
             for name in initial if check and not states else ():
                 assert check is not None

@@ -31,6 +31,8 @@ def _own_axes(
 ) -> tuple[str, ...]:
     """What the formula calls `name`, which must be among `axes`."""
     known = {GROUP: (GROUP,), **scope.axes}
+    if scope.is_trial and name in known:
+        return known[name]
     visible = {own: bundle for own, bundle in known.items() if axes.issuperset(bundle)}
     if name in scope.spec.named_axes:
         bundle = scope.bundle(name, where)

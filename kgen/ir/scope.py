@@ -42,6 +42,8 @@ class Scope:
     axes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     types: dict[str, Type] = field(default_factory=dict)
     assigned: dict[str, Location] = field(default_factory=dict)
+    # In a trial step of a loop, whose state may yet gain the axes that it is used along.
+    is_trial: bool = False
 
     def find_type(self, name: str) -> Type | None:
         return stored(SPELLINGS[name]) if name in SPELLINGS else self.types.get(name)

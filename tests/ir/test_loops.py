@@ -4,6 +4,8 @@ from collections import Counter
 
 import pytest
 
+from kgen.errors import SpecError
+
 SEQUENCE = {"inputs": {"x": "f16[t, d]", "v": "f16[t, e]"}, "outputs": {"y": "f32[t, e]"}}
 MATRIX = {"inputs": {"x": "f32[i, j]"}, "outputs": {"y": "f32[i, j]"}}
 
@@ -39,6 +41,31 @@ def test_the_state_gains_the_type_and_axes_that_reach_it(lower):
     result = program.nodes[program.stores["y"]]
     assert (result.op, result.axes) == ("history", {"t", "e"})
     assert result.args[1] in program.body_of(loop)
+
+
+RECURRENT = {"inputs": {"x": "f32[t, n]", "w": "f32[n, j]"}, "outputs": {"y": "f32[n]"}}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "y = tanh(dot(y.at(n=j), w, over=j) + x)",
+        "y = y + x - mean(y, over=n)",
+        "y = x - max(2 * y + 1, over=n)",
+        "twice = 2 * y\n  y = twice.at(n=n - 1, outside=0) + x",
+        "y = cumsum(y, over=n) + x",
+        "y = softmax(y, n=n) + x",
+    ],
+)
+def test_a_step_may_use_the_axis_that_it_gives(lower, step):
+    (form,) = lower(**RECURRENT, compute=f"y = 0.0\nfor t in steps(t):\n  {step}")
+    result = form.program.nodes[form.program.stores["y"]]
+    assert (result.op, result.axes) == ("final", {"n"})
+
+
+def test_an_axis_that_no_step_gives_is_refused(lower):
+    with pytest.raises(SpecError, match="'y' has no axis 'j'"):
+        lower(**RECURRENT, compute="y = 0.0\nfor t in steps(t):\n  y = sum(y, over=j) + x")
 
 
 def test_the_final_state_lacks_the_axis(lower):

@@ -90,3 +90,16 @@ def test_an_inner_loop_whose_state_ignores_the_outer_one(op_of):
     )
     s, y = op(np.array([[1, 2], [3, 4]]))
     assert (s, y.tolist()) == ((1 + 4) * (3 + 10), [4, 10])
+
+
+def test_a_state_that_starts_as_a_number(op_of, backend):
+    op = op_of(
+        "h = 0.0\nfor t in steps(t):\n  h = tanh(dot(h.at(n=j), w, over=j) + x) - mean(h, over=n)",
+        backend,
+        inputs={"x": "f32[t, n]", "w": "f32[n, j]"},
+        outputs={"h": "f32[n]"},
+    )
+    x, w, h = normal(4, 5), normal(5, 5) / 2, np.zeros(5)
+    for now in x:
+        h = np.tanh(w @ h + now) - h.mean()
+    np.testing.assert_allclose(op(x, w), h, atol=1e-5)
