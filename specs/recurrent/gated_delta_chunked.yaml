@@ -31,7 +31,8 @@ compute: |
   query = (q * rsqrt(sum(q * q, over=d) + 1e-6) if normalize else q).at(t=token, outside=0)
   key = (k * rsqrt(sum(k * k, over=d) + 1e-6) if normalize else k).at(t=token, outside=0)
   strength = beta.at(t=token, outside=0)
-  fallen = cumsum(log_decay.at(t=token, outside=0), over=i)
+  # Below -88 a decay is 0 in f32 anyway, and would swamp the others in the differences of `fallen`.
+  fallen = cumsum(maximum(log_decay, -88).at(t=token, outside=0), over=i)
   last = fallen.at(i=chunk_size - 1)
   fade = exp(where(j <= i, fallen - fallen.at(i=j), -inf))
 

@@ -68,6 +68,14 @@ def test_the_chunked_rule_agrees_with_the_steps(from_catalogue, backend):
     assert_close(op(*arrays(*tensors), normalize=True, chunk_size=8), delta_rule(*tensors))
 
 
+@pytest.mark.parametrize("log_decay", [-1e9, -float("inf")])
+def test_the_chunked_rule_forgets_everything_at_a_reset(from_catalogue, backend, log_decay):
+    tensors = delta_inputs(21)
+    tensors[3][:, [2, 8, 11]] = log_decay
+    op = from_catalogue("gated_delta_chunked", backend)
+    assert_close(op(*arrays(*tensors), normalize=True, chunk_size=8), delta_rule(*tensors))
+
+
 @pytest.mark.parametrize(("length", "d", "e", "batch"), [(1, 128, 128, 80), (200, 128, 128, 1)])
 def test_the_delta_rule_at_a_real_size(from_catalogue, gpu, length, d, e, batch):
     tensors = delta_inputs(length, d, e, batch)
