@@ -1,5 +1,5 @@
 name: conv_transpose1d
-doc: The transpose of conv1d, as in PyTorch, then a bias and an activation.
+doc: The transpose of conv1d, as in PyTorch, then a bias and an activation; an extra crops one end more.
 inputs:
   x: T[..., (g, c), w]
   weight: T[(g, c), f, s]
@@ -11,13 +11,15 @@ constants:
   groups: 1
   dilation: 1
   activation: identity
+  extra_right: 0
 outputs:
   y: T[..., (g, f), j]
 axes:
   g: groups
-  j: (size(w) - 1) * stride - 2 * padding + dilation * (size(s) - 1) + output_padding + 1
+  j: (size(w) - 1) * stride - 2 * padding - extra_right + dilation * (size(s) - 1) + output_padding + 1
 require:
   - stride >= 1 and padding >= 0 and dilation >= 1 and groups >= 1
+  - extra_right >= 0
   - 0 <= output_padding < maximum(stride, dilation)
   - size(s) >= 1
   - size(j) >= 1
@@ -40,7 +42,7 @@ reference: |
       starts = np.multiply(tap, gaps)
       place = map(slice, starts, starts + spans, steps)
       z[(..., *place)] += np.einsum("...gcw,gcf->...gfw", x, weight[(..., *tap)])
-  z = z[(..., *(slice(pad, size - pad) for pad, size in zip(pads, sizes)))]
+  z = z[(..., *map(slice, pads, sizes - pads - [extra_right]))]
   z = z.reshape(*batch, groups * z.shape[-2], *z.shape[-1:])
   z = z + (0 if bias is None else bias[:, None])
   y = {"identity": z, "relu": np.maximum(z, 0), "silu": z / (1 + np.exp(-z))}[activation]
@@ -56,6 +58,9 @@ test:
     dilation: [1, 3]
     groups: [1, 4]
     output_padding: [0, stride]
+    extra_right: [0, 2]
   cases:
     - args: {x: [[1, 2]], weight: [[[10, 1]]], stride: 2}
       expect: {y: [[10, 1, 20, 2]]}
+    - args: {x: [[1, 2]], weight: [[[10, 1]]], stride: 2, extra_right: 1}
+      expect: {y: [[10, 1, 20]]}

@@ -1,5 +1,5 @@
 name: conv_transpose2d
-doc: The transpose of conv2d, as in PyTorch, then a bias and an activation.
+doc: The transpose of conv2d, as in PyTorch, then a bias and an activation; an extra crops one end more.
 inputs:
   x: T[..., (g, c), h, w]
   weight: T[(g, c), f, r, s]
@@ -11,6 +11,8 @@ constants:
   groups: 1
   dilation: 1
   activation: identity
+  extra_right: 0
+  extra_bottom: 0
   # For the height, -1 means the same as for the width.
   stride_h: -1
   padding_h: -1
@@ -23,10 +25,11 @@ axes:
   i: >-
     (size(h) - 1) * (stride_h if stride_h >= 0 else stride) - 2 * (padding_h if padding_h >= 0 else
     padding) + (dilation_h if dilation_h >= 0 else dilation) * (size(r) - 1) + (output_padding_h if
-    output_padding_h >= 0 else output_padding) + 1
-  j: (size(w) - 1) * stride - 2 * padding + dilation * (size(s) - 1) + output_padding + 1
+    output_padding_h >= 0 else output_padding) + 1 - extra_bottom
+  j: (size(w) - 1) * stride - 2 * padding - extra_right + dilation * (size(s) - 1) + output_padding + 1
 require:
   - stride >= 1 and padding >= 0 and dilation >= 1 and groups >= 1
+  - extra_right >= 0 and extra_bottom >= 0
   - 0 <= output_padding < maximum(stride, dilation)
   - stride_h != 0 and dilation_h != 0
   - stride_h >= -1 and padding_h >= -1 and dilation_h >= -1 and output_padding_h >= -1
@@ -62,7 +65,7 @@ reference: |
       starts = np.multiply(tap, gaps)
       place = map(slice, starts, starts + spans, steps)
       z[(..., *place)] += np.einsum("...gchw,gcf->...gfhw", x, weight[(..., *tap)])
-  z = z[(..., *(slice(pad, size - pad) for pad, size in zip(pads, sizes)))]
+  z = z[(..., *map(slice, pads, sizes - pads - [extra_bottom, extra_right]))]
   z = z.reshape(*batch, groups * z.shape[-3], *z.shape[-2:])
   z = z + (0 if bias is None else bias[:, None, None])
   y = {"identity": z, "relu": np.maximum(z, 0), "silu": z / (1 + np.exp(-z))}[activation]
@@ -80,6 +83,8 @@ test:
     dilation: [1, 3]
     groups: [1, 4]
     output_padding: [0, stride]
+    extra_right: [0, 2]
+    extra_bottom: [0, 2]
     stride_h: [1, 3]
     padding_h: [0, 2]
     dilation_h: [1, 3]
@@ -87,3 +92,5 @@ test:
   cases:
     - args: {x: [[[1, 2]]], weight: [[[[10, 1]]]], stride: 2}
       expect: {y: [[[10, 1, 20, 2]]]}
+    - args: {x: [[[1, 2]]], weight: [[[[10, 1]]]], stride: 2, extra_right: 1}
+      expect: {y: [[[10, 1, 20]]]}

@@ -1,5 +1,5 @@
 name: conv_transpose3d
-doc: The transpose of conv3d, as in PyTorch, then a bias and an activation.
+doc: The transpose of conv3d, as in PyTorch, then a bias and an activation; an extra crops one end more.
 inputs:
   x: T[..., (g, c), d, h, w]
   weight: T[(g, c), f, q, r, s]
@@ -11,6 +11,9 @@ constants:
   groups: 1
   dilation: 1
   activation: identity
+  extra_right: 0
+  extra_bottom: 0
+  extra_back: 0
   # For the height and the depth, -1 means the same as for the width.
   stride_h: -1
   padding_h: -1
@@ -27,14 +30,15 @@ axes:
   l: >-
     (size(d) - 1) * (stride_d if stride_d >= 0 else stride) - 2 * (padding_d if padding_d >= 0 else
     padding) + (dilation_d if dilation_d >= 0 else dilation) * (size(q) - 1) + (output_padding_d if
-    output_padding_d >= 0 else output_padding) + 1
+    output_padding_d >= 0 else output_padding) + 1 - extra_back
   i: >-
     (size(h) - 1) * (stride_h if stride_h >= 0 else stride) - 2 * (padding_h if padding_h >= 0 else
     padding) + (dilation_h if dilation_h >= 0 else dilation) * (size(r) - 1) + (output_padding_h if
-    output_padding_h >= 0 else output_padding) + 1
-  j: (size(w) - 1) * stride - 2 * padding + dilation * (size(s) - 1) + output_padding + 1
+    output_padding_h >= 0 else output_padding) + 1 - extra_bottom
+  j: (size(w) - 1) * stride - 2 * padding - extra_right + dilation * (size(s) - 1) + output_padding + 1
 require:
   - stride >= 1 and padding >= 0 and dilation >= 1 and groups >= 1
+  - extra_right >= 0 and extra_bottom >= 0 and extra_back >= 0
   - 0 <= output_padding < maximum(stride, dilation)
   - stride_d != 0 and dilation_d != 0
   - stride_d >= -1 and padding_d >= -1 and dilation_d >= -1 and output_padding_d >= -1
@@ -80,7 +84,7 @@ reference: |
       starts = np.multiply(tap, gaps)
       place = map(slice, starts, starts + spans, steps)
       z[(..., *place)] += np.einsum("...gcdhw,gcf->...gfdhw", x, weight[(..., *tap)])
-  z = z[(..., *(slice(pad, size - pad) for pad, size in zip(pads, sizes)))]
+  z = z[(..., *map(slice, pads, sizes - pads - [extra_back, extra_bottom, extra_right]))]
   z = z.reshape(*batch, groups * z.shape[-4], *z.shape[-3:])
   z = z + (0 if bias is None else bias[:, None, None, None])
   y = {"identity": z, "relu": np.maximum(z, 0), "silu": z / (1 + np.exp(-z))}[activation]
@@ -100,6 +104,9 @@ test:
     dilation: [1, 3]
     groups: [1, 4]
     output_padding: [0, stride]
+    extra_right: [0, 2]
+    extra_bottom: [0, 2]
+    extra_back: [0, 2]
     stride_d: [1, 3]
     padding_d: [0, 2]
     dilation_d: [1, 3]
@@ -111,3 +118,5 @@ test:
   cases:
     - args: {x: [[[[1, 2]]]], weight: [[[[[10, 1]]]]], stride: 2}
       expect: {y: [[[[10, 1, 20, 2]]]]}
+    - args: {x: [[[[1, 2]]]], weight: [[[[[10, 1]]]]], stride: 2, extra_right: 1}
+      expect: {y: [[[[10, 1, 20]]]]}
