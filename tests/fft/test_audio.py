@@ -44,6 +44,22 @@ def test_stft_and_back(op, width, options):
     assert_allclose(signal, torch.istft(expected, **theirs), atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:A window was not provided")
+def test_win_length_alone_is_a_rectangular_window(op):
+    torch = pytest.importorskip("torch")
+    x, sizes = noise(200), (32, 8, 21)
+    expected = torch.stft(torch.from_numpy(x), *sizes, return_complex=True)
+    assert_allclose(op("stft")(x, None, *sizes), expected, atol=2e-5)
+    assert_allclose(op("istft")(expected.numpy(), None, *sizes), x, atol=1e-5)
+    with pytest.raises(ValueError, match="win_length"):
+        op("stft")(x, hann(20), *sizes)
+
+
+def test_a_nan_in_the_window_reaches_the_signal(op):
+    window = np.full(64, np.nan, np.float32)
+    assert np.isnan(op("istft")(np.ones((33, 5), np.complex64), window, 64)).all()
+
+
 @pytest.mark.parametrize(("mode", "as_numpy"), [("replicate", "edge"), ("circular", "wrap")])
 def test_a_signal_shorter_than_its_padding(op, mode, as_numpy):
     x = noise(5)
