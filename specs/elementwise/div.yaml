@@ -1,5 +1,7 @@
 name: div
 doc: The quotient x / other.
+dtypes:
+  T: [f16, bf16, f32, f64, c64, c128]
 inputs:
   x: T
   other: T

@@ -1,7 +1,7 @@
 name: sub
 doc: The difference x - other; integers wrap.
 dtypes:
-  T: numbers
+  T: [i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, c64, c128]
 inputs:
   x: T
   other: T

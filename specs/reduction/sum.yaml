@@ -1,7 +1,7 @@
 name: sum
 doc: The sum along an axis.
 dtypes:
-  T: [f16, bf16, f32, f64, i32, i64, u32, u64]
+  T: [f16, bf16, f32, f64, i32, i64, u32, u64, c64, c128]
 inputs:
   x: T[..., n]
 outputs:
