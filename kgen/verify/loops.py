@@ -6,6 +6,7 @@ each step's own bounds. How far the walks drift apart shows how the loop itself 
 and the state's bounds are cut back to a multiple of that.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from kgen.verify.numbers import Array
 _LANES = 6
 
 _MARGIN = 4
+_CALMEST = 8  # the random walks take at least 1 / this of a step's bounds
 _MEMORY = 0.9  # walks that happen to meet for a step have not shown that the error is gone
 
 
@@ -79,7 +81,11 @@ class State:
         rises = self._rng.random(low.shape) < 0.5
         rises[..., 1:3] = False, True
         is_walk = (np.arange(_LANES) > 0) & np.isfinite(high - low)
-        point = np.where(rises, high, low)
+        # A step that combines many elements is far from its worst case in any one of them.
+        count = math.prod(low.shape[place] for place in self._mixed)
+        share = np.where(np.arange(_LANES) > 2, 1 / min(max(math.sqrt(count), 1), _CALMEST), 1)
+        inward = (high - low) * (1 - share) / 2
+        point = np.where(rises, high - inward, low + inward)
         self.value = replace(
             value,
             low=np.where(is_walk, point, _cut(low, floor, (low < floor) & (floor <= high))),

@@ -32,6 +32,11 @@ def test_twenty_rounds_of_normalising(judge):
     assert problem(y=balanced(x, 19))
     assert "800 of 800" in problem(y=balanced(x, 20) * np.float32(1.005))
 
+    x = normal(5, 11, 7)
+    problem = judge(text, {"b": 5, "i": 11, "j": 7}, x=x)
+    assert not problem(y=balanced(x, 20))
+    assert problem(y=balanced(x, 20).astype("f2").astype("f4"))
+
 
 DELTA = """
     inputs: {k: "f32[t, d]", v: "f32[t, e]"}
