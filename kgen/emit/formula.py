@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from kgen.emit import raw_c
 from kgen.emit.expressions import Expression, Printer, call
-from kgen.emit.names import Names, wrap
+from kgen.emit.names import Names, size_name, wrap
 from kgen.emit.placement import Placement
 from kgen.emit.placement import setup_is_costly as setup_is_costly
 from kgen.emit.spelling import TypeNames, number_literal
@@ -163,7 +163,7 @@ class Functor:
             if scalar.name in scalars:  # a template's stage has the unused ones too
                 block.values[scalars[scalar.name]] = Expression(name)
         for axis in self.stage.sizes:
-            block.values[sizes[axis]] = Expression(block.parameter("kg::i64", f"size_{axis}"))
+            block.values[sizes[axis]] = Expression(block.parameter("kg::i64", size_name(axis)))
         kept = self._with_sources(self.placement.members)
         self._write_values(block, self.placement.setup, self.placement.setup_uses, kept)
 

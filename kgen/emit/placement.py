@@ -3,6 +3,7 @@
 from collections import Counter
 
 from kgen.emit.expressions import Printer
+from kgen.emit.names import size_name
 from kgen.ir.primitives import PRIMITIVES
 from kgen.schedule.stage import Stage
 
@@ -111,7 +112,7 @@ class Placement:
         if node.op in _GIVEN:
             return str(node.detail)
         if node.op == "size":
-            return f"size_{node.detail}"
+            return size_name(node.detail)
         if node.op == "literal":
             return _NUMBER_WORDS.get(node.detail) or program.names.get(index)
         words = [self._phrases[arg] for arg in node.args]

@@ -31,7 +31,10 @@ class TypeNames:
     def __call__(self, type_: Type) -> str:
         meaning = spelled(type_, self._variables)
         if type_.rule != "stored" and meaning not in self.aliases:
-            self.aliases[meaning] = self._names.claim(_TRAITS[type_.rule][1])
+            alias = _TRAITS[type_.rule][1]
+            if alias in self._names:
+                alias += "Of" + "".join(name[0].upper() + name[1:] for name in type_.members)
+            self.aliases[meaning] = self._names.claim(alias)
         return self.aliases.get(meaning, meaning)
 
 

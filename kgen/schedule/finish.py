@@ -38,7 +38,7 @@ def finish(
     pointers = dict(
         sorted(pointers.items(), key=lambda item: rank.get(item[1].buffer.name, len(rank)))
     )
-    names = _name(spec, pointers, used, reserved)
+    names = _name(spec, pointers, used, reserved, written=stores)
 
     checks = [index for index in order if program.nodes[index].op == "check"]
     checked = tuple(dict.fromkeys(program.nodes[index].detail for index in checks))
@@ -100,7 +100,11 @@ def _role(is_loaded: bool, is_written: bool) -> Role:
 
 
 def _name(
-    spec: Spec, pointers: Mapping[str, Pointer], used: Collection[str], reserved: Collection[str]
+    spec: Spec,
+    pointers: Mapping[str, Pointer],
+    used: Collection[str],
+    reserved: Collection[str],
+    written: Collection[str],
 ) -> dict[str, str]:
     """A buffer's name goes to its only operand, or else to the one that sees it plainly."""
     counts = Counter(pointer.buffer.name for pointer in pointers.values())
@@ -112,6 +116,7 @@ def _name(
         name = buffer = pointer.buffer.name
         is_second = pointer.view != View(buffer) or buffer in names.values()
         if buffer in used or (counts[buffer] > 1 and is_second):
+            name = f"{buffer}_out" if key in written else name
             while name in taken:
                 name = f"{buffer}{numbers[buffer]}"
                 numbers[buffer] += 1
