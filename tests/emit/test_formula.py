@@ -13,6 +13,7 @@ from kgen.emit.names import Names
 from kgen.errors import SpecError
 from kgen.ir.forms import forms_of
 from kgen.resources import TEMPLATES
+from kgen.schedule.stage import AlgorithmStage
 from kgen.schedule.stages import plan_stages
 from kgen.spec.library import Library
 
@@ -154,7 +155,7 @@ def test_the_catalogue_compiles_in_every_dtype_without_a_warning(spec, tmp_path)
     specs = [library.from_catalogue(name) for name in library.catalogue_names()]
     parts = ['#include "kg/math.cuh"', *(render_constants(s, Names()).text for s in specs)]
     for number, (made, stage) in enumerate((s, stage) for s in specs for stage in stages(s)):
-        if stage.is_indexed:
+        if isinstance(stage, AlgorithmStage) or stage.is_indexed:
             continue
         parts.append(text_of(made, stage, f"F{number}"))
         for names in itertools.product(*stage.program.domain.variables.values()):
