@@ -160,8 +160,8 @@ def test_from_c(tmp_path):
     rfft = Launcher(tmp_path, spec).on_cpu()
     for n in (12, 37, 2 * 8209, 1 << 15):
         x, y = draw("rfft", 2, n), np.zeros((2, n // 2 + 1), np.complex64)
-        workspace = np.empty(rfft.workspace_size(x, y, "backward"), np.uint8)
-        assert rfft(x, y, "backward", workspace=workspace) == "OK"
+        workspace = np.empty(rfft.workspace_size(x, y, 0, "backward"), np.uint8)
+        assert rfft(x, y, 0, "backward", workspace=workspace) == "OK"
         check(lambda _, y=y: y, "rfft", x, n)
 
 
