@@ -162,7 +162,7 @@ WORKLOADS = (
     ),
     *(
         plain(f"llama_{name}_{rows}", 0.85, Size((rows, *shape), bf16))
-        for rows in (128, 2048)
+        for rows in (1, 16, 128, 2048)
         for name, shape in LLAMA.items()
     ),
 )
