@@ -1,4 +1,4 @@
-// kgen:b85aa15f247d1c99 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:a602ab240127587f (a checksum: kgen build will not overwrite edits without --force)
 // add: The sum x + other; integers wrap, and bools give their or.
 //
 //     y = x + other
@@ -29,6 +29,13 @@ struct add_float_formula {
     const Real x = kg::widen(x_in);
     const Real other = kg::widen(other_in);
     y_out = kg::cast<T>(x + other);
+  }
+};
+
+template <typename T>
+struct add_complex_formula {
+  __device__ __forceinline__ void operator()(T x, T other, T& y_out) const {
+    y_out = T(x.real + other.real, x.imag + other.imag);
   }
 };
 

@@ -1,4 +1,4 @@
-# kgen:fa36874f3468fa84 (a checksum: kgen build will not overwrite edits without --force)
+# kgen:bb7df2b32075f73c (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "add",
     "dtypes": {
         "T": [
@@ -24,6 +24,8 @@ _MANIFEST = {
             "bf16",
             "f32",
             "f64",
+            "c64",
+            "c128",
         ],
     },
     "tensors": [
@@ -45,10 +47,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                 },
             ],
@@ -66,10 +68,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                 },
             ],
@@ -87,10 +89,31 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
+                    },
+                },
+            ],
+        },
+        {
+            "dtypes": {"T": ["c64", "c128"]},
+            "stages": [
+                {
+                    "prefix": "add",
+                    "arguments": "add_complex_formula<{T}>, {T}",
+                    "axes": ["..."],
+                    "tensors": ["x", "other", "y"],
+                    "loaded": ["x", "other"],
+                    "written": ["y"],
+                    "table": "pointwise",
+                    "settings": {
+                        "block_size": 256,
+                        "fixed_items": 0,
+                        "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                 },
             ],
@@ -339,6 +362,6 @@ def add(
         y: T[...]
 
     Types:
-        T: bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64
+        T: bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, c64, c128
     """
     return _op(x, other, out=out)

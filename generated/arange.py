@@ -1,4 +1,4 @@
-# kgen:dbd462099004282d (a checksum: kgen build will not overwrite edits without --force)
+# kgen:24da73b828978d35 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "arange",
     "dtypes": {"T": ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "f16", "bf16", "f32", "f64"]},
     "tensors": [{"name": "y", "role": "output", "dtype": "T", "dims": [["n"]]}],
@@ -25,10 +25,10 @@ _MANIFEST = {
                     "table": "pointwise_with_positions_untiled",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                     "values": [["start", "T"], ["step", "T"]],
                     "positions": ["n"],
@@ -50,10 +50,10 @@ _MANIFEST = {
                     "table": "pointwise_with_positions_untiled",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                     "values": [["start", "T"], ["step", "T"]],
                     "positions": ["n"],

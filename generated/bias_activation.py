@@ -1,4 +1,4 @@
-# kgen:a4529e46f30f74c6 (a checksum: kgen build will not overwrite edits without --force)
+# kgen:2a3b24cd7c274b04 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "bias_activation",
     "dtypes": {"T": ["f16", "bf16", "f32", "f64"]},
     "tensors": [
@@ -29,10 +29,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                 },
             ],
@@ -52,10 +52,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                 },
             ],
@@ -75,10 +75,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                 },
             ],
@@ -98,10 +98,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                 },
             ],

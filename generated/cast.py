@@ -1,4 +1,4 @@
-# kgen:b0278682d6121dfb (a checksum: kgen build will not overwrite edits without --force)
+# kgen:951d8281618a8b72 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "cast",
     "dtypes": {
         "T": [
@@ -98,10 +98,10 @@ _MANIFEST = {
                     "table": "pointwise_mixed",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                 },
             ],

@@ -1,4 +1,4 @@
-// kgen:b7e0f9e0775a2bf2 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:8a4656443b2536ed (a checksum: kgen build will not overwrite edits without --force)
 // causal_conv1d: Convolve each channel over the present and the past, then add a bias and apply an
 // activation.
 //
@@ -15,12 +15,12 @@ struct causal_conv1d_identity_formula {
   using Real = kg::real_t<T>;
   Index size_r;
   Index size_r_minus_one;
-  Index size_t_;
+  Index t_size;
 
-  __device__ __forceinline__ causal_conv1d_identity_formula(kg::i64 size_r, kg::i64 size_t_)
+  __device__ __forceinline__ causal_conv1d_identity_formula(kg::i64 size_r, kg::i64 t_size)
       : size_r(size_r),
         size_r_minus_one(kg::sub(size_r, kg::i64(1))),
-        size_t_(size_t_) {}
+        t_size(t_size) {}
 
   template <typename XReader, typename WeightReader>
   __device__ __forceinline__ void operator()(const XReader& x, const WeightReader& weight,
@@ -30,7 +30,7 @@ struct causal_conv1d_identity_formula {
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) first_t[lane] = t[lane] - size_r_minus_one;
     const auto x_window = kg::window<kg::Outside::fill, 1, 1, r_extent>(x, true, kg::cast<T>(0),
-        size_t_, first_t);
+        t_size, first_t);
     kg::Sum<Real, r_extent == 0> running_sum[Vec];
     #pragma unroll (r_extent ? r_extent : 4)
     for (Index r = 0; r < size_r; ++r) {
@@ -55,13 +55,13 @@ struct causal_conv1d_identity_with_bias_formula {
   using Real = kg::real_t<T>;
   Index size_r;
   Index size_r_minus_one;
-  Index size_t_;
+  Index t_size;
 
   __device__ __forceinline__ causal_conv1d_identity_with_bias_formula(kg::i64 size_r,
-      kg::i64 size_t_)
+      kg::i64 t_size)
       : size_r(size_r),
         size_r_minus_one(kg::sub(size_r, kg::i64(1))),
-        size_t_(size_t_) {}
+        t_size(t_size) {}
 
   template <typename XReader, typename WeightReader>
   __device__ __forceinline__ void operator()(const XReader& x, const WeightReader& weight,
@@ -71,7 +71,7 @@ struct causal_conv1d_identity_with_bias_formula {
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) first_t[lane] = t[lane] - size_r_minus_one;
     const auto x_window = kg::window<kg::Outside::fill, 1, 1, r_extent>(x, true, kg::cast<T>(0),
-        size_t_, first_t);
+        t_size, first_t);
     kg::Sum<Real, r_extent == 0> running_sum[Vec];
     #pragma unroll (r_extent ? r_extent : 4)
     for (Index r = 0; r < size_r; ++r) {
@@ -96,12 +96,12 @@ struct causal_conv1d_silu_formula {
   using Real = kg::real_t<T>;
   Index size_r;
   Index size_r_minus_one;
-  Index size_t_;
+  Index t_size;
 
-  __device__ __forceinline__ causal_conv1d_silu_formula(kg::i64 size_r, kg::i64 size_t_)
+  __device__ __forceinline__ causal_conv1d_silu_formula(kg::i64 size_r, kg::i64 t_size)
       : size_r(size_r),
         size_r_minus_one(kg::sub(size_r, kg::i64(1))),
-        size_t_(size_t_) {}
+        t_size(t_size) {}
 
   template <typename XReader, typename WeightReader>
   __device__ __forceinline__ void operator()(const XReader& x, const WeightReader& weight,
@@ -111,7 +111,7 @@ struct causal_conv1d_silu_formula {
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) first_t[lane] = t[lane] - size_r_minus_one;
     const auto x_window = kg::window<kg::Outside::fill, 1, 1, r_extent>(x, true, kg::cast<T>(0),
-        size_t_, first_t);
+        t_size, first_t);
     kg::Sum<Real, r_extent == 0> running_sum[Vec];
     #pragma unroll (r_extent ? r_extent : 4)
     for (Index r = 0; r < size_r; ++r) {
@@ -138,12 +138,12 @@ struct causal_conv1d_silu_with_bias_formula {
   using Real = kg::real_t<T>;
   Index size_r;
   Index size_r_minus_one;
-  Index size_t_;
+  Index t_size;
 
-  __device__ __forceinline__ causal_conv1d_silu_with_bias_formula(kg::i64 size_r, kg::i64 size_t_)
+  __device__ __forceinline__ causal_conv1d_silu_with_bias_formula(kg::i64 size_r, kg::i64 t_size)
       : size_r(size_r),
         size_r_minus_one(kg::sub(size_r, kg::i64(1))),
-        size_t_(size_t_) {}
+        t_size(t_size) {}
 
   template <typename XReader, typename WeightReader>
   __device__ __forceinline__ void operator()(const XReader& x, const WeightReader& weight,
@@ -153,7 +153,7 @@ struct causal_conv1d_silu_with_bias_formula {
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) first_t[lane] = t[lane] - size_r_minus_one;
     const auto x_window = kg::window<kg::Outside::fill, 1, 1, r_extent>(x, true, kg::cast<T>(0),
-        size_t_, first_t);
+        t_size, first_t);
     kg::Sum<Real, r_extent == 0> running_sum[Vec];
     #pragma unroll (r_extent ? r_extent : 4)
     for (Index r = 0; r < size_r; ++r) {

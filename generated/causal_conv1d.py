@@ -1,4 +1,4 @@
-# kgen:65ba608293ec355c (a checksum: kgen build will not overwrite edits without --force)
+# kgen:8c445e4208fb94c0 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "causal_conv1d",
     "dtypes": {"T": ["f16", "bf16", "f32", "f64"]},
     "tensors": [

@@ -1,4 +1,4 @@
-# kgen:254b9536c384765f (a checksum: kgen build will not overwrite edits without --force)
+# kgen:7b723e1b9c048e6d (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "causal_mask",
     "dtypes": {},
     "tensors": [{"name": "y", "role": "output", "dtype": "bool", "dims": [["i"], ["j"]]}],
@@ -25,10 +25,10 @@ _MANIFEST = {
                     "table": "pointwise_with_positions_untiled",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                     "values": [["queries", "i64"], ["keys", "i64"]],
                     "positions": ["i", "j"],

@@ -1,4 +1,4 @@
-# kgen:936722f7d111dabf (a checksum: kgen build will not overwrite edits without --force)
+# kgen:2fa3ae62b26a774f (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "concat",
     "dtypes": {
         "T": [

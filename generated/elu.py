@@ -1,4 +1,4 @@
-# kgen:a8d9b85097368ad4 (a checksum: kgen build will not overwrite edits without --force)
+# kgen:d36ae67d90f81f41 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "elu",
     "dtypes": {"T": ["f16", "bf16", "f32", "f64"]},
     "tensors": [
@@ -28,10 +28,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                     "values": [["alpha", "f64"], ["scale", "f64"], ["input_scale", "f64"]],
                 },

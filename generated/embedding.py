@@ -1,4 +1,4 @@
-# kgen:398b185570acecf3 (a checksum: kgen build will not overwrite edits without --force)
+# kgen:c1dfe1f9726486be (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "embedding",
     "dtypes": {
         "T": [

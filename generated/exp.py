@@ -1,4 +1,4 @@
-# kgen:9cca2c54aae4be0b (a checksum: kgen build will not overwrite edits without --force)
+# kgen:55b1646f00679402 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "exp",
     "dtypes": {"T": ["f16", "bf16", "f32", "f64"]},
     "tensors": [
@@ -28,10 +28,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                 },
             ],

@@ -1,4 +1,4 @@
-# kgen:93c169efdaad3fe4 (a checksum: kgen build will not overwrite edits without --force)
+# kgen:f85deed47e9993f6 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "max_pool2d",
     "dtypes": {
         "T": ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"],

@@ -1,4 +1,4 @@
-# kgen:4541d778c3f141f4 (a checksum: kgen build will not overwrite edits without --force)
+# kgen:400f9d03d899e179 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "pinned_add",
     "dtypes": {"T": ["f32"]},
     "tensors": [
@@ -29,10 +29,10 @@ _MANIFEST = {
                     "table": "pointwise_untiled_pinned",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                     "layout": {
                         "shape": [None, 3, 4],

@@ -1,4 +1,4 @@
-// kgen:f78bc34b2e15f995 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:f7726b4ae8e65a8f (a checksum: kgen build will not overwrite edits without --force)
 // quantize_rows: Quantise each row by its greatest magnitude, so that x is about codes * scale.
 //
 //     x      input, T[..., n]
@@ -22,8 +22,7 @@ extern "C" {
 #endif
 
 // Checks the arguments, queues the work on `stream`, and returns without waiting for it.
-// The workspace is device memory, needed only if an input overlaps a written tensor. Otherwise pass
-// NULL and 0.
+// The workspace is device memory. This op may keep results of its own there, so ask for its size.
 kgen_status kgen_quantize_rows_launch(const kgen_tensor* x, const kgen_tensor* codes,
                                       const kgen_tensor* scale, void* workspace,
                                       size_t workspace_size, kgen_stream stream);

@@ -1,4 +1,4 @@
-// kgen:dca82a25a9584880 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:2cdfd70c8af5921d (a checksum: kgen build will not overwrite edits without --force)
 // rms_norm: Divide each row by its root mean square, then multiply by weight + weight_offset and
 // add bias.
 //
@@ -23,8 +23,7 @@ extern "C" {
 #endif
 
 // Checks the arguments, queues the work on `stream`, and returns without waiting for it.
-// The workspace is device memory, needed only if an input overlaps a written tensor. Otherwise pass
-// NULL and 0.
+// The workspace is device memory. This op may keep results of its own there, so ask for its size.
 kgen_status kgen_rms_norm_launch(const kgen_tensor* x, const kgen_tensor* weight,
                                  const kgen_tensor* bias, const kgen_tensor* y, double eps,
                                  double weight_offset, void* workspace, size_t workspace_size,

@@ -1,4 +1,4 @@
-// kgen:2321bbd73e4f6ef2 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:17c074bdaf573594 (a checksum: kgen build will not overwrite edits without --force)
 // rope_inplace: As rope, changing x itself; pass a view of each head's start to rotate only that.
 //
 //     position = offset + (cast(positions, i64) if given(positions) else t)
@@ -17,13 +17,14 @@ template <typename T, typename I>
 struct rope_inplace_formula {
   using Real = kg::real_t<T>;
 
-  __device__ __forceinline__ void operator()(float cos, float sin, T& x0_inout, T& x1_inout) const {
+  __device__ __forceinline__ void operator()(float cos, float sin, T& x_out_inout,
+                                             T& x0_inout) const {
+    const Real x_out = kg::widen(x_out_inout);
     const Real x0 = kg::widen(x0_inout);
-    const Real x1 = kg::widen(x1_inout);
     const Real cos_2 = Real(cos);
     const Real sin_2 = Real(sin);
-    x0_inout = kg::cast<T>(x0 * cos_2 - x1 * sin_2);
-    x1_inout = kg::cast<T>(x1 * cos_2 + x0 * sin_2);
+    x_out_inout = kg::cast<T>(x_out * cos_2 - x0 * sin_2);
+    x0_inout = kg::cast<T>(x0 * cos_2 + x_out * sin_2);
   }
 };
 
@@ -40,8 +41,9 @@ struct rope_inplace_with_start_formula {
   template <typename CosReader, typename SinReader>
   __device__ __forceinline__ void operator()(const CosReader& cos, const SinReader& sin,
                                              const kg::Pack<I, Vec>& start,
+                                             const kg::Pack<T, Vec>& old_x_out,
+                                             kg::Lanes<T, Vec>& x_out,
                                              const kg::Pack<T, Vec>& old_x0, kg::Lanes<T, Vec>& x0,
-                                             const kg::Pack<T, Vec>& old_x1, kg::Lanes<T, Vec>& x1,
                                              const kg::Lanes<Index, Vec>& t,
                                              kg::Checks<1>& checks) const {
     kg::Lanes<kg::i64, Vec> position_2;
@@ -56,12 +58,12 @@ struct rope_inplace_with_start_formula {
     const auto sine = sin.read_if(p_inside, 0.0f, position_2);
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
-      const Real new_x0 = kg::widen(old_x0[lane]);
+      const Real new_x_out = kg::widen(old_x_out[lane]);
       const Real cosine_2 = Real(cosine[lane]);
-      const Real new_x1 = kg::widen(old_x1[lane]);
+      const Real new_x0 = kg::widen(old_x0[lane]);
       const Real sine_2 = Real(sine[lane]);
-      x0[lane] = kg::cast<T>(new_x0 * cosine_2 - new_x1 * sine_2);
-      x1[lane] = kg::cast<T>(new_x1 * cosine_2 + new_x0 * sine_2);
+      x_out[lane] = kg::cast<T>(new_x_out * cosine_2 - new_x0 * sine_2);
+      x0[lane] = kg::cast<T>(new_x0 * cosine_2 + new_x_out * sine_2);
     }
   }
 };
@@ -79,8 +81,9 @@ struct rope_inplace_with_positions_formula {
   template <typename CosReader, typename SinReader>
   __device__ __forceinline__ void operator()(const CosReader& cos, const SinReader& sin,
                                              const kg::Pack<I, Vec>& positions,
+                                             const kg::Pack<T, Vec>& old_x_out,
+                                             kg::Lanes<T, Vec>& x_out,
                                              const kg::Pack<T, Vec>& old_x0, kg::Lanes<T, Vec>& x0,
-                                             const kg::Pack<T, Vec>& old_x1, kg::Lanes<T, Vec>& x1,
                                              kg::Checks<1>& checks) const {
     kg::Lanes<kg::i64, Vec> position;
     kg::Lanes<bool, Vec> p_inside;
@@ -93,12 +96,12 @@ struct rope_inplace_with_positions_formula {
     const auto sine = sin.read_if(p_inside, 0.0f, position);
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
-      const Real new_x0 = kg::widen(old_x0[lane]);
+      const Real new_x_out = kg::widen(old_x_out[lane]);
       const Real cosine_2 = Real(cosine[lane]);
-      const Real new_x1 = kg::widen(old_x1[lane]);
+      const Real new_x0 = kg::widen(old_x0[lane]);
       const Real sine_2 = Real(sine[lane]);
-      x0[lane] = kg::cast<T>(new_x0 * cosine_2 - new_x1 * sine_2);
-      x1[lane] = kg::cast<T>(new_x1 * cosine_2 + new_x0 * sine_2);
+      x_out[lane] = kg::cast<T>(new_x_out * cosine_2 - new_x0 * sine_2);
+      x0[lane] = kg::cast<T>(new_x0 * cosine_2 + new_x_out * sine_2);
     }
   }
 };
@@ -118,8 +121,9 @@ struct rope_inplace_with_positions_start_formula {
   __device__ __forceinline__ void operator()(const CosReader& cos, const SinReader& sin,
                                              const kg::Pack<I, Vec>& positions,
                                              const kg::Pack<I, Vec>& start,
+                                             const kg::Pack<T, Vec>& old_x_out,
+                                             kg::Lanes<T, Vec>& x_out,
                                              const kg::Pack<T, Vec>& old_x0, kg::Lanes<T, Vec>& x0,
-                                             const kg::Pack<T, Vec>& old_x1, kg::Lanes<T, Vec>& x1,
                                              kg::Checks<1>& checks) const {
     kg::Lanes<kg::i64, Vec> position_2;
     kg::Lanes<bool, Vec> p_inside;
@@ -133,12 +137,12 @@ struct rope_inplace_with_positions_start_formula {
     const auto sine = sin.read_if(p_inside, 0.0f, position_2);
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
-      const Real new_x0 = kg::widen(old_x0[lane]);
+      const Real new_x_out = kg::widen(old_x_out[lane]);
       const Real cosine_2 = Real(cosine[lane]);
-      const Real new_x1 = kg::widen(old_x1[lane]);
+      const Real new_x0 = kg::widen(old_x0[lane]);
       const Real sine_2 = Real(sine[lane]);
-      x0[lane] = kg::cast<T>(new_x0 * cosine_2 - new_x1 * sine_2);
-      x1[lane] = kg::cast<T>(new_x1 * cosine_2 + new_x0 * sine_2);
+      x_out[lane] = kg::cast<T>(new_x_out * cosine_2 - new_x0 * sine_2);
+      x0[lane] = kg::cast<T>(new_x0 * cosine_2 + new_x_out * sine_2);
     }
   }
 };
@@ -147,22 +151,22 @@ struct rope_inplace_with_positions_start_formula {
 // width apart, before it uses any of them.
 template <typename T, typename I, int Threads, int Vec, int Items, typename Index>
 __global__ void __launch_bounds__(Threads)
-rope_inplace_dense(const float* cos, const float* sin, T* x0, T* x1, Index count) {
+rope_inplace_dense(const float* cos, const float* sin, T* x_out, T* x0, Index count) {
   const Index packs = count / Vec;
   const Index first = Index(blockIdx.x) * (Threads * Items) + Index(threadIdx.x);
 
   kg::Pack<float, Vec> cos_packs[Items];
   kg::Pack<float, Vec> sin_packs[Items];
+  kg::Pack<T, Vec> x_out_packs[Items];
   kg::Pack<T, Vec> x0_packs[Items];
-  kg::Pack<T, Vec> x1_packs[Items];
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
     const Index pack = first + item * Threads;
     if (pack >= packs) break;
     cos_packs[item] = kg::load<Vec>(cos + pack * Vec);
     sin_packs[item] = kg::load<Vec>(sin + pack * Vec);
+    x_out_packs[item] = kg::load<Vec>(x_out + pack * Vec);
     x0_packs[item] = kg::load<Vec>(x0 + pack * Vec);
-    x1_packs[item] = kg::load<Vec>(x1 + pack * Vec);
   }
 
   const rope_inplace_formula<T, I> formula{};
@@ -170,46 +174,48 @@ rope_inplace_dense(const float* cos, const float* sin, T* x0, T* x1, Index count
   for (int item = 0; item < Items; ++item) {
     const Index pack = first + item * Threads;
     if (pack >= packs) break;
+    kg::Lanes<T, Vec> x_out_lanes(x_out_packs[item]);
     kg::Lanes<T, Vec> x0_lanes(x0_packs[item]);
-    kg::Lanes<T, Vec> x1_lanes(x1_packs[item]);
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
-      formula(cos_packs[item][lane], sin_packs[item][lane], x0_lanes[lane], x1_lanes[lane]);
+      formula(cos_packs[item][lane], sin_packs[item][lane], x_out_lanes[lane], x0_lanes[lane]);
     }
+    kg::store(x_out + pack * Vec, x_out_lanes);
     kg::store(x0 + pack * Vec, x0_lanes);
-    kg::store(x1 + pack * Vec, x1_lanes);
   }
 
   // The first threads also take one each of the elements that fill no pack.
   if (first < count % Vec) {
     const Index rest = packs * Vec + first;
-    formula(cos[rest], sin[rest], x0[rest], x1[rest]);
+    formula(cos[rest], sin[rest], x_out[rest], x0[rest]);
   }
 }
 
 // An input's fastest axis is not the output's. A block takes an Edge by Edge tile of the two axes,
 // and turns each such input in shared memory, so that every access to global memory is coalesced.
 template <typename T, typename I, int Threads, int Vec, int Edge, typename Index, int Rank,
-          kg::Access cos_access, kg::Access sin_access, kg::Access x0_access, kg::Access x1_access>
+          kg::Access cos_access, kg::Access sin_access, kg::Access x_out_access,
+          kg::Access x0_access>
 __global__ void __launch_bounds__(Threads)
-rope_inplace_tiled(const float* cos, const float* sin, T* x0, T* x1, kg::Shape<Rank, Index> shape,
-                   kg::Strides<Rank, Index> cos_strides, kg::Strides<Rank, Index> sin_strides,
-                   kg::Strides<Rank, Index> x0_strides, kg::Strides<Rank, Index> x1_strides) {
+rope_inplace_tiled(const float* cos, const float* sin, T* x_out, T* x0,
+                   kg::Shape<Rank, Index> shape, kg::Strides<Rank, Index> cos_strides,
+                   kg::Strides<Rank, Index> sin_strides, kg::Strides<Rank, Index> x_out_strides,
+                   kg::Strides<Rank, Index> x0_strides) {
   using Tile = kg::Tile<Threads, Vec, Edge, Rank, Index>;
   const Tile tile(shape);
 
   __shared__ kg::TileBuffer<float, cos_access, Tile> cos_buffer;
   __shared__ kg::TileBuffer<float, sin_access, Tile> sin_buffer;
+  __shared__ kg::TileBuffer<T, x_out_access, Tile> x_out_buffer;
   __shared__ kg::TileBuffer<T, x0_access, Tile> x0_buffer;
-  __shared__ kg::TileBuffer<T, x1_access, Tile> x1_buffer;
   kg::TileInput<float, cos_access, Tile> cos_packs(cos, cos_strides, tile, cos_buffer);
   kg::TileInput<float, sin_access, Tile> sin_packs(sin, sin_strides, tile, sin_buffer);
+  kg::TileInput<T, x_out_access, Tile> x_out_packs(x_out, x_out_strides, tile, x_out_buffer);
   kg::TileInput<T, x0_access, Tile> x0_packs(x0, x0_strides, tile, x0_buffer);
-  kg::TileInput<T, x1_access, Tile> x1_packs(x1, x1_strides, tile, x1_buffer);
   cos_packs.stage();
   sin_packs.stage();
+  x_out_packs.stage();
   x0_packs.stage();
-  x1_packs.stage();
   __syncthreads();
 
   const rope_inplace_formula<T, I> formula{};
@@ -219,43 +225,44 @@ rope_inplace_tiled(const float* cos, const float* sin, T* x0, T* x1, kg::Shape<R
     if (!slice.exists) continue;
     cos_packs.turn(item);
     sin_packs.turn(item);
+    x_out_packs.turn(item);
     x0_packs.turn(item);
-    x1_packs.turn(item);
+    kg::Lanes<T, Vec> x_out_lanes(x_out_packs[item]);
     kg::Lanes<T, Vec> x0_lanes(x0_packs[item]);
-    kg::Lanes<T, Vec> x1_lanes(x1_packs[item]);
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
-      formula(cos_packs[item][lane], sin_packs[item][lane], x0_lanes[lane], x1_lanes[lane]);
+      formula(cos_packs[item][lane], sin_packs[item][lane], x_out_lanes[lane], x0_lanes[lane]);
     }
+    kg::store<x_out_access>(x_out, x_out_strides, slice, x_out_lanes);
     kg::store<x0_access>(x0, x0_strides, slice, x0_lanes);
-    kg::store<x1_access>(x1, x1_strides, slice, x1_lanes);
   }
 }
 
 // Any strides. A thread takes Items slices of Vec elements, a block's width apart. How says where
 // slices start and end, and each tensor has its own way of reaching them.
 template <typename T, typename I, int Threads, int Vec, int Items, typename Index, int Rank,
-          kg::Cut How, kg::Access cos_access, kg::Access sin_access, kg::Access x0_access,
-          kg::Access x1_access>
+          kg::Cut How, kg::Access cos_access, kg::Access sin_access, kg::Access x_out_access,
+          kg::Access x0_access>
 __global__ void __launch_bounds__(Threads)
-rope_inplace_strided(const float* cos, const float* sin, T* x0, T* x1, kg::Shape<Rank, Index> shape,
-                     kg::Strides<Rank, Index> cos_strides, kg::Strides<Rank, Index> sin_strides,
-                     kg::Strides<Rank, Index> x0_strides, kg::Strides<Rank, Index> x1_strides) {
+rope_inplace_strided(const float* cos, const float* sin, T* x_out, T* x0,
+                     kg::Shape<Rank, Index> shape, kg::Strides<Rank, Index> cos_strides,
+                     kg::Strides<Rank, Index> sin_strides, kg::Strides<Rank, Index> x_out_strides,
+                     kg::Strides<Rank, Index> x0_strides) {
   using Slice = kg::Slice<Vec, Rank, Index, How>;
   const Index first = Index(blockIdx.x) * (Threads * Items) + Index(threadIdx.x);
 
   Slice slices[Items];
   kg::Pack<float, Vec> cos_packs[Items];
   kg::Pack<float, Vec> sin_packs[Items];
+  kg::Pack<T, Vec> x_out_packs[Items];
   kg::Pack<T, Vec> x0_packs[Items];
-  kg::Pack<T, Vec> x1_packs[Items];
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
-    slices[item] = Slice(shape, first + item * Threads, x0, x0_strides);
+    slices[item] = Slice(shape, first + item * Threads, x_out, x_out_strides);
     cos_packs[item] = kg::load<cos_access>(cos, cos_strides, slices[item]);
     sin_packs[item] = kg::load<sin_access>(sin, sin_strides, slices[item]);
+    x_out_packs[item] = kg::load<x_out_access>(x_out, x_out_strides, slices[item]);
     x0_packs[item] = kg::load<x0_access>(x0, x0_strides, slices[item]);
-    x1_packs[item] = kg::load<x1_access>(x1, x1_strides, slices[item]);
   }
 
   const rope_inplace_formula<T, I> formula{};
@@ -263,14 +270,14 @@ rope_inplace_strided(const float* cos, const float* sin, T* x0, T* x1, kg::Shape
   for (int item = 0; item < Items; ++item) {
     const Slice& slice = slices[item];
     if (!slice.exists) continue;
+    kg::Lanes<T, Vec> x_out_lanes(x_out_packs[item]);
     kg::Lanes<T, Vec> x0_lanes(x0_packs[item]);
-    kg::Lanes<T, Vec> x1_lanes(x1_packs[item]);
     #pragma unroll
     for (int lane = 0; lane < Vec; ++lane) {
-      formula(cos_packs[item][lane], sin_packs[item][lane], x0_lanes[lane], x1_lanes[lane]);
+      formula(cos_packs[item][lane], sin_packs[item][lane], x_out_lanes[lane], x0_lanes[lane]);
     }
+    kg::store<x_out_access>(x_out, x_out_strides, slice, x_out_lanes);
     kg::store<x0_access>(x0, x0_strides, slice, x0_lanes);
-    kg::store<x1_access>(x1, x1_strides, slice, x1_lanes);
   }
 }
 
@@ -278,15 +285,15 @@ rope_inplace_strided(const float* cos, const float* sin, T* x0, T* x1, kg::Shape
 // reaches indexed tensors for a whole slice at once.
 template <typename T, typename I, int Threads, int Vec, int Items, typename Index, int Rank,
           kg::Cut How, kg::Access cos_access, kg::Access sin_access, kg::Access start_access,
-          kg::Access x0_access, kg::Access x1_access, kg::Access t_access>
+          kg::Access x_out_access, kg::Access x0_access, kg::Access t_access>
 __global__ void __launch_bounds__(Threads)
-rope_inplace_with_start_indexed(const float* cos, const float* sin, const I* start, T* x0, T* x1,
+rope_inplace_with_start_indexed(const float* cos, const float* sin, const I* start, T* x_out, T* x0,
                                 kg::i64 offset, kg::i64 p_size, kg::u32* errors,
                                 kg::Shape<Rank, Index> shape, kg::Strides<Rank, Index> cos_strides,
                                 kg::Strides<Rank, Index> sin_strides,
                                 kg::Strides<Rank, Index> start_strides,
+                                kg::Strides<Rank, Index> x_out_strides,
                                 kg::Strides<Rank, Index> x0_strides,
-                                kg::Strides<Rank, Index> x1_strides,
                                 kg::Strides<Rank, Index> t_strides,
                                 kg::Strides<1, Index> cos_indexed,
                                 kg::Strides<1, Index> sin_indexed) {
@@ -295,35 +302,35 @@ rope_inplace_with_start_indexed(const float* cos, const float* sin, const I* sta
 
   Slice slices[Items];
   kg::Pack<I, Vec> start_packs[Items];
+  kg::Pack<T, Vec> x_out_packs[Items];
   kg::Pack<T, Vec> x0_packs[Items];
-  kg::Pack<T, Vec> x1_packs[Items];
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
-    slices[item] = Slice(shape, first + item * Threads, x0, x0_strides);
+    slices[item] = Slice(shape, first + item * Threads, x_out, x_out_strides);
     start_packs[item] = kg::load<start_access>(start, start_strides, slices[item]);
+    x_out_packs[item] = kg::load<x_out_access>(x_out, x_out_strides, slices[item]);
     x0_packs[item] = kg::load<x0_access>(x0, x0_strides, slices[item]);
-    x1_packs[item] = kg::load<x1_access>(x1, x1_strides, slices[item]);
   }
 
   const rope_inplace_with_start_formula<T, I, Index, Vec> formula(offset, p_size);
   kg::Checks<1> checks;
+  kg::Lanes<T, Vec> x_out_lanes[Items];
   kg::Lanes<T, Vec> x0_lanes[Items];
-  kg::Lanes<T, Vec> x1_lanes[Items];
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
     const Slice& slice = slices[item];
     if (!slices[item].exists) continue;
     formula(kg::reader<cos_access>(cos, cos_strides, cos_indexed, slice),
             kg::reader<sin_access>(sin, sin_strides, sin_indexed, slice), start_packs[item],
-            x0_packs[item], x0_lanes[item], x1_packs[item], x1_lanes[item],
+            x_out_packs[item], x_out_lanes[item], x0_packs[item], x0_lanes[item],
             kg::positions<t_access>(t_strides, slice), checks);
   }
 
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
     if (!slices[item].exists) continue;
+    kg::store<x_out_access>(x_out, x_out_strides, slices[item], x_out_lanes[item]);
     kg::store<x0_access>(x0, x0_strides, slices[item], x0_lanes[item]);
-    kg::store<x1_access>(x1, x1_strides, slices[item], x1_lanes[item]);
   }
   checks.report(errors);
 }
@@ -332,16 +339,16 @@ rope_inplace_with_start_indexed(const float* cos, const float* sin, const I* sta
 // reaches indexed tensors for a whole slice at once.
 template <typename T, typename I, int Threads, int Vec, int Items, typename Index, int Rank,
           kg::Cut How, kg::Access cos_access, kg::Access sin_access, kg::Access positions_access,
-          kg::Access x0_access, kg::Access x1_access>
+          kg::Access x_out_access, kg::Access x0_access>
 __global__ void __launch_bounds__(Threads)
-rope_inplace_with_positions_indexed(const float* cos, const float* sin, const I* positions, T* x0,
-                                    T* x1, kg::i64 offset, kg::i64 p_size, kg::u32* errors,
-                                    kg::Shape<Rank, Index> shape,
+rope_inplace_with_positions_indexed(const float* cos, const float* sin, const I* positions,
+                                    T* x_out, T* x0, kg::i64 offset, kg::i64 p_size,
+                                    kg::u32* errors, kg::Shape<Rank, Index> shape,
                                     kg::Strides<Rank, Index> cos_strides,
                                     kg::Strides<Rank, Index> sin_strides,
                                     kg::Strides<Rank, Index> positions_strides,
+                                    kg::Strides<Rank, Index> x_out_strides,
                                     kg::Strides<Rank, Index> x0_strides,
-                                    kg::Strides<Rank, Index> x1_strides,
                                     kg::Strides<1, Index> cos_indexed,
                                     kg::Strides<1, Index> sin_indexed) {
   using Slice = kg::Slice<Vec, Rank, Index, How>;
@@ -349,34 +356,34 @@ rope_inplace_with_positions_indexed(const float* cos, const float* sin, const I*
 
   Slice slices[Items];
   kg::Pack<I, Vec> positions_packs[Items];
+  kg::Pack<T, Vec> x_out_packs[Items];
   kg::Pack<T, Vec> x0_packs[Items];
-  kg::Pack<T, Vec> x1_packs[Items];
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
-    slices[item] = Slice(shape, first + item * Threads, x0, x0_strides);
+    slices[item] = Slice(shape, first + item * Threads, x_out, x_out_strides);
     positions_packs[item] = kg::load<positions_access>(positions, positions_strides, slices[item]);
+    x_out_packs[item] = kg::load<x_out_access>(x_out, x_out_strides, slices[item]);
     x0_packs[item] = kg::load<x0_access>(x0, x0_strides, slices[item]);
-    x1_packs[item] = kg::load<x1_access>(x1, x1_strides, slices[item]);
   }
 
   const rope_inplace_with_positions_formula<T, I, Index, Vec> formula(offset, p_size);
   kg::Checks<1> checks;
+  kg::Lanes<T, Vec> x_out_lanes[Items];
   kg::Lanes<T, Vec> x0_lanes[Items];
-  kg::Lanes<T, Vec> x1_lanes[Items];
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
     const Slice& slice = slices[item];
     if (!slices[item].exists) continue;
     formula(kg::reader<cos_access>(cos, cos_strides, cos_indexed, slice),
             kg::reader<sin_access>(sin, sin_strides, sin_indexed, slice), positions_packs[item],
-            x0_packs[item], x0_lanes[item], x1_packs[item], x1_lanes[item], checks);
+            x_out_packs[item], x_out_lanes[item], x0_packs[item], x0_lanes[item], checks);
   }
 
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
     if (!slices[item].exists) continue;
+    kg::store<x_out_access>(x_out, x_out_strides, slices[item], x_out_lanes[item]);
     kg::store<x0_access>(x0, x0_strides, slices[item], x0_lanes[item]);
-    kg::store<x1_access>(x1, x1_strides, slices[item], x1_lanes[item]);
   }
   checks.report(errors);
 }
@@ -385,18 +392,18 @@ rope_inplace_with_positions_indexed(const float* cos, const float* sin, const I*
 // reaches indexed tensors for a whole slice at once.
 template <typename T, typename I, int Threads, int Vec, int Items, typename Index, int Rank,
           kg::Cut How, kg::Access cos_access, kg::Access sin_access, kg::Access positions_access,
-          kg::Access start_access, kg::Access x0_access, kg::Access x1_access>
+          kg::Access start_access, kg::Access x_out_access, kg::Access x0_access>
 __global__ void __launch_bounds__(Threads)
 rope_inplace_with_positions_start_indexed(const float* cos, const float* sin, const I* positions,
-                                          const I* start, T* x0, T* x1, kg::i64 offset,
+                                          const I* start, T* x_out, T* x0, kg::i64 offset,
                                           kg::i64 p_size, kg::u32* errors,
                                           kg::Shape<Rank, Index> shape,
                                           kg::Strides<Rank, Index> cos_strides,
                                           kg::Strides<Rank, Index> sin_strides,
                                           kg::Strides<Rank, Index> positions_strides,
                                           kg::Strides<Rank, Index> start_strides,
+                                          kg::Strides<Rank, Index> x_out_strides,
                                           kg::Strides<Rank, Index> x0_strides,
-                                          kg::Strides<Rank, Index> x1_strides,
                                           kg::Strides<1, Index> cos_indexed,
                                           kg::Strides<1, Index> sin_indexed) {
   using Slice = kg::Slice<Vec, Rank, Index, How>;
@@ -405,36 +412,36 @@ rope_inplace_with_positions_start_indexed(const float* cos, const float* sin, co
   Slice slices[Items];
   kg::Pack<I, Vec> positions_packs[Items];
   kg::Pack<I, Vec> start_packs[Items];
+  kg::Pack<T, Vec> x_out_packs[Items];
   kg::Pack<T, Vec> x0_packs[Items];
-  kg::Pack<T, Vec> x1_packs[Items];
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
-    slices[item] = Slice(shape, first + item * Threads, x0, x0_strides);
+    slices[item] = Slice(shape, first + item * Threads, x_out, x_out_strides);
     positions_packs[item] = kg::load<positions_access>(positions, positions_strides, slices[item]);
     start_packs[item] = kg::load<start_access>(start, start_strides, slices[item]);
+    x_out_packs[item] = kg::load<x_out_access>(x_out, x_out_strides, slices[item]);
     x0_packs[item] = kg::load<x0_access>(x0, x0_strides, slices[item]);
-    x1_packs[item] = kg::load<x1_access>(x1, x1_strides, slices[item]);
   }
 
   const rope_inplace_with_positions_start_formula<T, I, Index, Vec> formula(offset, p_size);
   kg::Checks<1> checks;
+  kg::Lanes<T, Vec> x_out_lanes[Items];
   kg::Lanes<T, Vec> x0_lanes[Items];
-  kg::Lanes<T, Vec> x1_lanes[Items];
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
     const Slice& slice = slices[item];
     if (!slices[item].exists) continue;
     formula(kg::reader<cos_access>(cos, cos_strides, cos_indexed, slice),
             kg::reader<sin_access>(sin, sin_strides, sin_indexed, slice), positions_packs[item],
-            start_packs[item], x0_packs[item], x0_lanes[item], x1_packs[item], x1_lanes[item],
+            start_packs[item], x_out_packs[item], x_out_lanes[item], x0_packs[item], x0_lanes[item],
             checks);
   }
 
   #pragma unroll
   for (int item = 0; item < Items; ++item) {
     if (!slices[item].exists) continue;
+    kg::store<x_out_access>(x_out, x_out_strides, slices[item], x_out_lanes[item]);
     kg::store<x0_access>(x0, x0_strides, slices[item], x0_lanes[item]);
-    kg::store<x1_access>(x1, x1_strides, slices[item], x1_lanes[item]);
   }
   checks.report(errors);
 }

@@ -1,4 +1,4 @@
-# kgen:10087d1bcd57e605 (a checksum: kgen build will not overwrite edits without --force)
+# kgen:20f7248afe6c3029 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "rope_inplace",
     "dtypes": {"T": ["f16", "bf16", "f32", "f64"], "I": ["i32", "i64"]},
     "tensors": [
@@ -36,16 +36,16 @@ _MANIFEST = {
                     "prefix": "rope_inplace",
                     "arguments": "{T}, {I}",
                     "axes": ["...", "t", "h", "d"],
-                    "tensors": ["cos", "sin", "x0", "x1"],
-                    "loaded": ["cos", "sin", "x0", "x1"],
-                    "written": ["x0", "x1"],
+                    "tensors": ["cos", "sin", "x_out", "x0"],
+                    "loaded": ["cos", "sin", "x_out", "x0"],
+                    "written": ["x_out", "x0"],
                     "table": "pointwise_mixed",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                     "views": {
                         "cos": {
@@ -56,8 +56,8 @@ _MANIFEST = {
                             "buffer": "sin",
                             "mapped": {"p": {"start": "offset", "steps": {"t": "1"}}},
                         },
-                        "x0": {"buffer": "x", "mapped": {"half": {"start": "0"}}},
-                        "x1": {"buffer": "x", "mapped": {"half": {"start": "1"}}},
+                        "x_out": {"buffer": "x", "mapped": {"half": {"start": "0"}}},
+                        "x0": {"buffer": "x", "mapped": {"half": {"start": "1"}}},
                     },
                     "ranges": [
                         {"axis": "half", "low": "0", "high": "0"},
@@ -81,9 +81,9 @@ _MANIFEST = {
                     "prefix": "rope_inplace_with_start",
                     "arguments": "{T}, {I}",
                     "axes": ["...", "t", "h", "d"],
-                    "tensors": ["cos", "sin", "start", "x0", "x1"],
-                    "loaded": ["cos", "sin", "start", "x0", "x1"],
-                    "written": ["x0", "x1"],
+                    "tensors": ["cos", "sin", "start", "x_out", "x0"],
+                    "loaded": ["cos", "sin", "start", "x_out", "x0"],
+                    "written": ["x_out", "x0"],
                     "table": "reads",
                     "settings": {
                         "block_size": 256,
@@ -96,8 +96,8 @@ _MANIFEST = {
                     "views": {
                         "cos": {"buffer": "cos", "indexed": ["p"], "depends": ["start", "t"]},
                         "sin": {"buffer": "sin", "indexed": ["p"], "depends": ["start", "t"]},
-                        "x0": {"buffer": "x", "mapped": {"half": {"start": "0"}}},
-                        "x1": {"buffer": "x", "mapped": {"half": {"start": "1"}}},
+                        "x_out": {"buffer": "x", "mapped": {"half": {"start": "0"}}},
+                        "x0": {"buffer": "x", "mapped": {"half": {"start": "1"}}},
                     },
                     "ranges": [
                         {"axis": "half", "low": "0", "high": "0"},
@@ -123,9 +123,9 @@ _MANIFEST = {
                     "prefix": "rope_inplace_with_positions",
                     "arguments": "{T}, {I}",
                     "axes": ["...", "t", "h", "d"],
-                    "tensors": ["cos", "sin", "positions", "x0", "x1"],
-                    "loaded": ["cos", "sin", "positions", "x0", "x1"],
-                    "written": ["x0", "x1"],
+                    "tensors": ["cos", "sin", "positions", "x_out", "x0"],
+                    "loaded": ["cos", "sin", "positions", "x_out", "x0"],
+                    "written": ["x_out", "x0"],
                     "table": "reads",
                     "settings": {
                         "block_size": 256,
@@ -137,8 +137,8 @@ _MANIFEST = {
                     "views": {
                         "cos": {"buffer": "cos", "indexed": ["p"], "depends": ["positions"]},
                         "sin": {"buffer": "sin", "indexed": ["p"], "depends": ["positions"]},
-                        "x0": {"buffer": "x", "mapped": {"half": {"start": "0"}}},
-                        "x1": {"buffer": "x", "mapped": {"half": {"start": "1"}}},
+                        "x_out": {"buffer": "x", "mapped": {"half": {"start": "0"}}},
+                        "x0": {"buffer": "x", "mapped": {"half": {"start": "1"}}},
                     },
                     "ranges": [
                         {"axis": "half", "low": "0", "high": "0"},
@@ -164,9 +164,9 @@ _MANIFEST = {
                     "prefix": "rope_inplace_with_positions_start",
                     "arguments": "{T}, {I}",
                     "axes": ["...", "t", "h", "d"],
-                    "tensors": ["cos", "sin", "positions", "start", "x0", "x1"],
-                    "loaded": ["cos", "sin", "positions", "start", "x0", "x1"],
-                    "written": ["x0", "x1"],
+                    "tensors": ["cos", "sin", "positions", "start", "x_out", "x0"],
+                    "loaded": ["cos", "sin", "positions", "start", "x_out", "x0"],
+                    "written": ["x_out", "x0"],
                     "table": "reads",
                     "settings": {
                         "block_size": 256,
@@ -186,8 +186,8 @@ _MANIFEST = {
                             "indexed": ["p"],
                             "depends": ["positions", "start"],
                         },
-                        "x0": {"buffer": "x", "mapped": {"half": {"start": "0"}}},
-                        "x1": {"buffer": "x", "mapped": {"half": {"start": "1"}}},
+                        "x_out": {"buffer": "x", "mapped": {"half": {"start": "0"}}},
+                        "x0": {"buffer": "x", "mapped": {"half": {"start": "1"}}},
                     },
                     "ranges": [
                         {"axis": "half", "low": "0", "high": "0"},

@@ -1,4 +1,4 @@
-# kgen:1b88bc419ff71ece (a checksum: kgen build will not overwrite edits without --force)
+# kgen:427fb000c62854f2 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -7,7 +7,7 @@ from kgen import binding
 
 # What a call checks, and how it chooses a kernel.
 _MANIFEST = {
-    "format": 1,
+    "format": 2,
     "name": "scalar_mul",
     "dtypes": {
         "T": [
@@ -44,10 +44,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                     "values": [["alpha", "T"]],
                 },
@@ -66,10 +66,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                     "values": [["alpha", "T"]],
                 },
@@ -88,10 +88,10 @@ _MANIFEST = {
                     "table": "pointwise",
                     "settings": {
                         "block_size": 256,
-                        "tile_block_size": 512,
                         "fixed_items": 0,
-                        "least_items": 1,
                         "most_lanes": 16,
+                        "tile_block_size": 512,
+                        "least_items": 1,
                     },
                     "values": [["alpha", "T"]],
                 },

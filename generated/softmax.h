@@ -1,4 +1,4 @@
-// kgen:9653b26198151576 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:1879f0500d6569d6 (a checksum: kgen build will not overwrite edits without --force)
 // softmax: Exponentiate and normalise along an axis.
 //
 //     x  input, T[..., n]
@@ -18,8 +18,7 @@ extern "C" {
 #endif
 
 // Checks the arguments, queues the work on `stream`, and returns without waiting for it.
-// The workspace is device memory, needed only if an input overlaps a written tensor. Otherwise pass
-// NULL and 0.
+// The workspace is device memory. This op may keep results of its own there, so ask for its size.
 kgen_status kgen_softmax_launch(const kgen_tensor* x, const kgen_tensor* y, void* workspace,
                                 size_t workspace_size, kgen_stream stream);
 

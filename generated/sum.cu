@@ -1,4 +1,4 @@
-// kgen:1811eee82716f299 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:40c28ebe28281273 (a checksum: kgen build will not overwrite edits without --force)
 // sum: The sum along an axis.
 //
 //     y = sum(x, over=n)
@@ -44,6 +44,23 @@ struct sum_u64_formula {
     auto running_sum = kg::sum_of(row, [&](Element at) -> kg::u64 { return x[at]; });
     row.reduce(kg::over(x), running_sum);
     const kg::u64 y_value = running_sum.result();
+    y = y_value;
+  }
+};
+
+template <typename T, typename Index>
+struct sum_complex_formula {
+  using Real = kg::real_t<T>;
+
+  template <typename Row, typename XInput>
+  __device__ __forceinline__ void operator()(Row& row, XInput x, T& y) const {
+    using Element = typename Row::At;
+    auto running_sum = kg::sum_of(row, [&](Element at) -> Real { return x[at].real; });
+    auto running_sum_2 = kg::sum_of(row, [&](Element at) -> Real { return x[at].imag; });
+    row.reduce(kg::over(x), running_sum, running_sum_2);
+    const Real row_sum = running_sum.result();
+    const Real row_sum_2 = running_sum_2.result();
+    const T y_value = T(row_sum, row_sum_2);
     y = y_value;
   }
 };

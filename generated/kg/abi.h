@@ -1,4 +1,4 @@
-// kgen:8be44a3820139f12 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:a7f9d5d9e41b1ca5 (a checksum: kgen build will not overwrite edits without --force)
 /* The types that every generated launcher shares. Plain C99; needs no CUDA header.
  * Programs are compiled against this file, so no layout or number in it ever changes. */
 #ifndef KGEN_ABI_H
@@ -27,7 +27,9 @@ enum {
   KGEN_F16 = 12,
   KGEN_BF16 = 13,
   KGEN_F32 = 14,
-  KGEN_F64 = 15
+  KGEN_F64 = 15,
+  KGEN_C64 = 16, /* a real part and then an imaginary one, aligned to the whole */
+  KGEN_C128 = 17
 };
 
 /* A view of device memory. The struct and its two arrays are read during the call only. */

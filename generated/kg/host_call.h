@@ -1,4 +1,4 @@
-// kgen:c23eec11b0d3bc41 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:da4dde86e85ac173 (a checksum: kgen build will not overwrite edits without --force)
 // The shapes of a call: the size of each axis, and how each tensor lies along them.
 #pragma once
 
@@ -75,6 +75,9 @@ class Call {
   };
 
   Buffer buffers[kBuffers];
+  // What the launches of one stage share, and the next stage may use again.
+  char* scratch = nullptr;
+  i64 scratch_bytes = 0;
 
   KG_OUT_OF_LINE kgen_status read(const Declaration (&declared)[Tensors],
                                   std::initializer_list<Items<kgen_tensor>> tensors) {
@@ -156,6 +159,9 @@ class Call {
     return KGEN_OK;
   }
 
+  // The counter of a loop that the host runs is looked up as a size.
+  void set_counter(int axis, i64 step) { extents_[slot_of(axis)] = step; }
+
   KG_OUT_OF_LINE kgen_status match_shapes() {
     for (Buffer& buffer : buffers) {
       if (!buffer.given) continue;
@@ -176,6 +182,13 @@ class Call {
       view.count = capped_product(view.count, extent(own[place]));
     }
     view.bytes = capped_product(view.count, element_bytes);
+  }
+
+  // Whether any tensor that it may write has an element.
+  bool has_results() const {
+    return any(buffers, [](const Buffer& own) {
+      return own.is_result() && (own.is_list() || own.view.count > 0);
+    });
   }
 
   static constexpr int slot_of(int axis) { return kMaxRank + axis; }

@@ -1,4 +1,4 @@
-// kgen:0afc6cb80a8614e5 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:cceb0579e387caad (a checksum: kgen build will not overwrite edits without --force)
 // From the dtypes of a call to the C++ types of its kernels.
 #pragma once
 
@@ -29,10 +29,16 @@ struct DTypes {
 };
 
 // In the order of their numbers in abi.h.
-using AllDTypes =
-    DTypes<bool, i8, i16, i32, i64, u8, u16, u32, u64, f8e4m3, f8e5m2, f16, bf16, f32, f64>;
+using AllDTypes = DTypes<bool, i8, i16, i32, i64, u8, u16, u32, u64, f8e4m3, f8e5m2, f16, bf16, f32,
+                         f64, c64, c128>;
 
 }  // namespace detail
+
+template <typename T>
+constexpr i64 dtype_of = detail::AllDTypes::code<T>;
+
+template <typename T>
+constexpr i64 size_of = sizeof(T);
 
 // 0 if there is no such dtype.
 inline i64 element_bytes(kgen_dtype dtype) { return detail::AllDTypes::bytes(dtype); }

@@ -1,4 +1,4 @@
-// kgen:8baa26fc8e3e4159 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:457dab95459af8e5 (a checksum: kgen build will not overwrite edits without --force)
 // The arithmetic of guards and grids: 64 bits, rounding down, and 0 for a division by zero.
 #pragma once
 
@@ -21,6 +21,27 @@ constexpr i64 floor_divide(i64 a, i64 b) {
 
 constexpr i64 ceil_divide(i64 a, i64 b) { return -floor_divide(-a, b); }
 constexpr i64 remainder(i64 a, i64 b) { return b == 0 ? 0 : a - floor_divide(a, b) * b; }
+
+constexpr i64 round_up(i64 size, i64 multiple) { return ceil_divide(size, multiple) * multiple; }
+constexpr i64 bit_length(i64 x) { return x == 0 ? 0 : 1 + bit_length(abs(x) >> 1); }
+constexpr i64 power_of_two(i64 least) { return shift_left(1, bit_length(maximum(least - 1, 0))); }
+
+constexpr i64 largest_prime_factor(i64 number) {
+  for (i64 factor = 2; factor <= number / factor;) {
+    if (number % factor == 0) {
+      number /= factor;
+    } else {
+      ++factor;
+    }
+  }
+  return number;
+}
+
+constexpr i64 largest_divisor(i64 number, i64 most) {
+  i64 divisor = maximum(minimum(number, most), 1);
+  while (number % divisor != 0) --divisor;
+  return divisor;
+}
 
 // Of two sizes; it stops at the greatest i64.
 constexpr i64 capped_product(i64 a, i64 b) {

@@ -1,4 +1,4 @@
-// kgen:0b79dc4d0edb25b9 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:50a48bda37f9cfa2 (a checksum: kgen build will not overwrite edits without --force)
 // The last checks before anything is written: overlap, and room in the caller's workspace.
 #pragma once
 
@@ -9,6 +9,11 @@
 
 namespace kg::host {
 
+// In bytes.
+struct Scratch {
+  i64 needed = 0, useful = 0;
+};
+
 // What to do with a call that passes its checks.
 struct Request {
   size_t* size_wanted;  // if set, only say how much workspace it needs
@@ -16,6 +21,26 @@ struct Request {
   size_t workspace_size;
   kgen_stream stream;
   unsigned* errors;
+  Scratch* scratch_wanted = nullptr;  // if set, a stage only says what it wants
+
+  bool is_measuring() const { return scratch_wanted != nullptr; }
+
+  Request measuring(Scratch& scratch) const {
+    Request request = *this;
+    request.scratch_wanted = &scratch;
+    return request;
+  }
+
+  kgen_status want_scratch(i64 bytes) const {
+    scratch_wanted->needed = maximum(scratch_wanted->needed, bytes);
+    return could_use_scratch(bytes);
+  }
+
+  // It must then see how much the call has.
+  kgen_status could_use_scratch(i64 bytes) const {
+    scratch_wanted->useful = maximum(scratch_wanted->useful, bytes);
+    return KGEN_OK;
+  }
 };
 
 namespace detail {
@@ -71,6 +96,7 @@ bool same_walk(const Stage& stage, int read, int written, size_t number) {
   auto a = stage.operands[read], b = stage.operands[written];
   const auto &source = stage.buffer(read), &target = stage.buffer(written);
   if (a.is_indexed() || b.is_indexed() || source.is_list() != target.is_list()) return false;
+  if (stage.is_algorithm || stage.is_repeated) return false;
   if (a.is_per_row) return false;  // one thread writes it, while others may yet read it
   // A spare lane repeats a neighbour's work, and must not check an index that has been replaced.
   for (const auto& other : stage.operands) {
@@ -85,10 +111,11 @@ bool same_walk(const Stage& stage, int read, int written, size_t number) {
          all(stage.slots, [&](int slot) { return a.strides[slot] == b.strides[slot]; });
 }
 
-// Whether the reader's stage, or one before it, would overwrite what its operand reads.
+// Whether the reader's stage, or one that may run before it, would overwrite what it reads.
 template <typename Stage>
 bool is_spoiled(Items<Stage> stages, const Stage& reader, int read) {
-  for (const Stage* writer = stages.begin(); writer <= &reader; ++writer) {
+  for (const Stage* writer = stages.begin(); writer < stages.end(); ++writer) {
+    if (writer > &reader && !(writer->is_repeated && reader.is_repeated)) continue;
     for (int w = 0; writer->count > 0 && w < writer->tensors; ++w) {
       if (!(writer->operands[w].use & kWritten) || !writer->buffer(w).is_result()) continue;
       const auto in_place = [&](size_t i, size_t j) {
@@ -146,7 +173,7 @@ bool has_work(const Stage (&stages)[Count]) {
 // spoil. It queues nothing unless the call is sure to run.
 template <typename Stage, size_t Count>
 KG_OUT_OF_LINE kgen_status prepare(typename Stage::Call& call, const Stage (&stages)[Count],
-                                   const Request& request) {
+                                   const Request& request, Scratch scratch = {}) {
   using Call = typename Stage::Call;
   if (detail::writes_overlap(call)) return KGEN_OVERLAP;
   bool moves[Call::kBuffers] = {};
@@ -165,6 +192,13 @@ KG_OUT_OF_LINE kgen_status prepare(typename Stage::Call& call, const Stage (&sta
   for (int t = 0; t < Call::kBuffers; ++t) {
     if (moves[t]) needed += detail::room_for(call.buffers[t]);
   }
+  const auto room_for = [](i128 bytes) {
+    return bytes ? bytes + detail::kWorkspaceAlignment - 1 : 0;
+  };
+  const bool is_roomy =
+      request.workspace && request.workspace_size >= needed + room_for(scratch.useful);
+  call.scratch_bytes = request.size_wanted || is_roomy ? scratch.useful : scratch.needed;
+  needed += room_for(call.scratch_bytes);
   if (needed > greatest<i64>) return KGEN_BAD_SHAPE;
   if (request.size_wanted) *request.size_wanted = size_t(needed);
   if (request.size_wanted || needed == 0) return KGEN_OK;
@@ -180,6 +214,9 @@ KG_OUT_OF_LINE kgen_status prepare(typename Stage::Call& call, const Stage (&sta
   for (int t = 0; t < Call::kBuffers; ++t) {
     if (!moves[t]) continue;
     KG_TRY(detail::move_to(next, call.buffers[t], request.stream));
+  }
+  if (call.scratch_bytes) {
+    call.scratch = reinterpret_cast<char*>(next + -next % detail::kWorkspaceAlignment);
   }
   return KGEN_OK;
 }

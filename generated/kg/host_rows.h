@@ -1,8 +1,9 @@
-// kgen:99265a8ef84aae1a (a checksum: kgen build will not overwrite edits without --force)
+// kgen:22717c6bb785401b (a checksum: kgen build will not overwrite edits without --force)
 // The two spaces of a stage whose threads reduce rows together, and what dispatch may ask about
 // them, exactly as kgen/runtime/rows.py has it.
 #pragma once
 
+#include "host_memory.h"
 #include "host_space.h"
 #include "host_stage.h"
 #include "rows.cuh"
@@ -10,7 +11,7 @@
 namespace kg::host {
 
 struct RowTensorFacts {
-  i64 size, step, outer_step, grain, lag;
+  i64 size, step, outer_step, grain, lag, cross_grain, start;
   bool moves, flat;
 };
 
@@ -23,10 +24,48 @@ struct AnyRowStrides {
   operator RowStrides<OuterRank, Rank, Index>() const { return {outer, row}; }
 };
 
-struct Unsplit {
+struct AnySplit {
+  i64 row_blocks, parts, pass;
+
   template <typename Index>
-  operator Split<Index>() const { return {0, 1, 0}; }
+  operator Split<Index>() const { return {Index(row_blocks), Index(parts), Index(pass)}; }
 };
+
+struct Unsplit : AnySplit {  // which the launchers of earlier releases pass
+  Unsplit() : AnySplit{0, 1, 0} {}
+};
+
+struct AnyPartials {
+  char* scratch;
+
+  operator u8*() const { return reinterpret_cast<u8*>(scratch); }
+  operator Nowhere() const { return {}; }
+};
+
+// What a plan launches besides its last kernel, and the room that they share.
+struct RowLaunches {
+  i64 last_blocks, scratch = 0, row_blocks = 0, parts = 1, passes = 0, cleared_words = 0;
+
+  template <typename Start>
+  kgen_status run(const Request& request, i64 blocks, i64 threads, Start start) const {
+    if (request.is_measuring()) {  // one that is split can be done without
+      return row_blocks ? request.could_use_scratch(scratch) : request.want_scratch(scratch);
+    }
+    if (cleared_words) {
+      KG_TRY(start(ceil_divide(cleared_words, threads), AnySplit{row_blocks, cleared_words, -1}));
+    }
+    for (i64 pass = 0; pass < passes; ++pass) {
+      KG_TRY(start(blocks, AnySplit{row_blocks, parts, pass}));
+    }
+    return start(last_blocks, AnySplit{row_blocks, parts, passes});
+  }
+};
+
+// For a plan that is only faster: a caller who has brought no workspace gets another.
+template <typename Call>
+bool has_room(const Request& request, const Call& call, i64 bytes) {
+  return request.is_measuring() || call.scratch_bytes >= bytes;
+}
 
 template <typename Stage>
 class RowWork {
@@ -34,21 +73,26 @@ class RowWork {
 
  public:
   i64 outer_rank = 0, rank = 0, rows = 0, length = 0, count = 0, outer_inner = 0, reach = 0;
-  i64 inner = 0, grain = 1;
+  i64 inner = 0, grain = 1, ranks = 0;
   Bounded<RowTensorFacts, kOperands> tensors;
   RowTensorFacts lead = {}, anchor = {};
 
-  Space<kSlots, kOperands> outer, row;
+  Space<kSlots, kOperands> outer, row, along_ranks;
 
-  KG_OUT_OF_LINE RowWork(const Stage& stage, int anchor_place, bool keeps_order) : stage_(stage) {
-    arrange(outer, false, true);
-    arrange(row, true, !keeps_order);
+  // `ranked` are the operands that move along a top-k's axis, which is then the first of the row.
+  KG_OUT_OF_LINE RowWork(const Stage& stage, int anchor_place, bool keeps_order,
+                         std::initializer_list<int> ranked = {})
+      : stage_(stage), ranked_(ranked) {
+    arrange(outer, Level::outer, true);
+    arrange(row, Level::row, !keeps_order);
+    arrange(along_ranks, Level::ranks, false);
+    ranks = along_ranks.count();
     outer_rank = outer.rank(), rank = row.rank(), rows = outer.count(), length = row.count();
     count = capped_product(rows, length), inner = row.inner(), outer_inner = outer.inner();
     reach = maximum(maximum(count, rows), stage.magnitude);
     for (int i = 0; i < stage.operands.size(); ++i) {
       const bool is_tensor = i < stage.tensors;
-      reach = maximum(reach, row.span(i, outer.span(i, is_tensor ? indexed_span(i) : 0)));
+      reach = maximum(reach, along(i).span(i, outer.span(i, is_tensor ? indexed_span(i) : 0)));
       if (is_tensor) tensors.add(facts_of(i, anchor_place));
     }
     lead = tensors[stage.lead], anchor = tensors[anchor_place];
@@ -58,7 +102,7 @@ class RowWork {
   template <typename T>
   T* data(int t) const { return reinterpret_cast<T*>(stage_.address(t)); }
 
-  AnyRowStrides<kSlots> strides(int i) const { return {outer.strides(i), row.strides(i)}; }
+  AnyRowStrides<kSlots> strides(int i) const { return {outer.strides(i), along(i).strides(i)}; }
 
   KG_OUT_OF_LINE AnyStrides<kSlots> indexed(int t) const {
     AnyStrides<kSlots> found;
@@ -69,11 +113,21 @@ class RowWork {
   }
 
  private:
-  void arrange(Space<kSlots, kOperands>& space, bool is_row, bool follows_lead) {
+  enum class Level { outer, ranks, row };
+
+  bool is_ranked(int i) const { return any(ranked_, [&](int own) { return own == i; }); }
+  const Space<kSlots, kOperands>& along(int i) const { return is_ranked(i) ? along_ranks : row; }
+
+  Level level_of(int slot) const {
     const auto row_slots = stage_.call.slots(stage_.row);
+    if (ranked_.size() > 0 && slot == row_slots[0]) return Level::ranks;
+    return any(row_slots, [&](int own) { return own == slot; }) ? Level::row : Level::outer;
+  }
+
+  void arrange(Space<kSlots, kOperands>& space, Level level, bool follows_lead) {
     bool is_empty = false;
     for (const int slot : stage_.slots) {
-      if (any(row_slots, [&](int own) { return own == slot; }) != is_row) continue;
+      if (level_of(slot) != level) continue;
       typename Space<kSlots, kOperands>::Line line;
       line.extent = stage_.call.extent(slot);
       for (int i = 0; i < stage_.operands.size(); ++i) {
@@ -106,8 +160,8 @@ class RowWork {
     const auto& operand = stage_.operands[t];
     RowTensorFacts facts{};
     facts.size = size(t);
-    facts.moves = !operand.is_indexed() && !operand.is_per_row;
-    facts.step = facts.moves ? row.step(t) : 0;
+    facts.moves = !operand.is_indexed() && !operand.is_per_row && !is_ranked(t);
+    facts.step = facts.moves || is_ranked(t) ? along(t).step(t) : 0;
     facts.flat = facts.moves;
     i64 stride_if_flat = 1;
     for (int axis = row.rank() - 1; axis >= 0; --axis) {
@@ -122,10 +176,14 @@ class RowWork {
     };
     for (const auto& line : outer.lines) note(line);
     for (int axis = 0; axis + 1 < row.rank(); ++axis) note(row.lines[axis]);
+    facts.start = start(t);
+    facts.cross_grain = gcd(gcd(16, start(t)), outer.pitch(t, outer.rank() - 1));
+    facts.cross_grain = gcd(facts.cross_grain, row.pitch(t, -1));
     return facts;
   }
 
   const Stage& stage_;
+  Bounded<int, kOperands> ranked_;
 };
 
 }  // namespace kg::host

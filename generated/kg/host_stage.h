@@ -1,4 +1,4 @@
-// kgen:5f8eae2d4c481679 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:fbde7bb7e1d875ea (a checksum: kgen build will not overwrite edits without --force)
 // One stage of a call: where its operands start and how they move, as in kgen/runtime/steps.py.
 #pragma once
 
@@ -38,7 +38,7 @@ class Stage {
   Bounded<Operand, MostOperands> operands;
   int tensors = 0, lead = 0, joined = kNone;
   AxisList loops, row;
-  bool has_checks = false;
+  bool has_checks = false, is_algorithm = false, is_repeated = false;
   i64 count = 1, magnitude = 0;
   kgen_status status = KGEN_OK;  // why it cannot run, which matters only if it has work to do
 
@@ -99,12 +99,24 @@ class Stage {
 
   void per_row() { operands.last().is_per_row = true; }
 
+  // Last of all, for each loop that the host runs it in.
+  void repeat(Number steps) {
+    is_repeated = true;
+    run_only_if(steps > 0);
+  }
+
+  void run_only_if(Number condition) {
+    if (!condition.holds()) count = 0;
+  }
+
   // For the count of a stage that has results to write even if its rows are empty.
   KG_OUT_OF_LINE i64 count_over(const AxisList& axes) {
     i64 product = 1;
     for (const int slot : call.slots(axes)) product = capped_product(product, call.extent(slot));
     return product;
   }
+
+  kgen_status status_if_run() const { return count == 0 ? kgen_status(KGEN_OK) : status; }
 
   const typename Call::Buffer& buffer(int operand) const {
     return call.buffers[operands[operand].buffer];

@@ -1,4 +1,4 @@
-// kgen:db316b95680a9672 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:2bfecfa4172c07c5 (a checksum: kgen build will not overwrite edits without --force)
 // Neighbouring elements that move between memory and registers in accesses of up to 16 bytes.
 #pragma once
 
@@ -19,14 +19,18 @@ template <typename T, int Vec>
 struct alignas(sizeof(T) * Vec < 16 ? sizeof(T) * Vec : 16) Pack {
   static constexpr int bytes = sizeof(T) * Vec;
   using Bits = unsigned_of_size<sizeof(T)>;
-  using Word = unsigned_of_size<sizeof(T) == 8 ? 8 : bytes < 4 ? bytes : 4>;
+  using Word = unsigned_of_size<sizeof(T) >= 8 ? sizeof(T) : bytes < 4 ? bytes : 4>;
   static constexpr int word_count = bytes / sizeof(Word);
   static constexpr int per_word = Vec / word_count;
 
   Word words[word_count];
 
   KG_DEVICE T operator[](int lane) const {
-    return bitcast<T>(Bits(words[lane / per_word] >> (lane % per_word * 8 * sizeof(T))));
+    if constexpr (per_word == 1) {
+      return bitcast<T>(words[lane]);
+    } else {
+      return bitcast<T>(Bits(words[lane / per_word] >> (lane % per_word * 8 * sizeof(T))));
+    }
   }
 };
 
@@ -38,7 +42,11 @@ KG_DEVICE Pack<T, Vec> make_pack(Element element) {
   #pragma unroll
   for (int lane = 0; lane < Vec; ++lane) {
     const auto bits = typename P::Word(bitcast<typename P::Bits>(element(lane)));
-    pack.words[lane / P::per_word] |= bits << (lane % P::per_word * 8 * sizeof(T));
+    if constexpr (P::per_word == 1) {
+      pack.words[lane] = bits;
+    } else {
+      pack.words[lane / P::per_word] |= bits << (lane % P::per_word * 8 * sizeof(T));
+    }
   }
   return pack;
 }

@@ -1,4 +1,4 @@
-// kgen:824a64a420ee4e9c (a checksum: kgen build will not overwrite edits without --force)
+// kgen:0381f1576644a035 (a checksum: kgen build will not overwrite edits without --force)
 // A thread's share of a row, and each tensor's elements in it.
 #pragma once
 
@@ -12,6 +12,7 @@ struct Element {
   int item, lane;  // where its thread keeps it
   Index position;  // along the whole row
   Point<Rank, Index> point;
+  bool is_turned = false;  // it is in the line of the row after the one where its slice starts
 };
 
 // The slices that a thread takes at one time: Items of them, Gap elements apart, or fewer at the
@@ -25,6 +26,7 @@ struct Share {
   // As far as the compiler can be told: it has the items up to `least`, and none from `most` on.
   int least = 0, most = Items;
   int skipped = 0;  // items that have been dealt with
+  bool opens = true, closes = true;  // whether it is in the row's first round, and in its last
 
   KG_DEVICE bool has(int item) const {
     return item < least || (item >= skipped && item < most && item * Gap < end - first);
@@ -56,15 +58,28 @@ struct Share {
     #pragma unroll
     for (int item = 0; item < Items; ++item) {
       if (!has(item)) continue;
-      const auto whole = slice(item);
-      #pragma unroll
-      for (int lane = 0; lane < Vec; ++lane) {
-        Element<Rank, Index> at{Kept + item, lane, whole.start + lane, whole.point};
-        at.point.column() += lane;
-        if (How == Cut::flat) at.point = shape.locate(at.position);
-        visit(at);
+      // Few slices run on into the next line, so only those choose between two lines' values.
+      if (Tensors::turns && Vec > 1 && slice(item).turn() >= Vec) {
+        each_in<false>(item, visit);
+      } else {
+        each_in(item, visit);
       }
       tensors.flush(*this, item);
+    }
+  }
+
+  template <bool MayTurn = true, typename Visit>
+  KG_DEVICE void each_in(int item, Visit visit) const {
+    const auto whole = slice(item);
+    #pragma unroll
+    for (int lane = 0; lane < Vec; ++lane) {
+      Element<Rank, Index> at{Kept + item, lane, whole.start + lane, whole.point};
+      at.point.column() += lane;
+      if (How == Cut::flat && MayTurn) {
+        at.point = shape.locate(at.position);
+        at.is_turned = lane > 0 && lane >= whole.turn();
+      }
+      visit(at);
     }
   }
 };
@@ -85,18 +100,40 @@ struct RowStrides {
   }
 };
 
+// Also brings the rest of the element's 128 bytes into L2, for the warps with the next columns.
+template <typename T>
+KG_DEVICE T read_with_line(const T* address) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 2) {
+    u16 bits;
+    asm volatile("ld.global.L2::128B.b16 %0, [%1];" : "=h"(bits) : "l"(address) : "memory");
+    return bitcast<T>(bits);
+  } else if constexpr (sizeof(T) == 4) {
+    u32 bits;
+    asm volatile("ld.global.L2::128B.b32 %0, [%1];" : "=r"(bits) : "l"(address) : "memory");
+    return bitcast<T>(bits);
+  } else
+#endif
+  {
+    return read(address);
+  }
+}
+
 template <Access Mode, typename T, typename Plan, int Rank, typename Index>
 struct RowInput {
-  // The lanes of a slice, unless it may run on into the next line of the row.
-  static constexpr bool is_one_for_all =
-      Mode == Access::broadcast && (Rank == 1 || Plan::lie != Lie::peeled);
+  // One element serves a slice's lanes, and a second those that run on into the row's next line.
+  static constexpr bool is_one_for_all = Mode == Access::broadcast;
+  static constexpr bool is_staged = false;  // if so, all of a block's threads fetch it together
+  static constexpr bool turns = is_one_for_all && Rank > 1 && Plan::lie == Lie::peeled;
 
   const T* start;
   Strides<Rank, Index> strides;
   bool is_held = false;
-  Pack<T, Plan::vec> packs[Plan::items + (Plan::lie == Lie::peeled)];
+  Pack<T, Plan::vec> packs[Plan::items + (Plan::lie == Lie::peeled || Plan::lie == Lie::lines)];
+  T turned[turns ? Plan::items + 1 : 1] = {};
 
   KG_DEVICE T operator[](const Element<Rank, Index>& at) const {
+    if (turns && at.is_turned) return turned[at.item];
     if (is_one_for_all) return packs[at.item][0];
 #ifdef __CUDA_ARCH__
     if constexpr (is_same<T, bf16> && Plan::vec > 1) {  // as halves, each widens in one step
@@ -111,7 +148,12 @@ struct RowInput {
 
   template <typename Share>
   KG_DEVICE void fetch(const Share& share) {
-    if (is_held) return;
+    if (!is_held) fetch_from(start, strides, share);
+  }
+
+  template <typename Share>
+  KG_DEVICE void fetch_from(const T* start, const Strides<Rank, Index>& strides,
+                            const Share& share) {
     #pragma unroll
     for (int item = 0; item < Share::items; ++item) {
       if (item < share.skipped || item >= share.most) continue;
@@ -119,8 +161,16 @@ struct RowInput {
       // A row of several axes is never empty, and with no branch its tensors share coordinates.
       if (!share.has(item) && !(is_one_for_all && Rank > 1)) continue;
       if constexpr (Share::vec == 1 || is_one_for_all) {
-        const T element = read(share.element(item, start, strides));
+        const T* address = share.element(item, start, strides);
+        const bool is_across = Plan::lie == Lie::across && Plan::keep == Keep::held;
+        const T element = is_across && !is_one_for_all ? read_with_line(address) : read(address);
         pack.words[0] = bitcast<unsigned_of_size<sizeof(T)>>(element);
+        if constexpr (turns && Share::vec > 1) {
+          const auto slice = share.slice(item);
+          if (share.has(item) && slice.turn() < Share::vec) {
+            turned[item] = read(start + slice.next_row_offset(strides));
+          }
+        }
       } else {
         pack = load<Mode>(start, strides, share.slice(item));
       }
@@ -130,12 +180,17 @@ struct RowInput {
   KG_DEVICE void hold() { is_held = true; }
   template <typename Share>
   KG_DEVICE void flush(const Share&, int) const {}
+  template <typename Share>
+  KG_DEVICE void close(const Share&) const {}
 };
 
 template <Access Mode, typename T, typename Plan, int Rank, typename Index>
 struct RowOutput {
+  static constexpr bool turns = false, is_staged = false;
+
   T* start;
   Strides<Rank, Index> strides;
+  bool exists;  // a team past the last row may be working on a copy of that
   Lanes<T, Plan::vec> lanes;
 
   KG_DEVICE T& operator[](const Element<Rank, Index>& at) { return lanes[at.lane]; }
@@ -143,7 +198,7 @@ struct RowOutput {
   template <typename Share>
   KG_DEVICE void flush(const Share& share, int item) const {
     if constexpr (Share::vec == 1) {
-      *share.element(item, start, strides) = lanes[0];
+      if (exists) *share.element(item, start, strides) = lanes[0];
     } else {
       store<Mode>(start, strides, share.slice(item), lanes);
     }
@@ -151,21 +206,34 @@ struct RowOutput {
 
   template <typename Share>
   KG_DEVICE void fetch(const Share&) const {}
+  template <typename Share>
+  KG_DEVICE void close(const Share&) const {}
   KG_DEVICE void hold() const {}
 };
 
-// The tensors that a pass uses.
+template <typename Tensor>
+inline constexpr bool is_scan = false;
+
+// The tensors that a pass uses, and its scans, each after what it is made of.
 template <typename... Tensors>
 struct Over {
+  static constexpr bool scans = false, turns = false, is_staged = false;
+
   template <typename Share>
   KG_DEVICE void fetch(const Share&) const {}
   template <typename Share>
   KG_DEVICE void flush(const Share&, int) const {}
+  template <typename Share>
+  KG_DEVICE void close(const Share&) const {}
   KG_DEVICE void hold() const {}
 };
 
 template <typename First, typename... Rest>
 struct Over<First, Rest...> {
+  static constexpr bool scans = is_scan<First> || Over<Rest...>::scans;
+  static constexpr bool turns = First::turns || Over<Rest...>::turns;
+  static constexpr bool is_staged = First::is_staged || Over<Rest...>::is_staged;
+
   First& first;
   Over<Rest...> rest;
 
@@ -175,6 +243,8 @@ struct Over<First, Rest...> {
   KG_DEVICE void flush(const Share& share, int item) const {
     first.flush(share, item), rest.flush(share, item);
   }
+  template <typename Share>
+  KG_DEVICE void close(const Share& share) const { first.close(share), rest.close(share); }
   KG_DEVICE void hold() const { first.hold(), rest.hold(); }
 };
 

@@ -1,4 +1,4 @@
-// kgen:53443f93d40d27c5 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:ccb596f902455e48 (a checksum: kgen build will not overwrite edits without --force)
 // Reductions that several threads share. Each starts empty, and has:
 //
 //   take(values)    adds a few values that are in registers; values(f) calls f(value, position)
@@ -252,10 +252,17 @@ struct Moments {
     values_sum.take(values);
     values_sum = team.merge(values_sum);
     const R each = detail::inverse_count(R(team.length));
-    squares = team.merge(distances(values, values_sum.running.total * each)).about_mean(each);
+    const R origin = values_sum.running.total * each;
+    const Distances<R> found = team.merge(distances(values, origin));
+    centre = origin + found.sum * each;
+    squares = found.about_mean(each);
   }
 
-  KG_DEVICE R mean(i64 length) const { return values_sum.result(length); }
+  // Where values lie close together, the sum's rounding would rival their spread.
+  KG_DEVICE R mean(i64 length) const {
+    const bool is_tight = R(squares) < R(centre * centre) * (R(length) * R(0x1p-16));
+    return is_tight && isfinite(R(centre)) ? R(centre) : values_sum.result(length);
+  }
   KG_DEVICE R var(i64 length) const { return R(squares / length); }
 };
 

@@ -1,4 +1,4 @@
-// kgen:87aee0106a0e61f4 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:1b7d3e830e1a5de6 (a checksum: kgen build will not overwrite edits without --force)
 // The threads that share a row, and how they merge what each has found.
 #pragma once
 
@@ -11,12 +11,14 @@ enum class Keep {
   held,      // in its team's registers
   streamed,  // in memory: each pass reads it again
   split,     // likewise, over several blocks, and each pass is a launch
+  chained,   // as split, but each block of the last launch holds one tile, which it can scan
 };
 
 // How a row lies in memory.
 enum class Lie {
   aligned,  // it is a whole number of slices
   peeled,   // it is contiguous: whole slices lie between a few single elements at its ends
+  lines,    // it is many contiguous lines, each of which one warp peels
   across,   // neighbouring rows are closer than a row's own elements, so neighbours take those
 };
 
@@ -29,14 +31,33 @@ struct RowPlan {
   static constexpr int launched = Blocks, blocks = KG_HAS_CLUSTERS ? Blocks : 1;
   static constexpr Keep keep = blocks < launched ? Keep::streamed : Where;
   static constexpr bool has_all_warps = Where != Keep::held || WarpCount == 1;
+  static constexpr bool is_split = Where == Keep::split || Where == Keep::chained;
+  static constexpr bool has_scratch = is_split;
+  static constexpr int level = 0;  // a second team of the same threads has other shared memory
   static constexpr Lie lie = How;
   static constexpr int lanes = LaneCount, warps = WarpCount, vec = VecCount, items = ItemCount;
+  static constexpr bool is_filled = false, is_hasty = false;
+  static constexpr int least = 0;  // items that every thread is known to have
   static constexpr int threads = warps > 1 ? 32 * warps : 128;
   static constexpr int rows_per_warp = 32 / lanes;
   // Blocks for each multiprocessor, or 0 to leave that open. With many loads to a thread, the
   // compiler otherwise saves registers by putting each load off until it is needed.
   static constexpr int resident =
       keep != Keep::held && vec == 1 && items == 32 ? 1024 / threads : 0;
+};
+
+// A small call waits for memory and not for bandwidth. If it is Hasty, it makes one trip there: a
+// held row loads its weights too before its first pass.
+template <typename Plan, bool Hasty>
+struct Haste : Plan {
+  static constexpr bool is_hasty = Hasty;
+};
+
+// For a held row that is shared evenly, and just fits: only the last few items need a test.
+template <typename Plan>
+struct Filled : Plan {
+  static constexpr bool is_filled = true;
+  static constexpr int least = Plan::items - 4;
 };
 
 namespace detail {
@@ -47,7 +68,7 @@ struct Words {
 };
 
 // Two sets, used in turn, so that one barrier for each merge is enough.
-template <int Count, int Places>
+template <int Count, int Places, int Level>
 KG_DEVICE Words<Count>* shared_places(int turn) {
   __shared__ Words<Count> places[2][Places];
   return places[turn];
@@ -79,6 +100,25 @@ struct Team {
   }
   KG_DEVICE static int rank() { return warp() * lanes + member(); }
 
+  KG_DEVICE static int size() { return warps() * lanes; }
+
+  // Barriers for a team within one block. Teams that share a warp must call them together.
+  KG_DEVICE static void sync() {
+    if constexpr (Plan::warps > 1) {
+      __syncthreads();
+    } else {
+      __syncwarp();
+    }
+  }
+  KG_DEVICE static bool any(bool own) {
+    if constexpr (Plan::warps > 1) {
+      return __syncthreads_or(own);
+    } else {
+      __syncwarp();
+      return __any_sync(~0u, own);
+    }
+  }
+
   template <typename Index>
   KG_DEVICE static Index row_in(Index block) {
     if (Plan::warps > 1) return block / Plan::launched * seats + seat();
@@ -90,25 +130,57 @@ struct Team {
   KG_DEVICE Accumulator merge(Accumulator own) {
     own = merge_lanes<lanes>(own);
     if constexpr (Plan::warps > 1) {
-      constexpr int width = lanes < most_warps ? lanes : most_warps;
-      const auto* places = publish(bitcast<detail::Words<sizeof(Accumulator) / 4>>(own));
-      const int first = member() % width;
-      own = first < warps() ? bitcast<Accumulator>(places[first * seats]) : Accumulator();
-      #pragma unroll
-      for (int step = width; step < most_warps; step += width) {
-        if (first + step < warps()) own.merge(bitcast<Accumulator>(places[(first + step) * seats]));
-      }
-      own = merge_lanes<width>(own);
+      own = merge_warps<Accumulator>(publish(own), warps());
     }
-    if (Accumulator::commutes || lanes == 1) return own;
-    const int leader = threadIdx.x % 32 - member() * gap;
-    return moved(own, [&](u32 word) { return __shfl_sync(~0u, word, leader); });
+    return Accumulator::commutes ? own : from_member(own, 0);
+  }
+
+  // What the first `count` warps have published.
+  template <typename Accumulator, typename Place>
+  KG_DEVICE static Accumulator merge_warps(const Place* places, int count) {
+    constexpr int width = lanes < most_warps ? lanes : most_warps;
+    const int first = member() % width;
+    auto own = first < count ? bitcast<Accumulator>(places[first * seats]) : Accumulator();
+    #pragma unroll
+    for (int step = width; step < most_warps; step += width) {
+      if (first + step < count) own.merge(bitcast<Accumulator>(places[(first + step) * seats]));
+    }
+    return merge_lanes<width>(own);
+  }
+
+  template <typename Value>
+  KG_DEVICE static Value from_member(const Value& own, int other) {
+    if (lanes == 1) return own;
+    const int source = threadIdx.x % 32 + (other - member()) * gap;
+    return moved(own, [&](u32 word) { return __shfl_sync(~0u, word, source); });
+  }
+
+  // Among a row's lanes of one warp: what the earlier ones have, and what they all have.
+  template <typename Accumulator>
+  struct Prefix {
+    Accumulator before, total;
+  };
+  template <typename Accumulator>
+  KG_DEVICE static Prefix<Accumulator> scan_lanes(Accumulator own) {
+    if (lanes == 1) return {Accumulator(), own};
+    const auto earlier = [&](int step) {
+      return moved(own, [&](u32 word) { return __shfl_up_sync(~0u, word, step * gap); });
+    };
+    #pragma unroll
+    for (int step = 1; step < lanes; step *= 2) {
+      const Accumulator other = earlier(step);
+      if (member() >= step) own.merge(other);
+    }
+    const Accumulator before = earlier(1);
+    return {member() > 0 ? before : Accumulator(), from_member(own, lanes - 1)};
   }
 
   // Shows each warp's words to the whole team, `seats` apart.
-  template <int Count>
-  KG_DEVICE const detail::Words<Count>* publish(const detail::Words<Count>& own) {
-    auto* places = detail::shared_places<Count, most_warps * seats>(merges % 2) + seat();
+  template <typename Value, int Count = sizeof(Value) / 4>
+  KG_DEVICE const detail::Words<Count>* publish(const Value& value) {
+    const auto own = bitcast<detail::Words<Count>>(value);
+    auto* places = detail::shared_places<Count, most_warps * seats, Plan::level>(merges % 2);
+    places += seat();
     if constexpr (Plan::blocks > 1) {
       if (merges == 0) cluster::join();
       #pragma unroll

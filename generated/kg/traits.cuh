@@ -1,4 +1,4 @@
-// kgen:50b082d0a97c0343 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:101b4ade9662ad5f (a checksum: kgen build will not overwrite edits without --force)
 // Names for the built-in types, and the little of <type_traits> and <bit> that kernels need.
 // NVRTC has no standard library, and doing without one keeps compiles short everywhere else.
 #pragma once
@@ -68,9 +68,17 @@ inline constexpr bool is_signed = Integer(-1) < Integer(1) && !is_same<Integer, 
 template <int Bytes>
 using signed_of_size = conditional_t<
     Bytes == 1, i8, conditional_t<Bytes == 2, i16, conditional_t<Bytes == 4, i32, i64>>>;
+
+// The bits of a c128, which can be moved but not computed with.
+struct alignas(16) Bits128 {
+  u64 low, high;
+};
+
 template <int Bytes>
 using unsigned_of_size = conditional_t<
-    Bytes == 1, u8, conditional_t<Bytes == 2, u16, conditional_t<Bytes == 4, u32, u64>>>;
+    Bytes == 1, u8,
+    conditional_t<Bytes == 2, u16,
+                  conditional_t<Bytes == 4, u32, conditional_t<Bytes == 16, Bits128, u64>>>>;
 
 template <typename Integer>
 inline constexpr Integer greatest =

@@ -1,4 +1,4 @@
-// kgen:a10a1f006d67af3b (a checksum: kgen build will not overwrite edits without --force)
+// kgen:4696b7c28960b901 (a checksum: kgen build will not overwrite edits without --force)
 // The element types: how they combine, and how one becomes another.
 #pragma once
 
@@ -6,6 +6,31 @@
 #include "traits.cuh"
 
 namespace kg {
+
+// A formula's complex arithmetic is written out in parts; these operators are for the kernels.
+template <typename R>
+struct alignas(2 * sizeof(R)) Complex {
+  using Real = R;
+  R real, imag;
+
+  Complex() = default;
+  KG_FUNCTION constexpr Complex(R x, R y = 0) : real(x), imag(y) {}
+
+  KG_FUNCTION Complex operator+(Complex w) const { return {real + w.real, imag + w.imag}; }
+  KG_FUNCTION Complex operator-(Complex w) const { return {real - w.real, imag - w.imag}; }
+  KG_FUNCTION Complex operator*(R scale) const { return {real * scale, imag * scale}; }
+  KG_FUNCTION Complex operator*(Complex w) const {
+    return {real * w.real - imag * w.imag, real * w.imag + imag * w.real};
+  }
+  KG_FUNCTION Complex& operator*=(Complex w) { return *this = *this * w; }
+};
+
+using c64 = Complex<f32>;
+using c128 = Complex<f64>;
+
+template <typename T>
+inline constexpr bool is_complex = is_one_of<T, c64, c128>;
+
 namespace detail {
 
 template <typename T>
@@ -73,7 +98,10 @@ KG_FUNCTION Integer saturate(R x) {
 
 // The type in which floating-point arithmetic on Ts is done.
 template <typename... Ts>
-using real_t = conditional_t<is_one_of<f64, Ts...>, f64, f32>;
+using real_t = conditional_t<is_one_of<f64, Ts...> || is_one_of<c128, Ts...>, f64, f32>;
+
+template <typename... Ts>
+using complex_t = Complex<real_t<Ts...>>;
 
 // NumPy's promotion of integers and bools. No type holds both u64 and a signed one.
 template <typename... Ts>
