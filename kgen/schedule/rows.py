@@ -45,8 +45,9 @@ def _held(name: str, lie: str) -> Variant:
     let = {
         # Short rows take fewer, so that a row's lanes still cover whole sectors of memory.
         "usual": "2 if slices <= 64 and vec * widest >= 16 else 4",
-        "is_hasty": "1 if count <= 2**21 and slices <= 2048 else 0",
-        "least": "power_of_two(ceil_divide(slices, 256 if reads > 1 else 128))",
+        "is_hasty": "1 if count <= 2**22 and slices <= 2048 else 0",
+        "most_threads": "32 if slices <= 64 else 256 if reads > 1 else 128",
+        "least": "power_of_two(ceil_divide(slices, most_threads))",
         "few": "minimum(least, usual) if rows * slices <= 2**16 else usual",
         "wanted": "8 if slices > 2048 and kept < 2 else few",
         "items": "fixed_items or minimum(wanted, most_items)",
