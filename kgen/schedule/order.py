@@ -67,7 +67,7 @@ def _is_in_place(stage: Stage | AlgorithmStage, pointer: Pointer) -> bool:
 
 def _with_loops_whole(drafts: Sequence[Draft], depth: int) -> list[Draft]:
     """A loop takes the place of its last stage, which all that it needs comes before."""
-    loops: dict[object, list[Draft]] = {}
+    loops: dict[tuple[tuple[str, str], ...] | Draft, list[Draft]] = {}
     for draft in drafts:
         key = draft.stages[0].repeats[depth : depth + 1] or draft
         loops[key] = [*loops.pop(key, []), draft]
