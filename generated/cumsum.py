@@ -1,4 +1,4 @@
-# kgen:9a0e5a01617292ce (a checksum: kgen build will not overwrite edits without --force)
+# kgen:7d9166c52f465c9d (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -250,8 +250,9 @@ _MANIFEST = {
                     "slices": "length // vec",
                     "index_bits": "32 if reach < 2**31 - 2**21 else 64",
                     "usual": "2 if slices <= 64 and vec * widest >= 16 else 4",
-                    "is_hasty": "1 if count <= 2**21 and slices <= 2048 else 0",
-                    "least": "power_of_two(ceil_divide(slices, 256 if reads > 1 else 128))",
+                    "is_hasty": "1 if count <= 2**22 and slices <= 2048 else 0",
+                    "most_threads": "32 if slices <= 64 else 256 if reads > 1 else 128",
+                    "least": "power_of_two(ceil_divide(slices, most_threads))",
                     "few": "minimum(least, usual) if rows * slices <= 2**16 else usual",
                     "wanted": "8 if slices > 2048 and kept < 2 else few",
                     "items": "minimum(fixed_items or minimum(wanted, most_items), 32 // vec)",
@@ -401,8 +402,9 @@ _MANIFEST = {
                     "slices": "length // vec",
                     "index_bits": "32 if reach < 2**31 - 2**21 else 64",
                     "usual": "2 if slices <= 64 and vec * widest >= 16 else 4",
-                    "is_hasty": "1 if count <= 2**21 and slices <= 2048 else 0",
-                    "least": "power_of_two(ceil_divide(slices, 256 if reads > 1 else 128))",
+                    "is_hasty": "1 if count <= 2**22 and slices <= 2048 else 0",
+                    "most_threads": "32 if slices <= 64 else 256 if reads > 1 else 128",
+                    "least": "power_of_two(ceil_divide(slices, most_threads))",
                     "few": "minimum(least, usual) if rows * slices <= 2**16 else usual",
                     "wanted": "8 if slices > 2048 and kept < 2 else few",
                     "items": "minimum(fixed_items or minimum(wanted, most_items), 32 // vec)",
