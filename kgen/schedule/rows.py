@@ -24,6 +24,7 @@ REASONS = {
     "columns_split": "there are too few columns to fill the GPU, so blocks share each one",
     "columns_streamed": "neighbouring threads take neighbouring columns, too long for registers",
     "held_peeled": "a row fits in registers, and its ends are peeled off to align the rest",
+    "held_small": "the call is small, so narrow loads finish sooner than peeling a row's ends",
     "held": "a row fits in registers, so it is read once",
     "clustered_peeled": "a row fits in the registers of a cluster of blocks, its ends peeled off",
     "clustered": "a row fits in the registers of a cluster of blocks; before sm_90, one streams it",
@@ -40,7 +41,7 @@ REASONS = {
 SLOW = frozenset({"sorted_in_workspace"})
 
 
-def _held(name: str, lie: str) -> Variant:
+def _held(name: str, lie: str, guard: str = "") -> Variant:
     least_lanes = "2 * vec" if lie == "peeled" else "1"
     let = {
         # Short rows take fewer, so that a row's lanes still cover whole sectors of memory.
@@ -58,7 +59,7 @@ def _held(name: str, lie: str) -> Variant:
     }
     # With one pass there is nothing to keep, and a few threads do as well as many.
     fits = "used_warps <= (16 if reads > 1 else 4) and (slices <= 2048 or rows >= 32)"
-    variant = plan(name, "held", lie, fits, let, wrapper="kg::Haste<PLAN, {is_hasty}>")
+    variant = plan(name, "held", lie, guard or fits, let, wrapper="kg::Haste<PLAN, {is_hasty}>")
     # A shifted load branches, and so waits for those before it.
     shifted = variant.access["shifted"] + " and not (is_hasty and vec > 1)"
     return replace(variant, access={**variant.access, "shifted": shifted})
@@ -160,7 +161,13 @@ TABLE = (
         wrapper="kg::Filled<PLAN>",
         staged=in_runs("t"),
     ),
-    # Whatever can be peeled is, since it would otherwise take narrower slices.
+    _held(
+        "held_small",
+        "aligned",
+        "grain * widest < 16 and length > 256 and length <= 1024 and count <= 2**16"
+        " and used_warps <= 16",
+    ),
+    # Whatever else can be peeled is, since it would otherwise take narrower slices.
     _held("held_peeled", "peeled"),
     _clustered("clustered_peeled", "peeled"),
     _split("split_peeled", "peeled"),

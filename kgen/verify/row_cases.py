@@ -13,6 +13,7 @@ from kgen.verify.subject import Trial
 # A layout, a number of rows and their length; the shortest that reaches a schedule comes first.
 _ROWS = (
     ("dense", 5, 48),
+    ("dense", 3, 601),
     ("dense", 3, 1031),
     ("transposed", 11, 40),
     ("transposed", 11, 300),
