@@ -14,6 +14,7 @@ from kgen.bench import timing
 _CANCELLATION = 4 * torch.finfo(torch.float32).eps
 # A call that takes longer than the first is a graph by itself; than the second, it needs none.
 _SLOW, _VERY_SLOW = 2e-3, 20e-3
+_SMALL_GB = 0.1
 
 Timer = Callable[[], float]  # gives the seconds that a call takes
 
@@ -68,7 +69,8 @@ def speeds(workload: Workload, size: Size, with_peers: bool) -> dict[str, dict[s
         (name, _timer(function, workload.inputs(Draw(size, "cuda"))))
         for name, function in _contenders(workload, with_peers).items()
     )
-    seconds = _in_turns(dict(timers)) if workload.flops else {name: t() for name, t in timers}
+    is_sensitive = workload.flops or work < _SMALL_GB
+    seconds = _in_turns(dict(timers)) if is_sensitive else {name: t() for name, t in timers}
     return {
         unit: {name: float(f"{work / time:.5g}") for name, time in seconds.items()},
         "microseconds": {name: round(time * 1e6, 2) for name, time in seconds.items()},
@@ -103,7 +105,9 @@ def _compare(ours: torch.Tensor, exact: torch.Tensor, tolerance: float) -> None:
 
 
 def _in_turns(timers: Mapping[str, Timer]) -> dict[str, float]:
-    """Tensor cores run the card into its power limit, which favours whoever is timed first."""
+    """Order matters: tensor cores run the card into its power limit, and a short call is timed
+    before the card has settled from the last workload.
+    """
     seconds = dict.fromkeys(timers, 0.0)
     next(iter(timers.values()))()
     for name in (*timers, *reversed(seconds)):
