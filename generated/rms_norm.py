@@ -1,4 +1,4 @@
-# kgen:37d3cb37544207a8 (a checksum: kgen build will not overwrite edits without --force)
+# kgen:0837d94cd74023e4 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -297,6 +297,46 @@ _MANIFEST = {
                     "aligned": "t.step == 1 and t.grain * t.size % minimum(16, vec * t.size) == 0",
                     "broadcast": "t.step == 0",
                     "shifted": "t.step == 1",
+                    "gathered": "True",
+                },
+                "is_listed": False,
+            },
+            {
+                "name": "held_small",
+                "kernel": "by_rows",
+                "guard": (
+                    "grain * widest < 16 and length > 256 and length <= 1024 and count <= 2**16 and"
+                    " used_warps <= 16"
+                ),
+                "let": {
+                    "vec": "minimum(minimum(16 // widest, most_lanes), grain)",
+                    "slices": "length // vec",
+                    "index_bits": "32 if reach < 2**31 - 2**21 else 64",
+                    "usual": "2 if slices <= 64 and vec * widest >= 16 else 4",
+                    "is_hasty": "1 if count <= 2**22 and slices <= 2048 else 0",
+                    "most_threads": "32 if slices <= 64 else 256 if reads > 1 else 128",
+                    "least": "power_of_two(ceil_divide(slices, most_threads))",
+                    "few": "minimum(least, usual) if rows * slices <= 2**16 else usual",
+                    "wanted": "8 if slices > 2048 and kept < 2 else few",
+                    "items": "fixed_items or minimum(wanted, most_items)",
+                    "lanes": "clamp(power_of_two(ceil_divide(slices, items)), 1, 32)",
+                    "used_warps": "ceil_divide(slices, 32 * items)",
+                    "warps": "1 if used_warps <= 1 else maximum(power_of_two(used_warps), 4)",
+                    "threads": "32 * used_warps if warps > 1 else 128",
+                    "row_blocks": "ceil_divide(rows, (32 if warps > 1 else 128) // lanes)",
+                    "is_split": "False",
+                    "parts": "1",
+                    "blocks": "row_blocks * parts",
+                },
+                "arguments": (
+                    "kg::Haste<kg::RowPlan<kg::Keep::held, kg::Lie::aligned, {lanes}, {warps}, "
+                    "{vec}, {items}>, {is_hasty}>, kg::i{index_bits}, {outer_rank}, {rank}"
+                ),
+                "access": {
+                    "flat": "t.flat and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "aligned": "t.step == 1 and t.grain * t.size % minimum(16, vec * t.size) == 0",
+                    "broadcast": "t.step == 0",
+                    "shifted": "t.step == 1 and not (is_hasty and vec > 1)",
                     "gathered": "True",
                 },
                 "is_listed": False,
