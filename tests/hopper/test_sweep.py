@@ -48,8 +48,10 @@ def test_a_random_product_is_exact_in_place(backend, seed):
         int(rng.integers(1, 4)),
         int(rng.choice([1 + TILINGS[tiling].splits, 2, 16, 16, 16])),
     )
+    if TILINGS[tiling].registers > 128 or 192 < TILINGS[tiling].width < 256:
+        unit = 16  # it takes only operands that are copied, whose rows are aligned
     m, n, k = (int(rng.integers(17, most) // unit + 1) * unit for _ in range(3))
-    while True:  # until the tiling can take the draw
+    for _ in range(100):  # until the tiling can take the draw
         left, right = TYPES[rng.integers(len(TYPES))]
         stored, dots = rng.choice(["bf16", "f32", "f64", "i8"]), int(rng.choice([1, 1, 2]))
         a = matrices(rng, left, rng.choice(LAYOUTS), count, m, k)
@@ -61,6 +63,8 @@ def test_a_random_product_is_exact_in_place(backend, seed):
         launch = next(own for own in op.plan(**arguments, out=y).launches if own.method)
         if launch.values[f"allows_{tiling}"]:
             break
+    else:
+        pytest.fail("no draw suits the tiling")
     op = tuning.forced(op, tiling=tiling, wanted_parts=3 if TILINGS[tiling].splits else 1)
     weights = b.astype("f8") - 2 * (dots - 1) * second.astype("f8")
     exact = a.astype("f8") @ weights.swapaxes(1, 2) + y.astype("f8")
