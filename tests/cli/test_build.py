@@ -213,7 +213,8 @@ def test_arch_instantiates_every_variant_and_dtype(name):
     if name == "bitcast":
         variants.remove("wide_rows")  # which is for an input that is wider than the output
     assert {launch.variant.name for launch in launches} == variants
-    assert {launch.values["widest"] for launch in launches} == {1, 2, 4, 8}
+    sizes = {1, 2, 4, 8, 16} if name == "add" else {1, 2, 4, 8}  # add takes c128
+    assert {launch.values["widest"] for launch in launches} == sizes
     assert {launch.values["index_bits"] for launch in launches} == {32, 64}
 
 
