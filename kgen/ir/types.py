@@ -40,7 +40,7 @@ def stored(name: str) -> Type:
     return Type((name,))
 
 
-BOOL, I8, I64, U64, F32, F64 = map(stored, ("bool", "i8", "i64", "u64", "f32", "f64"))
+BOOL, I8, I64, U64, F64 = map(stored, ("bool", "i8", "i64", "u64", "f64"))
 WEAK_INT = Type(("i64",), weak=True)
 WEAK_FLOAT = Type(("f64",), weak=True)
 WEAK_COMPLEX = Type(("c128",), weak=True)
