@@ -26,7 +26,7 @@ from kgen.verify.selection import choose_trials
 from kgen.verify.subject import Subject
 
 ASKED = [name for name in os.environ.get("KGEN_TEST_OPS", "").split(",") if name]
-ON_CPU = ASKED or ["matmul:bf16"]
+ON_CPU = ASKED or ["matmul:bf16", "alibi_attention:bf16"]
 ON_GPU = ASKED or ["matmul:bf16", "alibi_attention:bf16"]
 
 
