@@ -302,7 +302,7 @@ class ProductFormula(RowFormula):
             q = "z" if p != "z" and first & self.values["z"] else "x"
             second = self.values[q]
         p, q = (f"cast({name}, T)" if self.chance(0.7) else name for name in (p, q))
-        return p, q, first | second, (first & second or first) - {GROUP}
+        return p, q, first | second, (first & second) - {GROUP} or first - {GROUP}
 
     def dot(self):
         p, q, axes, shared = self.operands()
