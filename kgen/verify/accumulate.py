@@ -8,7 +8,7 @@ import numpy as np
 
 from kgen.dtypes import DTYPES
 from kgen.verify import numbers
-from kgen.verify.bounds import Bounds, anything, between, choose
+from kgen.verify.bounds import Bounds, anything, between, choose, may_wrap
 from kgen.verify.numbers import Array
 from kgen.verify.operations import overflowing
 
@@ -82,9 +82,8 @@ def extreme(kind: str, terms: Bounds, fold: Fold) -> Bounds:
 
 def total(terms: Bounds, fold: Fold, dtype: str) -> Bounds:
     if not terms.is_float:
-        least, greatest = DTYPES[dtype].bounds
         low, high = (fold(np.add, end.astype(float), 0.0) for end in (terms.low, terms.high))
-        wraps = _any(fold, terms.uncertain) & ((low < least) | (high >= greatest))
+        wraps = _any(fold, terms.uncertain) & may_wrap(low, high, dtype)
         exact = between(fold(np.add, terms.low, 0), fold(np.add, terms.high, 0))
         return choose(wraps, anything(dtype), exact)
     # Rounding keeps the order of sums, so each end comes from that end of every term.

@@ -80,6 +80,12 @@ def anything(dtype: str) -> Bounds:
     return between(*(np.array(end, numbers.numpy_type(dtype)) for end in DTYPES[dtype].bounds))
 
 
+def may_wrap(low: Array, high: Array, dtype: str) -> Array:
+    """For ends that were worked out in f64, which rounds one just past 64 bits onto the limit."""
+    least, greatest = (end * (1 - 2.0**-40 * (abs(end) > 2**53)) for end in DTYPES[dtype].bounds)
+    return np.asarray((low < least) | (high > greatest))
+
+
 def choose(condition: Array, yes: Bounds, no: Bounds) -> Bounds:
     return Bounds(*(np.where(condition, a, b) for a, b in zip(yes.arrays, no.arrays, strict=True)))
 

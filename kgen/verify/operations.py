@@ -11,7 +11,7 @@ import numpy as np
 from kgen.dtypes import DTYPES
 from kgen.ir.primitives import Primitive
 from kgen.verify import numbers
-from kgen.verify.bounds import Bounds, anything, between, choose, exactly, is_wide, union
+from kgen.verify.bounds import Bounds, anything, between, choose, exactly, is_wide, may_wrap, union
 from kgen.verify.numbers import Array
 
 # Between these points nearly every function is monotonic. `_between_samples` covers the rest.
@@ -184,10 +184,9 @@ def _between_integers(
     for arg in args:
         unknown = unknown | is_wide(arg)
     if primitive.name in _WRAPPING_INTEGERS:
-        least, greatest = DTYPES[dtype].bounds
         ends = itertools.product(*((a.low.astype(float), a.high.astype(float)) for a in args))
         unwrapped = union(between(end, end) for end in itertools.starmap(primitive.numpy, ends))
-        unknown = unknown & ((unwrapped.low < least) | (unwrapped.high > greatest))
+        unknown = unknown & may_wrap(unwrapped.low, unwrapped.high, dtype)
     return choose(unknown, anything(dtype), result)
 
 

@@ -104,3 +104,10 @@ def test_one_whole_number_shows_among_a_million():
     x = np.random.default_rng(0).integers(-4, 4, 10**6).astype(np.float32)
     permitted = reduction("sum", exactly(x), "f32")
     assert permitted.low == permitted.high == x.sum()
+
+
+def test_an_uncertain_i64_sum_that_just_wraps_may_be_anything():
+    limits = np.iinfo(np.int64)
+    terms = between(np.array([limits.min, -96]), np.array([0, -96]))
+    total = reduction("sum", terms, "i64")
+    assert (total.low, total.high) == (limits.min, limits.max)
