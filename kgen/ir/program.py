@@ -218,6 +218,8 @@ class Program:
     # What `split` was given as sizes, by own axis: a list[int] scalar's name, or a host expression
     # for the size of each piece but a shorter last one. An empty axis is then one empty piece.
     piece_sizes: Mapping[str, str] = field(default_factory=dict)
+    # Where each loop and bitcast is written. Only a program that is fresh from its spec has them.
+    places: Mapping[int, Location] = field(default_factory=dict)
 
     def needed_by(self, roots: Iterable[int]) -> list[int]:
         """`roots` and all that they depend on, arguments first."""

@@ -61,6 +61,8 @@ class Tensor:
     where: Location
     optional: bool = False
     is_list: bool = False
+    like: str = ""  # these two are as in the manifest
+    keeps_dims: bool | None = None
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -129,6 +131,18 @@ class TestPlan:
     cases: tuple[LiteralCase, ...] = ()
 
 
+@dataclass(frozen=True)
+class Derivation:
+    """How a spec that nobody wrote follows from one that somebody did."""
+
+    forward: "Spec"
+    is_backward: bool  # or else it is the forward, with more outputs
+    seeds: Mapping[str, str]  # an output or update of the forward: the input that is its gradient
+    gradients: Mapping[str, str]  # an input or update of the forward: the output that is its own
+    # If set, it is half of a pair for autograd, which serves just these optional inputs.
+    given: tuple[str, ...] | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Spec:
     name: str
@@ -154,6 +168,7 @@ class Spec:
     layout: Layout | None
     schedule: Schedule
     narrowed: tuple[str, ...] = ()  # the type variables that --dtype has left fewer types
+    derivation: Derivation | None = None  # if set, it has no body of its own
 
     def with_dtypes(self, dtypes: Mapping[str, tuple[str, ...]]) -> "Spec":
         fewer = tuple(name for name in self.dtypes if dtypes[name] != self.dtypes[name])

@@ -1,0 +1,1 @@
+"""Differentiates a program in reverse mode, into another program."""

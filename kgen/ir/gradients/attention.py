@@ -1,0 +1,5 @@
+"""Gradients of `attend`."""
+
+from kgen.ir.gradients.backward import Rule
+
+RULES: dict[str, Rule] = {}
