@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -10,6 +11,10 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory(prefix="kgen-tests-")
         config.add_cleanup(folder.cleanup)
         os.environ["KGEN_CACHE_DIR"] = folder.name
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every collection would look through PyTorch and all the tests
 
 
 def pytest_runtest_setup(item):

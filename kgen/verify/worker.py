@@ -1,5 +1,6 @@
 """The process that compiles and runs kernels, so that one which crashes or hangs is a failure."""
 
+import gc
 import os
 import resource
 import signal
@@ -136,6 +137,7 @@ def serve() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     from kgen.verify.session import Session
 
+    gc.freeze()  # or every collection would look through all that is imported
     connection, session = Connection(int(sys.argv[1])), Session()
     try:
         while True:

@@ -23,7 +23,6 @@ from kgen.runtime.backends.host_compiler import (
 from kgen.runtime.tensor_maps import MapShape, encode_for_cpu
 
 _KERNEL_FLAGS = (
-    "-O1",
     "-fno-strict-aliasing",
     "-ffp-contract=off",
     "-fno-math-errno",
@@ -148,7 +147,7 @@ class CpuBackend:
         self, source: Source, instantiations: Sequence[str], flags: Sequence[str]
     ) -> ctypes.CDLL:
         runtime = _fiber_runtime(self._compiler)
-        flags = [*flags, f"-DKG_HOST_ARCH={self.target.arch}"]
+        flags = [*self._compiler.hasty_flags(), *flags, f"-DKG_HOST_ARCH={self.target.arch}"]
         files = {**source.included, **_host_files(), _SOURCE_FILE: source.text}
 
         def build() -> bytes:

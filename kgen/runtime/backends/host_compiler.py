@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -29,6 +30,29 @@ _COMMON_FLAGS = (
     "-fno-threadsafe-statics",
     "-fno-asynchronous-unwind-tables",
 )
+# These take a quarter of GCC's time at -O1, and gain little in code that runs as fibers.
+_SKIPPED_GCC_PASSES = (
+    "cprop-registers",
+    "dse",
+    "forward-propagate",
+    "if-conversion",
+    "if-conversion2",
+    "ipa-pure-const",
+    "ipa-reference",
+    "move-loop-invariants",
+    "shrink-wrap",
+    "thread-jumps",
+    "tree-bit-ccp",
+    "tree-ch",
+    "tree-dominator-opts",
+    "tree-dse",
+    "tree-loop-optimize",
+    "tree-pta",
+    "tree-reassoc",
+    "tree-sink",
+    "tree-slsr",
+)
+_FIRST_GCC_WITH_MODREF = 11
 _HOW_TO_GET_ONE = "install g++ or clang++, or run 'pip install ziglang'"
 
 
@@ -44,6 +68,19 @@ class HostCompiler:
     @property
     def is_zig(self) -> bool:
         return any(Path(word).name in ("zig", "ziglang", "python-zig") for word in self.command)
+
+    @property
+    def is_gcc(self) -> bool:
+        return "Free Software Foundation" in self.version
+
+    def hasty_flags(self) -> list[str]:
+        """For code that takes longer to compile than to run, as a kernel usually does here."""
+        if not self.is_gcc:
+            return ["-O1"]
+        release = re.search(r"\) (\d+)\.", self.version)
+        has_modref = release and int(release[1]) >= _FIRST_GCC_WITH_MODREF
+        skipped = [*_SKIPPED_GCC_PASSES, *(["ipa-modref"] if has_modref else [])]
+        return ["-O1", *(f"-fno-{name}" for name in skipped)]
 
     def describe(self) -> str:
         heading = self.version.partition("\n")[0]
@@ -93,7 +130,7 @@ class HostCompiler:
             flags += ["-nostdlib", "-lgcc"]
         if sys.platform != "darwin":
             flags.append("-Wl,-Bsymbolic")  # a function called `select` is ours, not libc's
-        if "Free Software Foundation" in self.version:
+        if self.is_gcc:
             flags.append("-fno-gnu-unique")  # or libraries share same-named __shared__ arrays
         return flags
 
