@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from kgen.version import __version__
 
 if TYPE_CHECKING:
-    from kgen.api import load, ops, synchronize
+    from kgen.api import load, ops, synchronize, torch_op
     from kgen.errors import SpecError
 
-__all__ = ["SpecError", "__version__", "load", "ops", "synchronize"]
+__all__ = ["SpecError", "__version__", "load", "ops", "synchronize", "torch_op"]
 
-_HOMES = {"SpecError": "errors", "load": "api", "ops": "api", "synchronize": "api"}
+_HOMES = {"SpecError": "errors", **dict.fromkeys(("load", "ops", "synchronize", "torch_op"), "api")}
 
 
 def __getattr__(name: str) -> Any:

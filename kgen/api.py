@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from kgen.emit.unit import render_unit
 from kgen.errors import ConstantError, SpecError, suggest
@@ -12,6 +15,7 @@ from kgen.runtime import faults
 from kgen.runtime.backends import choose
 from kgen.runtime.backends.base import Backend, Source
 from kgen.runtime.op import Op
+from kgen.runtime.pairs import Pair, Request
 from kgen.spec.library import Library
 from kgen.spec.model import Spec
 
@@ -42,7 +46,25 @@ def op_for(spec: Spec, library: Library, backend: Backend | None = None) -> Op:
             raise ConstantError(error.where, error.cause, error.fix) from None
         return unit.manifest, Source(f"{spec.name}.cu", unit.cuda, device_headers(), {})
 
-    return Op(*render(None), render, backend=backend, doc=spec.doc)
+    def differentiate(op: Op, request: Request) -> Pair:
+        from kgen.ir.gradients.specs import Training
+
+        training = Training(spec, library, *request)
+        forward = op_for(training.forward, library, backend) if training.forward else op
+        backward = cache(lambda seeds: op_for(training.backward(seeds), library, backend))
+        names = training.seeds, training.gradients
+        return Pair(forward, backward, *names, training.read, training.saved)
+
+    return Op(*render(None), render, backend=backend, doc=spec.doc, differentiate=differentiate)
+
+
+def torch_op(op: Op) -> Any:
+    """The op as torch.library knows it, which is what a compiled graph calls."""
+    from kgen.runtime.pytorch.registered import registered
+
+    if not isinstance(op, Op):
+        raise TypeError("torch_op takes an op from kgen.load or kgen.ops")
+    return registered(op).overload
 
 
 def synchronize() -> None:
@@ -54,8 +76,11 @@ def synchronize() -> None:
     faults.check_devices()
 
 
-class Catalogue:
-    """The ops that come with kgen, each loaded when it is first used."""
+class Catalogue(ModuleType):
+    """The ops that come with kgen, each loaded when it is first used.
+
+    It is a module because torch.compile gets a module's attributes without tracing how.
+    """
 
     def __getattr__(self, name: str) -> Op:
         library = Library()
@@ -71,7 +96,7 @@ class Catalogue:
         return Library().catalogue_names()
 
 
-ops = Catalogue()
+ops = Catalogue("kgen_catalogue")
 
 
 def _from_catalogue(name: str) -> Op:

@@ -3,6 +3,7 @@
 import ast
 import os
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
@@ -32,6 +33,8 @@ from kgen.manifest import (
 from kgen.resources import device_headers
 from kgen.runtime.backends.base import Backend, Source
 from kgen.runtime.op import Op
+from kgen.runtime.pairs import Pair, Request
+from kgen.signature import BACKWARD, gradient_names
 from kgen.version import __version__
 
 __all__ = ["Array", "Arrays", "DType", "Integers", "load", "read"]
@@ -45,7 +48,10 @@ _LITERAL = "_MANIFEST"
 
 
 def load(
-    path: str | os.PathLike[str], data: Mapping[str, Any], backend: Backend | None = None
+    path: str | os.PathLike[str],
+    data: Mapping[str, Any],
+    backend: Backend | None = None,
+    has_backward: bool = False,
 ) -> Op:
     """The op that `data` describes, whose kernels are in the `.cu` file beside `path`."""
     path = Path(path)
@@ -61,7 +67,35 @@ def load(
             "'kgen build' on it again, or call it through kgen.load"
         )
 
-    return Op(manifest, _source(path.with_suffix(".cu")), refuse, backend=backend)
+    @cache
+    def backward() -> Op:
+        return read(path.with_stem(path.stem + BACKWARD), backend)
+
+    def differentiate(op: Op, request: Request) -> Pair:
+        return _pair(op, backward(), request)
+
+    source = _source(path.with_suffix(".cu"))
+    return Op(
+        manifest,
+        source,
+        refuse,
+        backend=backend,
+        differentiate=differentiate if has_backward else None,
+    )
+
+
+def _pair(op: Op, backward: Op, request: Request) -> Pair:
+    manifest, own = op.manifest, {tensor.name for tensor in backward.manifest.tensors}
+    seeds, gradients = (
+        {name: gradient for name, gradient in names.items() if gradient in own}
+        for names in gradient_names(manifest)
+    )
+    lacking = [f"'{name}'" for name in request.wanted if name not in gradients]
+    lacking += [t for v, t in request.dtypes.items() if t not in backward.manifest.dtypes[v]]
+    if lacking:
+        cause = f"{backward.__name__} was not built for {lacking[0]}"
+        raise ValueError(f"{cause}; call the op through kgen.load, or under torch.no_grad()")
+    return Pair(op, lambda _: backward, seeds, gradients, read=own)
 
 
 def read(path: str | os.PathLike[str], backend: Backend | None = None) -> Op:

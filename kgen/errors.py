@@ -49,6 +49,10 @@ class ConstantError(SpecError, ValueError):
     """A call gave constants with which the spec's formula means nothing."""
 
 
+class GradientError(SpecError, ValueError):
+    """A gradient was asked of a formula that has none."""
+
+
 class BackendError(KgenError, RuntimeError):
     """A back end is missing, or could not compile or run a kernel."""
 

@@ -30,6 +30,7 @@ class Tensor:
     dims: tuple[tuple[str, ...], ...]  # each dimension's axes: ("n",), ("g", "c") or (GROUP,)
     optional: bool = False
     is_list: bool = False
+    needs: str = ""  # an optional output is made just if this input is passed
 
 
 @dataclass(frozen=True)
@@ -324,7 +325,7 @@ class Form:
 
     dtypes: Mapping[str, tuple[str, ...]]
     stages: tuple[Stage, ...]  # in order
-    given: tuple[str, ...] = ()  # exactly the optional inputs that are passed
+    given: tuple[str, ...] = ()  # exactly the optional tensors that are passed or made
     constants: Mapping[str, Value] = field(default_factory=dict)  # those that it was made for
     sizes: tuple[tuple[str, str], ...] = ()  # an axis and its expression, each after what it uses
     conditions: tuple[str, ...] = ()  # expressions that must hold

@@ -1,8 +1,11 @@
 """The keyword options that an op takes besides the arguments in its spec."""
 
 from functools import lru_cache
+from typing import Any
 
 from kgen.manifest import GROUP, Manifest, Tensor
+
+BACKWARD = "_backward"  # after an op's name
 
 
 def declaration(tensor: Tensor) -> str:
@@ -43,6 +46,23 @@ def free_keyword(option: str, taken: set[str]) -> str:
     while option in taken:
         option += "_"
     return option
+
+
+def gradient_names(op: Any) -> tuple[dict[str, str], dict[str, str]]:
+    """What a backward op calls the gradients that it takes, and those that it returns.
+
+    `op` is the forward's manifest or spec.
+    """
+    names: tuple[dict[str, str], dict[str, str]] = {}, {}
+    taken = {own.name for own in (*op.tensors, *op.scalars, *op.constants)} | set(op.dtypes)
+    taken.update(axis for tensor in op.tensors for dim in tensor.dims for axis in dim)
+    for name, role in ((tensor.name, tensor.role) for tensor in op.tensors):
+        stems = f"grad_{name}", f"grad_old_{name}" if role == "update" else f"grad_{name}"
+        for found, stem, lacks in zip(names, stems, ("input", "output"), strict=True):
+            if role != lacks:
+                found[name] = free_keyword(stem, taken)
+                taken.add(found[name])
+    return names
 
 
 def options_of(manifest: Manifest) -> dict[str, str]:

@@ -23,6 +23,7 @@ DEFAULT_SHAPE = (32768, 4096)
 @click.command("bench")
 @click.argument("target", metavar="SPEC")
 @click.option("--name", metavar="NAME", help="Which op, of a file that holds several.")
+@options.grad("Its backward instead.")
 @call_shapes.call_options
 @click.option("--backend", type=click.Choice(["cuda", "pycuda"]), help="By default cuda.")
 @click.option("--device", type=click.IntRange(min=0), default=0, metavar="N", help="Which GPU.")
@@ -30,6 +31,7 @@ DEFAULT_SHAPE = (32768, 4096)
 def command(
     target: str,
     name: str | None,
+    grad: bool,
     shapes: Sequence[str],
     strides: Sequence[str],
     dtypes: Sequence[str],
@@ -50,7 +52,7 @@ def command(
     from kgen.runtime.tuning import posing
 
     library = Library()
-    spec = options.select_one(library, target, name)
+    spec = options.select_one(library, target, name, grad)
     op = op_for(spec, library)
     described = shapes, dtypes, settings, strides
     call = call_shapes.abstract_call(spec, *described, DEFAULT_SHAPE, bool(op.manifest.methods))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -52,6 +52,7 @@ def _read_architectures(
     metavar="DIR",
     help="Where to write. By default generated/.",
 )
+@options.grad("Also write NAME_backward, which gives the gradients of each op's inputs.")
 @click.option("--check", is_flag=True, help="Write nothing, and fail unless all is current.")
 @click.option("--force", is_flag=True, help="Overwrite files that were edited by hand.")
 @click.option(
@@ -69,6 +70,7 @@ def _read_architectures(
 def command(
     targets: tuple[str, ...],
     folder: Path,
+    grad: bool,
     check: bool,
     force: bool,
     architectures: tuple[str, ...],
@@ -83,13 +85,20 @@ def command(
     """
     if check and force:
         raise click.UsageError("--check writes nothing, so it cannot go with --force")
-    specs, errors = options.gather(Library(), targets, fallback_to_catalogue=False)
+    library = Library()
+    specs, errors = options.gather(library, targets, fallback_to_catalogue=False)
     try:
         specs = options.choose(specs, family, dtype, shard)
     except KgenError as error:
         options.raise_together(errors or [error])
+    backwards: dict[Spec, Spec] = {}
+    if grad:
+        backwards, refusals = options.backwards(library, specs, () if errors else targets)
+        errors += [*refusals, *_taken_names(specs, backwards)]
+        specs += backwards.values()
     errors += _name_clashes(specs, folder)
-    built, failures = run_each(partial(_build, architectures), specs, jobs, "Building")
+    build = partial(_build, architectures, {spec.name for spec in backwards})
+    built, failures = run_each(build, specs, jobs, "Building")
     options.raise_together(errors + failures)
 
     texts = {name: text for op in built for name, text in op.files.items()} | _headers()
@@ -114,7 +123,7 @@ def command(
         click.echo(f"Up to date: {subject} in {folder}.")
 
 
-def _build(architectures: Sequence[str], spec: Spec) -> _Built:
+def _build(architectures: Sequence[str], with_backward: Collection[str], spec: Spec) -> _Built:
     from kgen.emit.binding import render_binding
     from kgen.emit.launcher import render_launcher
     from kgen.emit.unit import render_unit
@@ -122,7 +131,7 @@ def _build(architectures: Sequence[str], spec: Spec) -> _Built:
     unit = render_unit(spec, Library())
     files = {
         f"{spec.name}.cu": unit.cuda,
-        f"{spec.name}.py": render_binding(unit.manifest, spec.doc),
+        f"{spec.name}.py": render_binding(unit.manifest, spec.doc, spec.name in with_backward),
         **render_launcher(unit.manifest, spec.doc),
     }
     if not architectures:
@@ -138,6 +147,13 @@ def _headers() -> dict[str, str]:
     paths = sorted((resources.TEMPLATES / HEADER_FOLDER).iterdir())
     headers = (path for path in paths if path.suffix in (".h", ".cuh"))
     return {f"{HEADER_FOLDER}/{path.name}": path.read_text("utf-8") for path in headers}
+
+
+def _taken_names(specs: Sequence[Spec], backwards: Mapping[Spec, Spec]) -> Iterator[KgenError]:
+    derived = {backward.name: spec.name for spec, backward in backwards.items()}
+    for spec in (spec for spec in specs if spec.name in derived):
+        cause = f"'{spec.name}' is also the name of the backward of '{derived[spec.name]}'"
+        yield SpecError(spec.where, cause, "rename it, or leave out --grad")
 
 
 def _name_clashes(specs: Sequence[Spec], folder: Path) -> Iterator[KgenError]:

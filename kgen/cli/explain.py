@@ -41,10 +41,12 @@ _ACCESS = {
 @click.command("explain")
 @click.argument("target", metavar="SPEC")
 @click.option("--name", help="Which spec, in a file of several.")
+@options.grad("Its backward instead.")
 @call_options
 def command(
     target: str,
     name: str | None,
+    grad: bool,
     shapes: tuple[str, ...],
     strides: tuple[str, ...],
     dtypes: tuple[str, ...],
@@ -60,7 +62,7 @@ def command(
     from kgen.runtime.tuning import posing
 
     library = Library()
-    spec = options.select_one(library, target, name)
+    spec = options.select_one(library, target, name, grad)
     op = op_for(spec, library)
     has_algorithm = bool(op.manifest.methods)
     call = abstract_call(spec, shapes, dtypes, settings, strides, has_algorithm=has_algorithm)

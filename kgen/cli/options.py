@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import click
 
 from kgen import resources
 from kgen.dtypes import DTYPES, GROUPS, SPELLINGS
-from kgen.errors import KgenError, suggest
+from kgen.errors import GradientError, KgenError, suggest
 from kgen.spec.library import Library, spec_files_below
 from kgen.spec.model import Spec
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 DEFAULT_FOLDER = "specs"
 CATALOGUE = str(resources.CATALOGUE)
@@ -62,6 +65,32 @@ shard = click.option(
 )
 
 
+def grad(effect: str) -> Callable[[Command], Command]:
+    return click.option("--grad", is_flag=True, help=effect)
+
+
+def backwards(
+    library: Library, specs: Sequence[Spec], targets: Sequence[str]
+) -> tuple[dict[Spec, Spec], list[KgenError]]:
+    """Each spec's backward. One that has none is an error, unless it only came with its folder."""
+    from kgen.ir.forms import forms_of
+    from kgen.ir.gradients.specs import backward_of
+
+    named = {s.name for s in library.select([t for t in targets if not os.path.isdir(t)])}
+    found, errors = {}, list[KgenError]()
+    for spec in specs:
+        try:
+            backward = backward_of(spec)
+            forms_of(backward, library)
+            found[spec] = backward
+        except KgenError as error:
+            if spec.name in named or not isinstance(error, GradientError):
+                errors.append(error)
+            else:
+                click.echo(f"No gradient for {spec.name}: {error.where}: {error.cause}", err=True)
+    return found, errors
+
+
 def select(
     library: Library,
     targets: Sequence[str],
@@ -76,14 +105,18 @@ def select(
     return choose(specs, family, dtype, shard)
 
 
-def select_one(library: Library, target: str, name: str | None = None) -> Spec:
+def select_one(library: Library, target: str, name: str | None = None, grad: bool = False) -> Spec:
     specs = select(library, [target])
     named = [spec for spec in specs if name in (None, spec.name)]
     if len(named) != 1:
         known = ", ".join(spec.name for spec in specs)
         cause = f"no spec named '{name}'" if name else f"{len(specs)} specs"
         raise KgenError(f"'{target}' holds {cause}; choose with --name from {known}")
-    return named[0]
+    if not grad:
+        return named[0]
+    from kgen.ir.gradients.specs import backward_of
+
+    return backward_of(named[0])
 
 
 def gather(

@@ -4,20 +4,18 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from itertools import cycle, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from kgen import hostexpr, limits
-from kgen.cli.options import EVERY_VARIABLE, read_dtypes
+from kgen.cli.options import EVERY_VARIABLE, Command, read_dtypes
 from kgen.cli.sizes import EVERY_TENSOR, Shape, Sizes
 from kgen.dtypes import DTYPES
 from kgen.errors import KgenError, suggest
 from kgen.manifest import GROUP, Value
 from kgen.signature import free_keyword
 from kgen.spec.model import Parameter, Spec, Tensor
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 DEFAULT_SHAPE = (4096, 4096)
 _DEFAULT_PIECES = 4

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 )
 @click.option("--full", is_flag=True, help="Every layout with every form and dtype. Slow.")
 @click.option("--quick", is_flag=True, help="Only a sample of each op's kernels, for many ops.")
+@options.grad("Test each op's backward instead, against finite differences too.")
 @click.option("--case", "case_name", metavar="CASE", help="Only this case, as a failure names it.")
 @click.option("--name", metavar="OP", help="Only this op, from a file of several.")
 @click.option(
@@ -59,6 +60,7 @@ def command(
     seed: int,
     full: bool,
     quick: bool,
+    grad: bool,
     case_name: str | None,
     name: str | None,
     folder: Path | None,
@@ -92,6 +94,10 @@ def command(
         specs = options.choose([whole[name]] if name else found, family, dtype, shard)
     except KgenError as error:
         options.raise_together(unreadable or [error])
+    tested = {spec: spec for spec in specs}
+    if grad:
+        tested, refusals = options.backwards(library, specs, () if unreadable else targets)
+        specs, unreadable = list(tested), unreadable + refusals
     if only and len(specs) > 1:
         raise click.UsageError("--case is for one op; name it, or choose it with --name")
 
@@ -106,11 +112,12 @@ def command(
             Job(
                 path=spec.path,
                 name=spec.name,
-                dtypes=dict(spec.dtypes),
+                dtypes=dict(tested[spec].dtypes),
                 backend=backend or "",
                 seed=seed,
                 full=full,
                 quick=quick,
+                grad=grad,
                 generated=folder or report.DEFAULT_GENERATED,
                 only=only,
                 shares_file=len(library.read(spec.path)) > 1,

@@ -32,6 +32,8 @@ class Algorithms:
             self.definitions.append(formula.definition)
         self.definitions.append(bundle.render())
         self.headers |= dict.fromkeys(("ports.cuh", *schedule.headers))
+        if any(tensor.view.indexed and tensor.role != "input" for tensor in stage.tensors):
+            self.headers["port_puts.cuh"] = None
 
         table, number = schedule.table_name, 1
         while self.methods.setdefault(table, schedule.table) != schedule.table:

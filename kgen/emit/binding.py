@@ -22,7 +22,7 @@ _ANNOTATIONS = {
 _ARRAY = "binding.Array"
 
 
-def render_binding(manifest: Manifest, doc: str) -> str:
+def render_binding(manifest: Manifest, doc: str, has_backward: bool = False) -> str:
     declared, passed = _parameters(manifest)
     taken = {manifest.name, *(text.partition("=")[0] for text in passed)}
     op = "_op"
@@ -35,6 +35,7 @@ def render_binding(manifest: Manifest, doc: str) -> str:
         "binding.py.j2",
         literal=_literal(data, 0, _WIDTH),
         op=op,
+        has_backward=has_backward,
         definition=_bracketed(f"def {manifest.name}(", declared, f") -> {_result(manifest)}:", 0),
         doc=_docstring(manifest, doc),
         call=_bracketed(f"return {op}(", passed, ")", 1).removeprefix("return "),
@@ -51,7 +52,10 @@ def _annotation(tensor: Tensor) -> str:
 
 
 def _result(manifest: Manifest) -> str:
-    types = [f"list[{_ARRAY}]" if t.is_list else _ARRAY for t in _outputs(manifest)]
+    types = [
+        (f"list[{_ARRAY}]" if t.is_list else _ARRAY) + " | None" * t.optional
+        for t in _outputs(manifest)
+    ]
     if len(types) > 3:
         return f"tuple[{_ARRAY}, ...]"
     return f"tuple[{', '.join(types)}]" if types[1:] else types[0] if types else "None"
@@ -100,6 +104,7 @@ def _bracketed(opening: str, items: Sequence[str], closing: str, depth: int) -> 
 def _docstring(manifest: Manifest, doc: str) -> list[str]:
     def described(tensor: Tensor) -> str:
         note = ", changed in place" if tensor.role == "update" else ", optional" * tensor.optional
+        note = f", or None without {tensor.needs}" if tensor.needs else note
         declared = f"list[{declaration(tensor)}]" if tensor.is_list else declaration(tensor)
         return f"{tensor.name}: {declared}{note}"
 

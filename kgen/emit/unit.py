@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kgen import manifest
 from kgen.dtypes import DTYPES
@@ -19,7 +19,6 @@ from kgen.emit.slice_formula import render_slice_formula
 from kgen.emit.templating import render
 from kgen.ir.forms import Form, forms_of
 from kgen.ir.types import Type
-from kgen.resources import CATALOGUE
 from kgen.schedule import indexed, rows
 from kgen.schedule import pieces as listed
 from kgen.schedule.pointwise import schedule_of
@@ -29,6 +28,7 @@ from kgen.schedule.stages import Plan, plan_stages
 from kgen.schedule.template import with_every_argument
 from kgen.spec.library import Library
 from kgen.spec.model import GraphNode, Parameter, Spec, Value
+from kgen.spec.reader import is_in_catalogue
 
 _KERNELS = (
     "dense",
@@ -77,7 +77,7 @@ class _Piece:
 def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | None = None) -> Unit:
     """With these values of the constants; by default, with those that a build emits."""
     forms = forms_of(spec, library, constants)
-    plans = [plan_stages(spec, form.program) for form in forms]
+    plans = [plan_stages(_with_own_outputs(spec, form), form.program) for form in forms]
     labelled = list(_labelled(spec, forms, plans))
     pieces = [
         _piece(spec, f, stage, label) for f, stage, label in labelled if isinstance(stage, Stage)
@@ -134,7 +134,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         name=spec.name,
         dtypes=dict(spec.dtypes),
         tensors=tuple(
-            manifest.Tensor(t.name, t.role, t.dtype, t.dims, t.optional, t.is_list)
+            manifest.Tensor(t.name, t.role, t.dtype, t.dims, t.optional, t.is_list, t.needs)
             for t in spec.tensors
         ),
         forms=tuple(
@@ -157,6 +157,11 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
         parts=[part for part in parts if part],
     )
     return Unit(described, cuda)
+
+
+def _with_own_outputs(spec: Spec, form: Form) -> Spec:
+    tensors = tuple(t for t in spec.tensors if not t.needs or t.name in form.given)
+    return spec if len(tensors) == len(spec.tensors) else replace(spec, tensors=tensors)
 
 
 def _printer(stage: Stage) -> Callable[..., Formula]:
@@ -209,8 +214,8 @@ def _label(spec: Spec, form: Form, forms: Sequence[Form]) -> tuple[str, ...]:
         for name, value in form.constants.items()
         if any(other.constants.get(name) != value for other in forms)
     ]
-    if form.given:
-        words.append("_".join(["with", *form.given]))
+    if given := [tensor.name for tensor in spec.with_role("input") if tensor.name in form.given]:
+        words.append("_".join(["with", *given]))
     for variable, dtypes in form.program.domain.variables.items():
         if dtypes != spec.dtypes[variable]:
             words.append(_dtypes_word(dtypes, spec.dtypes[variable]))
@@ -295,7 +300,9 @@ def _describe_parameters(
 
 
 def _command(spec: Spec) -> str:
-    words = ["kgen", "build", spec.name if spec.path.is_relative_to(CATALOGUE) else spec.path.name]
+    written = spec.derivation.forward if spec.derivation else spec
+    target = written.name if is_in_catalogue(spec.path) else spec.path.name
+    words = ["kgen", "build", target, *["--grad"] * (written is not spec)]
     for variable in spec.narrowed:
         words += ["--dtype", f"{variable}={','.join(spec.dtypes[variable])}"]
     return shlex.join(words)
@@ -303,6 +310,8 @@ def _command(spec: Spec) -> str:
 
 def _body_text(spec: Spec) -> str:
     """The formula for the banner: its start, if it is long."""
+    if spec.derivation:
+        return _body_text(spec.derivation.forward)
     if spec.graph is not None:
         lines = [_graph_line(node) for node in spec.graph]
     else:

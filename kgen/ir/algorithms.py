@@ -104,10 +104,10 @@ def _dot(call: Call) -> int:
     detail = Dot(call.over(left, right), "tf32" if precision == "tf32" else "")
     build = call.build
     if not (build.is_complex(left) or build.is_complex(right)):
-        return _product(build, left, right, detail)
+        return product(build, left, right, detail)
 
     def times(factor: int) -> int:
-        return build.by_parts(right, lambda other: _product(build, factor, other, detail))
+        return build.by_parts(right, lambda other: product(build, factor, other, detail))
 
     if not build.is_complex(left):
         return times(left)
@@ -116,7 +116,7 @@ def _dot(call: Call) -> int:
     return build.apply("add", [times(real), build.apply("mul", [unit, times(imaginary)])])
 
 
-def _product(build: Builder, left: int, right: int, detail: Dot) -> int:
+def product(build: Builder, left: int, right: int, detail: Dot) -> int:
     operands = [
         build.convert(side, stored("i8")) if build.kind(side) == "bool" else build.unwidened(side)
         for side in (left, right)

@@ -9,7 +9,7 @@ from kgen.dtypes import DTYPES, Kind
 from kgen.ir import complexes
 from kgen.ir.folding import fold
 from kgen.ir.primitives import CALLABLE, PRIMITIVES, Primitive
-from kgen.ir.program import Node
+from kgen.ir.program import Node, Program
 from kgen.ir.types import BOOL, F64, I8, I64, U64, WEAK_COMPLEX, WEAK_FLOAT, WEAK_INT, Domain, Type
 
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "divide": 1, "pow": 1, "and": True, "or": False}
@@ -36,19 +36,28 @@ class Builder:
         self._known: dict[tuple[Any, ...], int] = {}
         self._moves: dict[tuple[int, Type], bool] = {}
 
+    @classmethod
+    def after(cls, program: Program) -> "Builder":
+        """One that adds to a program's nodes, which keep their places."""
+        build = cls(program.domain, (node.type for node in program.nodes if node.op == "load"))
+        for node in program.nodes:
+            build.intern(node)
+        assert len(build.nodes) == len(program.nodes)
+        return build
+
     def add(self, op: str, args: Sequence[int], type_: Type, detail: Any = None) -> int:
         operands = [self.nodes[arg] for arg in args]
         axes = frozenset[str]().union(*(operand.axes for operand in operands))
         uniform = op != "code" and all(operand.uniform for operand in operands)
-        return self._intern(Node(op, tuple(args), type_, axes, uniform, detail))
+        return self.intern(Node(op, tuple(args), type_, axes, uniform, detail))
 
     def varying(
         self, op: str, detail: Any, type_: Type, axes: Iterable[str], args: Sequence[int] = ()
     ) -> int:
         """A node whose axes do not follow from its arguments'."""
-        return self._intern(Node(op, tuple(args), type_, frozenset(axes), False, detail))
+        return self.intern(Node(op, tuple(args), type_, frozenset(axes), False, detail))
 
-    def _intern(self, node: Node) -> int:
+    def intern(self, node: Node) -> int:
         # By repr, so that 0.0 and -0.0 differ and NaN equals itself.
         detail = repr(node.detail) if node.op == "literal" else node.detail
         key = node.op, node.args, node.type, node.axes, detail

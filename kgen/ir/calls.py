@@ -41,6 +41,7 @@ class Calls(Lowering):
         self.sizes: dict[tuple[str, str], None] = {}  # an axis, and a size that it must have
         self.sized: dict[str, Location] = {}  # axes whose size the formula needs
         self.same_size: dict[tuple[Type, Type], None] = {}
+        self.places: dict[int, Location] = {}  # as in `Program`
         self.lists = Lists(self)
         self.open_loops: list[str] = []  # the axis of each, or "" for one that is written out
 
@@ -226,7 +227,9 @@ class Calls(Lowering):
             )
         if len(have | want) > 1:
             self.same_size[source, target] = None
-        return self.builder.add("bitcast", [value], target)
+        result = self.builder.add("bitcast", [value], target)
+        self.places[result] = where
+        return result
 
 
 def _check_arity(

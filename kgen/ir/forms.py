@@ -27,7 +27,7 @@ _FRAMES = 10 * limits.FORMULA_DEPTH * (limits.CALL_DEPTH + 2)
 
 @dataclass(frozen=True)
 class Form:
-    given: tuple[str, ...]  # the optional inputs that are passed
+    given: tuple[str, ...]  # the optional inputs that are passed, and the outputs that need them
     constants: Mapping[str, Value]  # the words, and any number that shaped the program
     sizes: Sizes
     program: Program
@@ -47,13 +47,11 @@ def forms_of(
 
 
 def _forms(spec: Spec, library: Library, constants: Mapping[str, Value] | None) -> list[Form]:
-    optional = [tensor.name for tensor in spec.tensors if tensor.optional]
     forms: list[Form] = []
     for values in [constants] if constants is not None else _built_constants(spec):
         if any(form.constants.items() <= values.items() for form in forms):
             continue
-        for mask in itertools.product((False, True), repeat=len(optional)):
-            given = tuple(itertools.compress(optional, mask))
+        for given in _optional_choices(spec):
             pending = [dict(spec.dtypes)]
             while pending:
                 if len(forms) + len(pending) > limits.FORMS:
@@ -69,6 +67,15 @@ def _forms(spec: Spec, library: Library, constants: Mapping[str, Value] | None) 
                 except Split as split:
                     pending += [variables | {split.variable: p} for p in reversed(split.parts)]
     return forms
+
+
+def _optional_choices(spec: Spec) -> Iterator[tuple[str, ...]]:
+    if spec.derivation and spec.derivation.given is not None:
+        yield spec.derivation.given
+        return
+    optional = [tensor.name for tensor in spec.with_role("input") if tensor.optional]
+    for mask in itertools.product((False, True), repeat=len(optional)):
+        yield tuple(itertools.compress(optional, mask))
 
 
 def _built_constants(spec: Spec) -> Iterator[dict[str, Value]]:
@@ -95,6 +102,14 @@ def _lower(
     given: tuple[str, ...],
     values: Mapping[str, Value],
 ) -> Form:
+    if spec.derivation:
+        from kgen.ir.gradients.programs import derived
+
+        form = _lower(spec.derivation.forward, library, domain, given, values)
+        program, sizes = derived(spec, spec.derivation, form.program, form.sizes, given)
+        made = (tensor.name for tensor in spec.tensors if tensor.needs in given)
+        return Form((*given, *made), form.constants, sizes, program)
+
     present = [tensor for tensor in spec.tensors if not tensor.optional or tensor.name in given]
     build = Builder(domain, [stored(tensor.dtype) for tensor in present])
     words = {name: value for name, value in values.items() if isinstance(value, str)}
@@ -152,6 +167,7 @@ def _lower(
         same_size=tuple(calls.same_size),
         lists=joins,
         piece_sizes=calls.lists.sizes,
+        places=calls.places,
     )
     fixed = {name: values[name] for name in values if name in words or name in calls.consulted}
     return Form(given, fixed, sizes, program)

@@ -240,6 +240,7 @@ class _Lowering:
         axes = frozenset[str]().union(*(node.axes for node in nodes))
         detail = nodes[0].detail
         tie = build.varying("loop", detail, nodes[0].type, axes, [*carried.values(), *following])
+        self.calls.places[tie] = self.where
         for (name, index), node in zip(carried.items(), nodes, strict=True):
             final = build.varying("final", detail, node.type, node.axes - {axis}, [tie, index])
             self.scope.values[name] = final

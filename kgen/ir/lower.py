@@ -13,7 +13,7 @@ from kgen.ir.scope import Absent, Integers, Meaning, Scope, Word
 from kgen.ir.types import BOOL, Type
 from kgen.spec.model import Formula
 
-_OPERATORS: dict[type[ast.AST], str] = {
+OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add",
     ast.Sub: "sub",
     ast.Mult: "mul",
@@ -178,19 +178,19 @@ class Lowering:
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(magnitude))):
                 return build.literal(-magnitude)
             case ast.UnaryOp(op=unary, operand=operand):
-                return build.apply(_OPERATORS[type(unary)], [self.number(scope, formula, operand)])
-            case ast.BinOp(left=left, op=binary, right=right) if type(binary) in _OPERATORS:
+                return build.apply(OPERATORS[type(unary)], [self.number(scope, formula, operand)])
+            case ast.BinOp(left=left, op=binary, right=right) if type(binary) in OPERATORS:
                 operands = [self.number(scope, formula, side) for side in (left, right)]
-                return build.apply(_OPERATORS[type(binary)], operands)
+                return build.apply(OPERATORS[type(binary)], operands)
             case ast.BoolOp(op=logic, values=values):
                 result = build.literal(isinstance(logic, ast.And))
                 for operand in values:
                     if build.value(result) is isinstance(logic, ast.Or):
                         break  # decided, so the rest may name an absent input
                     operands = [result, self.number(scope, formula, operand)]
-                    result = build.apply(_OPERATORS[type(logic)], operands)
+                    result = build.apply(OPERATORS[type(logic)], operands)
                 return result
-            case ast.Compare(ops=ops) if all(type(op) in _OPERATORS for op in ops):
+            case ast.Compare(ops=ops) if all(type(op) in OPERATORS for op in ops):
                 return self._comparison(scope, formula, node)
             case ast.IfExp(test=test, body=body, orelse=orelse):
                 return self.choose(scope, formula, test, body, orelse)
@@ -237,7 +237,7 @@ class Lowering:
             )
         operands = [self.number(scope, formula, side) for side in sides]
         for position, comparison in enumerate(node.ops):
-            holds = self.builder.apply(_OPERATORS[type(comparison)], operands[position:][:2])
+            holds = self.builder.apply(OPERATORS[type(comparison)], operands[position:][:2])
             result = self.builder.apply("and", [result, holds])
         return result
 

@@ -43,6 +43,8 @@ ALGORITHMS = ("dot", "attend", "transform")
 LOOP_PARTS = ("carried", "loop", "final", "history")
 # All that is not pointwise.
 CHANGE_AXES = ("at", "reduce", "put", "concat", "split", "scan", "topk", *ALGORITHMS, *LOOP_PARTS)
+# Two kernels that work out the same value may round it differently, where it has one of these.
+CONTRACTIBLE = ("add", "sub", "reduce", "scan", "code")
 Outside = Literal["error", "value", "clamp", "wrap", "reflect"]
 
 
@@ -110,10 +112,12 @@ class Attend:
     "lse" is the log of exp(sink) plus the sum of exp(score) where mask holds; it lacks the axes
     that only v has. "value" is the sum of exp(score - lse) * v where mask holds, and 0 if lse is
     -inf. The two parts of one call share their arguments.
+
+    "sum", for gradients, has no softmax or sink: it is the sum of score * v where mask holds.
     """
 
     axes: tuple[str, ...]
-    part: Literal["value", "lse"]
+    part: Literal["value", "lse", "sum"]
 
 
 @dataclass(frozen=True)
@@ -253,3 +257,13 @@ def body_from(nodes: Sequence[Node], loop: int) -> list[int]:
             if body.intersection(nodes[index].args):
                 body.update((index, *carried_by(nodes[index])))
     return sorted(body)
+
+
+def pointwise_sources(program: Program, roots: Iterable[int]) -> list[int]:
+    """These and what they are made of, down to the nearest nodes that change the axes."""
+    found = set(pending := list(roots))
+    while pending:
+        if (node := program.nodes[pending.pop()]).op not in CHANGE_AXES:
+            pending += set(node.args) - found
+            found.update(node.args)
+    return sorted(found)

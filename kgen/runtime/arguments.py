@@ -44,30 +44,29 @@ class Signature:
         self.names = [p.name for p in self._passed]
         self.names += [p.name for p in manifest.scalars + manifest.constants]
         self.options = options_of(manifest)
+        parameters = (p for p in manifest.scalars + manifest.constants if p.default is not None)
+        self._defaults = {p.name: p.default for p in parameters}
+        self._defaults |= {tensor.name: None for tensor in self._passed if tensor.optional}
 
     def __str__(self) -> str:
-        defaults = {p.name: p.default for p in self._manifest.scalars + self._manifest.constants}
-        shown = {name: f"={value!r}" for name, value in defaults.items() if value is not None}
-        shown |= {tensor.name: "=None" for tensor in self._passed if tensor.optional}
+        shown = {name: f"={value!r}" for name, value in self._defaults.items()}
         parts = [name + shown.get(name, "") for name in self.names]
         options = [f"{k}={_OPTION_DEFAULTS.get(o)}" for o, k in self.options.items()]
         return f"{self._manifest.name}({', '.join(parts + ['*'] * bool(options) + options)})"
 
     def for_inspect(self) -> inspect.Signature:
-        defaults = {p.name: p.default for p in self._manifest.scalars + self._manifest.constants}
-        optional = {tensor.name for tensor in self._passed if tensor.optional}
-        optional |= {name for name, default in defaults.items() if default is not None}
         kind, parameters, after_optional = inspect.Parameter, [], False
         for name in self.names:
-            after_optional |= name in optional  # Python allows no required one after that
-            default = defaults.get(name) if after_optional else kind.empty
+            after_optional |= name in self._defaults  # Python allows no required one after that
+            default = self._defaults.get(name) if after_optional else kind.empty
             parameters.append(kind(name, kind.POSITIONAL_OR_KEYWORD, default=default))
         for option, name in self.options.items():
             default = _OPTION_DEFAULTS.get(option)
             parameters.append(kind(name, kind.KEYWORD_ONLY, default=default))
         return inspect.Signature(parameters)
 
-    def bind(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Arguments:
+    def match(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """What is passed, by name."""
         if len(args) > len(self.names):
             raise TypeError(f"{self} takes {len(self.names)} arguments, not {len(args)}")
         given = dict(zip(self.names, args, strict=False))
@@ -77,25 +76,40 @@ class Signature:
             if name not in self.names and name not in self.options.values():
                 raise self._unknown(name)
             given[name] = value
-        arrays: dict[str, Any] = {}
-        for tensor in self._passed:
-            if (array := given.get(tensor.name)) is not None:
-                arrays |= self._named(tensor.name, array)
-            elif not tensor.optional:
-                raise TypeError(f"'{tensor.name}' is missing from the call to {self}")
+        return given
+
+    def with_defaults(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Every argument but the options, unchecked."""
+        values = {name: given.get(name) for name in self.names}
+        for name in (name for name in self.names if values[name] is None):
+            if name not in self._defaults:
+                raise TypeError(f"'{name}' is missing from the call to {self}")
+            values[name] = self._defaults[name]
+        return values
+
+    def bind(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Arguments:
+        given = self.match(args, keywords)
+        values, arrays = self.with_defaults(given), dict[str, Any]()
         chosen = {o: given[keyword] for o, keyword in self.options.items() if keyword in given}
+        passed = {tensor.name: values[tensor.name] for tensor in self._passed}
         if (out := chosen.get("out")) is not None:
-            arrays |= self._read_out(out)
+            passed |= self.read_out(out)
+        for name, array in passed.items():
+            if array is not None:
+                arrays |= self._named(name, array)
         return Arguments(
             arrays,
-            {p.name: self._read(p, given.get(p.name)) for p in self._manifest.scalars},
-            {p.name: self._read(p, given.get(p.name)) for p in self._manifest.constants},
-            Options(
-                _read_dtypes(chosen.get("dtype")),
-                _read_shape(chosen.get("shape")),
-                _read_axis(chosen.get("axis", -1)),
-                _read_flag(self.options.get("keepdims", ""), chosen.get("keepdims")),
-            ),
+            {p.name: self._read(p, values[p.name]) for p in self._manifest.scalars},
+            {p.name: self._read(p, values[p.name]) for p in self._manifest.constants},
+            self.read_options(chosen),
+        )
+
+    def read_options(self, chosen: Mapping[str, Any]) -> Options:
+        return Options(
+            _read_dtypes(chosen.get("dtype")),
+            _read_shape(chosen.get("shape")),
+            _read_axis(chosen.get("axis", -1)),
+            _read_flag(self.options.get("keepdims", ""), chosen.get("keepdims")),
         )
 
     def _unknown(self, name: str) -> TypeError:
@@ -113,7 +127,7 @@ class Signature:
             raise ValueError(f"'{name}' is an empty list; it needs at least one array")
         return dict(zip(piece_names(name, len(given)), given, strict=True))
 
-    def _read_out(self, out: Any) -> dict[str, Any]:
+    def read_out(self, out: Any) -> dict[str, Any]:
         arrays = out if isinstance(out, tuple | list) else (out,)
         is_nested = len(arrays) == 1 and isinstance(arrays[0], tuple | list | None)
         if len(self._outputs) == 1 and self._outputs[0] in self._lists and not is_nested:
@@ -123,15 +137,10 @@ class Signature:
                 f"{self.options['out']}= takes {len(self._outputs)} array(s), for "
                 f"{', '.join(self._outputs)}, but was given {len(arrays)}"
             )
-        given = ((name, a) for name, a in zip(self._outputs, arrays, strict=True) if a is not None)
-        return {name: a for pair in given for name, a in self._named(*pair).items()}
+        return {name: a for name, a in zip(self._outputs, arrays, strict=True) if a is not None}
 
     def _read(self, parameter: Parameter, value: Any) -> Value:
         name = parameter.name
-        if value is None:
-            if parameter.default is None:
-                raise TypeError(f"'{name}' is missing from the call to {self}")
-            value = parameter.default
         if parameter.type == "list[int]":
             return cast(Value, _read_integers(name, value))  # only host expressions see it
         if parameter.type == "word":
@@ -146,6 +155,11 @@ class Signature:
             raise TypeError(f"'{name}' must be {wanted}, not {_shown(value)}")
         dtype = _PLAIN_DTYPES.get(parameter.type)
         return number if dtype is None else convert(name, number, dtype)
+
+
+def returned(results: Sequence[Any]) -> Any:
+    """One output comes back alone, and several as a tuple."""
+    return results[0] if len(results) == 1 else tuple(results) or None
 
 
 def _read_integers(name: str, given: Any) -> tuple[int, ...]:
@@ -181,7 +195,7 @@ def convert(name: str, number: Value, dtype: str) -> Value:
 def check_range(subject: str, number: int, dtype: str) -> None:
     low, high = DTYPES[dtype].bounds
     if not low <= number <= high:
-        shown = number if number.bit_length() < 256 else "huge"
+        shown = number if int(number).bit_length() < 256 else "huge"
         raise ValueError(f"{subject} is {shown}, outside the range of {dtype}, {low} to {high}")
 
 

@@ -1,17 +1,22 @@
 """An op: checks a call, compiles the kernels that it needs, and launches them."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from importlib import import_module
+from itertools import count
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from kgen.manifest import Manifest, Value
 from kgen.runtime import faults, overlap, sweep
-from kgen.runtime.arguments import Arguments, Signature
+from kgen.runtime.arguments import Arguments, Signature, returned
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.adapter import Adapter
 from kgen.runtime.arrays.kinds import adapter_for
 from kgen.runtime.backends.base import Backend, Launcher, Source, Target
+from kgen.runtime.pairs import Differentiate, Pair, Request
 from kgen.runtime.planning import CallPlan, plan_call
 from kgen.runtime.unit import Unit
 
@@ -23,6 +28,9 @@ if TYPE_CHECKING:
 
 # Gives the forms for values of the constants that the op's own manifest lacks, or raises.
 Render = Callable[[Mapping[str, Value]], tuple[Manifest, Source]]
+
+LIVE: WeakValueDictionary[str, "Op"] = WeakValueDictionary()  # by key, which a graph can hold
+_numbers = count()
 
 MOST_PLANS = 1024
 MOST_PER_KEY = 16  # one for each alignment that a scalar can give a view
@@ -68,16 +76,15 @@ class _Prepared:
         return self._launchers[backend]
 
 
-def _returned(results: Sequence[Any]) -> Any:
-    return results[0] if len(results) == 1 else tuple(results) or None
+def _torch_tensors() -> Any:
+    """That module, if the caller has imported torch."""
+    name = "kgen.runtime.arrays.torch_tensors"
+    return sys.modules.get("torch") and (sys.modules.get(name) or import_module(name))
 
 
 class Op:
     """Call it with the spec's inputs, updates, scalars and constants. Any thread may."""
 
-    # A slot, so that a call goes straight to the op's own function.
-    __slots__ = ("__call__", "__dict__", "__weakref__")
-    __call__: Callable[..., Any]
     # For `kgen test`: gives the address of that many bytes, in place of new memory.
     lend_workspace: Callable[[int], int] | None = None
     # The call that loads it again. Like a function, it is pickled by where it is found.
@@ -91,12 +98,13 @@ class Op:
         *,
         backend: Backend | None = None,
         doc: str = "",
+        differentiate: Differentiate | None = None,
     ) -> None:
         self.manifest = manifest
         self.__name__, self.__doc__ = manifest.name, doc
         self._render, self._backend = render, backend
         self._target: Target | None = None  # in place of the back end's
-        self._signature = Signature(manifest)
+        self.signature = Signature(manifest)
         self._units = [Unit(manifest, source)]
         self._written = [tensor.name for tensor in manifest.tensors if tensor.role != "input"]
         self._plans: dict[Hashable, tuple[_Prepared, ...]] = {}
@@ -105,14 +113,29 @@ class Op:
         self._has_lists = any(tensor.is_list for tensor in manifest.tensors) or any(
             scalar.type == "list[int]" for scalar in manifest.scalars
         )
-        self.__call__ = lambda *args, **keywords: self._call(args, keywords, None)
+        self._differentiate = differentiate
+        self._pairs: dict[str, Pair] = {}
+        self.key = f"{manifest.name} {next(_numbers)}"
+        LIVE[self.key] = self
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        """After a call on torch tensors, a subclass of the op's own has a faster one."""
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_dynamo_compiling():
+            return self.in_graph(args, keywords)
+        return self._call(args, keywords, None)
+
+    def in_graph(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        from kgen.runtime.pytorch.traced import call_by_key
+
+        return call_by_key(self.key, args, keywords)
 
     def __repr__(self) -> str:
-        return f"<kgen op {self._signature}>"
+        return f"<kgen op {self.signature}>"
 
     @property
     def __signature__(self) -> "inspect.Signature":
-        return self._signature.for_inspect()
+        return self.signature.for_inspect()
 
     def __reduce__(self) -> tuple[Callable[..., "Op"], tuple[str, ...]]:
         if self.origin is None:
@@ -124,7 +147,7 @@ class Op:
 
     def plan(self, /, *args: Any, **keywords: Any) -> CallPlan:
         """Checks a call and chooses its kernels, but compiles and runs nothing."""
-        call = self._signature.bind(args, keywords)
+        call = self.signature.bind(args, keywords)
         real = {name: a for name, a in call.arrays.items() if not isinstance(a, Abstract)}
         with adapter_for(real, self._written, self._backend) as adapter:
             plan = self._prepare(call, call.arrays | adapter.views, adapter).plan
@@ -145,17 +168,35 @@ class Op:
         """The same op, with its `.cu` text edited."""
         return self._edited(lambda manifest, old: (manifest, replace(old, text=edit(old.text))))
 
+    def copy(self) -> "Op":
+        return self._edited(lambda manifest, source: (manifest, source))
+
+    def identity(self) -> str:
+        """The same for ops that do the same."""
+        return f"{self.manifest}{self._units[0].source.text}{self._differentiate is None}"
+
+    def pair_for(self, request: Request) -> Pair:
+        if self._differentiate is None:
+            raise ValueError(
+                f"'{request.wanted[0]}' requires grad, but {self.manifest.name} was built with no "
+                "backward; run 'kgen build --grad' on its spec, or call under torch.no_grad()"
+            )
+        if (key := repr(request)) not in self._pairs:
+            self._pairs[key] = self._differentiate(self, request)
+        return self._pairs[key]
+
     def _edited(self, edit: Callable[[Manifest, Source], tuple[Manifest, Source]]) -> "Op":
         op = Op(
             *edit(self.manifest, self._units[0].source),
             lambda constants: edit(*self._render(constants)),
             backend=self._backend,
             doc=self.__doc__ or "",
+            differentiate=self._differentiate,
         )
         op._target = self._target
         return op
 
-    def _unit(self, constants: Mapping[str, Value]) -> Unit:
+    def unit_for(self, constants: Mapping[str, Value]) -> Unit:
         unit = next((unit for unit in self._units if unit.serves(constants)), None)
         if unit is None:
             unit = Unit(*self._render(constants))
@@ -165,7 +206,7 @@ class Op:
     def _prepare(
         self, call: Arguments, views: Mapping[str, Abstract], adapter: Adapter
     ) -> _Prepared:
-        unit = self._unit(call.constants)
+        unit = self.unit_for(call.constants)
         target = (self._target or adapter.backend().target) if unit.manifest.methods else None
         # As text, since 0.0 equals -0.0 and NaN does not equal itself.
         fixed = repr([call.constants, *(call.scalars[name] for name in unit.shaping_scalars)])
@@ -183,23 +224,43 @@ class Op:
 
     def _call(self, args: Sequence[Any], keywords: Mapping[str, Any], key: Hashable) -> Any:
         """The general path. A `key` asks that the call be remembered as a shortcut."""
-        call = self._signature.bind(args, keywords)
+        tensors = _torch_tensors()
+        if tensors and tensors.any_is_traced((*args, *keywords.values())):
+            from kgen.runtime.pytorch.traced import call_traced
+
+            return call_traced(self, args, keywords)
+        call = self.signature.bind(args, keywords)
+        if tensors and any(map(tensors.needs_gradient, call.arrays.values())):
+            return returned(self._recorded(call, self.signature.match(args, keywords)))
         if self._has_lists:
-            return _returned(self._call_with_lists(call))
+            return returned(self._call_with_lists(call))
         with adapter_for(call.arrays, self._written, self._backend) as adapter:
             prepared = self._prepare(call, adapter.views, adapter)
             results = self._run(call, adapter, prepared)
         if adapter.has_shortcuts and self._shortcuts is None:
             from kgen.runtime.shortcut import Shortcuts
 
-            self._shortcuts = Shortcuts(self.manifest, self._signature, self._call)
-            self.__call__ = self._shortcuts.call
+            self._shortcuts = Shortcuts(self.manifest, self.signature, self._call)
+            # A class of its own, so that a call goes straight to the op's own function.
+            self.__class__ = type("Op", (Op,), {"__call__": self._shortcuts.call})
         if adapter.has_shortcuts and self._shortcuts and key and prepared.plan.steps:
             views = {**prepared.plan.outputs, **adapter.views}
             plan, backend = prepared.plan, adapter.backend()
             launchers = prepared.launchers(backend)
             self._shortcuts.remember(key, args, call.arrays, views, plan, backend, launchers)
-        return _returned(results)
+        return returned(results)
+
+    def _recorded(self, call: Arguments, given: Mapping[str, Any]) -> list[Any]:
+        from kgen.runtime.pytorch.autograd import recorded
+        from kgen.runtime.pytorch.calls import Call
+
+        if given.get(out := self.signature.options.get("out", "")) is not None:
+            raise ValueError(
+                f"a tensor requires grad, but {out}= records no gradient; leave it out, or call "
+                "under torch.no_grad()"
+            )
+        values = self.signature.with_defaults(given) | call.scalars | call.constants
+        return recorded(Call(self, values, call.options))
 
     def _call_with_lists(self, call: Arguments) -> list[Any]:
         if self._list_shortcuts and (results := self._list_shortcuts.run(call)) is not None:

@@ -1,8 +1,8 @@
-"""What autograd gets from the compiler: a forward op and its backward, for one kind of call."""
+"""What autograd needs of an op for one kind of call: a forward op, and its backward."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
 
 from kgen.manifest import Value
 
@@ -10,27 +10,26 @@ if TYPE_CHECKING:
     from kgen.runtime.op import Op
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     given: tuple[str, ...]  # the optional inputs that are passed
     constants: Mapping[str, Value]  # all of them
     dtypes: Mapping[str, str]  # of each type variable
     wanted: tuple[str, ...]  # the inputs and updates whose gradients are needed
+    is_deterministic: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """Both ops lack the optional inputs that are not given, and take the scalars and constants."""
+    """Both take the op's scalars and constants."""
 
-    # The op, with more outputs after its own. None if the op itself will do.
-    forward: "Op | None"
-    # Takes those of `seeds` that have a gradient. The op that it returns takes every input, every
-    # update as it was before the call, `saved`, and those gradients. It returns one gradient for
-    # each of `wanted`, in the order of the spec, with `...` as it was broadcast.
-    backward: Callable[[Collection[str]], "Op"]
-    saved: Mapping[str, str]  # an argument of the backward: the forward's output to pass for it
-    seeds: Mapping[str, str]  # an output or update that can have a gradient: the argument for it
-    read: frozenset[str]  # of other inputs and updates, the backward needs only shape and dtype
+    forward: "Op"  # it may have more outputs, after the op's own
+    # Takes the results that have a gradient. The op that it returns takes the inputs, the updates
+    # as they were, `saved`, and at least those gradients. Its own have `...` as it was broadcast.
+    backward: Callable[[frozenset[str]], "Op"]
+    seeds: Mapping[str, str]  # for an output or update, the backward's input that is its gradient
+    gradients: Mapping[str, str]  # for an input or update, the backward's output
+    read: Collection[str]  # of other inputs, the backward needs only the shape and dtype
+    saved: Mapping[str, str] = field(default_factory=dict)  # its input: the forward's output
 
 
-Differentiate = Callable[[Request], Pair]
+Differentiate = Callable[["Op", Request], Pair]

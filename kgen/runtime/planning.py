@@ -1,10 +1,10 @@
 """Checks a call and chooses its launches, from shapes, strides, dtypes and alignment alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from kgen import hostexpr, limits
 from kgen.dtypes import DTYPES
@@ -122,9 +122,11 @@ class CallPlan:
         return self.lists.get(tensor, (tensor,))
 
     def results(self, arrays: Mapping[str, Any]) -> list[Any]:
-        """One for each output, picked from the call's arrays."""
+        """One for each output, picked from the call's arrays; None for one that is not made."""
         return [
-            [arrays[name] for name in self.lists[t.name]] if t.is_list else arrays[t.name]
+            [arrays[name] for name in self.lists[t.name]]
+            if t.name in self.lists
+            else arrays.get(t.name)
             for t in self.unit.manifest.tensors
             if t.role == "output"
         ]
@@ -136,23 +138,41 @@ class CallPlan:
         return {**self.known, **_typed(self.unit.manifest, scalars, self.dtypes)}
 
 
-def plan_call(
+class Laid(NamedTuple):
+    """A call that has been checked, with its outputs laid out."""
+
+    manifest: Manifest  # with each list joined
+    form: Form
+    dtypes: dict[str, str]
+    constants: dict[str, Value]
+    known: dict[str, Value]
+    space: Space
+    choice: Choice
+    lists: Lists
+    views: dict[str, Abstract]  # as they are declared
+    arrays: dict[str, Abstract]  # as they are passed, with each list joined
+    outputs: dict[str, Abstract]  # as in `CallPlan`
+
+
+def lay_out(
     unit: Unit,
     passed: Mapping[str, Abstract],
     scalars: Mapping[str, Value],
     constants: Mapping[str, Value],
     options: Options,
-    target: Target | None = None,
-) -> CallPlan:
-    """An op that has an algorithm stage needs a `target`."""
+) -> Laid:
+    """Under torch.compile, sizes, strides and integer scalars may be symbols."""
     manifest = unit.manifest
     lists = Lists(manifest, passed)
     dtypes = solve_dtypes(manifest, lists.samples, options)
     constants = _typed(manifest, constants, dtypes)
     values = {**constants, **_typed(manifest, scalars, dtypes)}
-    given = {tensor.name for tensor in manifest.tensors if tensor.optional} & set(lists.samples)
+    given = _given(manifest, lists.samples)
     form = unit.form(given, constants, dtypes)
     manifest, passed = lists.join(form, options.axis)
+    if any(tensor.needs for tensor in manifest.tensors):
+        made = tuple(t for t in manifest.tensors if not t.needs or t.name in given)
+        manifest = replace(manifest, tensors=made)
 
     shapes = {name: view.shape for name, view in passed.items()}
     choice = Choice(manifest, shapes, options.axis, options.keepdims)
@@ -190,10 +210,26 @@ def plan_call(
 
     arrays = {**passed, **outputs}
     outputs = lists.cut(manifest, outputs, space, known)
+    return Laid(
+        manifest, form, dtypes, constants, known, space, choice, lists, views, arrays, outputs
+    )
+
+
+def plan_call(
+    unit: Unit,
+    passed: Mapping[str, Abstract],
+    scalars: Mapping[str, Value],
+    constants: Mapping[str, Value],
+    options: Options,
+    target: Target | None = None,
+) -> CallPlan:
+    """An op that has an algorithm stage needs a `target`."""
+    laid = lay_out(unit, passed, scalars, constants, options)
+    manifest, form, dtypes, constants, known, space, choice, lists, views, arrays, outputs = laid
     stages = _stages_to_run(manifest, form, space, known)
     copies: dict[str, Abstract] = {}
     if not choice.is_default:
-        spread, views, copies = choice.arrange(arrays, spreadable)
+        spread, views, copies = choice.arrange(arrays, choice.spreadable(form))
         space = replace(space, spread=spread)
     workspaces = _lay_out_workspaces(form, stages, dtypes, space)
     buffers = {t.name: Buffer(t, views[t.name]) for t in manifest.tensors if t.name in views}
@@ -232,6 +268,15 @@ def plan_call(
         steps=tuple(steps),
         known={**constants, **space.known},
     )
+
+
+def _given(manifest: Manifest, passed: Collection[str]) -> set[str]:
+    """The optional tensors of a call."""
+    for tensor in manifest.tensors:
+        if tensor.needs and tensor.name in passed and tensor.needs not in passed:
+            cause = f"'{tensor.needs}' is not passed, so there is no '{tensor.name}'"
+            raise TypeError(f"{cause}; pass None in its place among the outputs")
+    return {t.name for t in manifest.tensors if t.optional and (t.needs or t.name) in passed}
 
 
 def _as_declared(

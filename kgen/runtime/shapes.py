@@ -76,12 +76,12 @@ def solve_space(
     sizes = {}
     for axis, text in form.sizes:
         size = hostexpr.evaluate(text, {**values, **known})
-        if not isinstance(size, int) or not 0 <= size < 1 << 63:
+        if not hasattr(size, "__index__") or not 0 <= size < 1 << 63:
             raise ValueError(
                 f"the size of '{axis}' must be an integer from 0 to 2**63 - 1, but "
                 + hostexpr.outcome(text, {**values, **known})
             )
-        sizes[axis] = known[hostexpr.size_key(axis)] = int(size)
+        sizes[axis] = known[hostexpr.size_key(axis)] = size + 0  # not int(), which fixes a symbol
     space = Space(group, sizes, known)
 
     for tensor in passed:
@@ -116,7 +116,7 @@ def _named_dims(tensor: Tensor) -> list[tuple[int, tuple[str, ...]]]:
     ]
 
 
-def _group_slice(tensor: Tensor, view: Abstract) -> slice:
+def group_slice(tensor: Tensor, view: Abstract) -> slice:
     if _GROUP_DIM not in tensor.dims:
         return slice(0)
     first = tensor.dims.index(_GROUP_DIM)
@@ -126,7 +126,7 @@ def _group_slice(tensor: Tensor, view: Abstract) -> slice:
 def _group(manifest: Manifest, views: Mapping[str, Abstract], shape: Shape | None) -> Shape:
     carriers = [t for t in manifest.tensors if _GROUP_DIM in t.dims]
     own = {
-        t.name: views[t.name].shape[_group_slice(t, views[t.name])]
+        t.name: views[t.name].shape[group_slice(t, views[t.name])]
         for t in carriers
         if t.name in views
     }

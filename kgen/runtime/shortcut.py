@@ -67,6 +67,8 @@ class Shortcuts:
     ) -> None:
         """`args` has every parameter, and `views` every tensor. Unusual calls are passed over."""
         manifest = self._manifest
+        if any(tensor.needs and tensor.name not in views for tensor in manifest.tensors):
+            return
         values = args[len(manifest.tensors) - len(plan.outputs) :]
         scalars = [scalar.name for scalar in manifest.scalars]
         plain = all(is_plain(tensor) for tensor in arrays.values())
@@ -127,6 +129,7 @@ class Shortcuts:
             "keywords": signature.options,
             "shortcuts": self._known,
             "general": general,
+            "is_compiling": torch.compiler.is_dynamo_compiling,
             "grad_enabled": torch.is_grad_enabled,
             "in_inference_mode": torch.is_inference_mode_enabled,
             "mark_changed": torch._C._increment_version,
@@ -136,7 +139,7 @@ class Shortcuts:
 
         # The spec's names go in only now, where they label keywords and can hide nothing.
         call = scope["call"]
-        labels = [*signature.names, *signature.options.values()]
+        labels = ["<op>", *signature.names, *signature.options.values()]
         hidden = [f"<{name}>" for name in call.__code__.co_varnames[len(labels) :]]
         call.__code__ = call.__code__.replace(co_varnames=(*labels, *hidden))
         defaults = call.__kwdefaults__ or {}

@@ -56,6 +56,6 @@ def forced(op: Op, name: str | None = None, /, **let: int | str) -> Op:
 
 def posing(op: Op, target: Target) -> Op:
     """The same op, which chooses its kernels as though for that device."""
-    posed = op._edited(lambda manifest, source: (manifest, source))
+    posed = op.copy()
     posed._target = target
     return posed

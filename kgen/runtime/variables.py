@@ -36,7 +36,7 @@ def solve_dtypes(
     inputs = [views[name].dtype_name for name in passed]
     # A variable that only absent inputs have makes no difference to the call.
     absent = {t.dtype for t in manifest.tensors if t.optional and t.name not in views}
-    absent -= {t.dtype for t in manifest.tensors if t.role == "output"}
+    absent -= {t.dtype for t in manifest.tensors if t.role == "output" and not t.needs}
     absent -= {p.type for p in manifest.scalars + manifest.constants}
 
     if isinstance(options.dtype, str):

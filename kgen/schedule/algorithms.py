@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Protocol, cast
 
-from kgen.ir.program import Program
-from kgen.schedule.outline import Outline, pointwise_sources
+from kgen.ir.program import Program, pointwise_sources
+from kgen.schedule.outline import Outline
 from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
 from kgen.spec.model import Spec

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kgen.dtypes import DTYPES
-from kgen.ir.program import Program
+from kgen.ir.program import Program, pointwise_sources
 from kgen.ir.types import stored
 from kgen.schedule.attention_methods import Attention, methods
 from kgen.schedule.mask_bounds import always_open, mask_bounds
-from kgen.schedule.outline import Group, Outline, PortOutline, in_declared_order, pointwise_sources
+from kgen.schedule.outline import Group, Outline, PortOutline
 from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
 from kgen.spec.model import Spec
@@ -32,7 +32,8 @@ class _Dot:
 def shares(program: Program, members: Sequence[int], other: int) -> bool:
     """The value and the log-sum-exp of one call."""
     first, second = program.nodes[members[0]], program.nodes[other]
-    return first.args == second.args and first.detail.axes == second.detail.axes
+    is_alike = first.args == second.args and first.detail.axes == second.detail.axes
+    return is_alike and "sum" not in (first.detail.part, second.detail.part)
 
 
 def _dots(
@@ -72,11 +73,12 @@ def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
     dots = _dots(program, [score, mask], keys, rows | keys)
     batch = rows & nodes[v].axes.union(*(nodes[dot.key].axes for dot in dots))
     # What the mask ignores varies fastest, so that a tile spans as little of the mask as it can.
-    queries = sorted(in_declared_order(spec, rows - batch), key=lambda a: a not in nodes[mask].axes)
-    values = in_declared_order(spec, nodes[v].axes - rows - keys)
-    parts = {nodes[member].detail.part: member for member in members}
+    queries = sorted(spec.in_order(rows - batch), key=lambda a: a not in nodes[mask].axes)
+    values = spec.in_order(nodes[v].axes - rows - keys)
+    has_softmax = attend.detail.part != "sum"
+    parts = {nodes[member].detail.part if has_softmax else "value": member for member in members}
     groups = [
-        Group("batch", in_declared_order(spec, batch), leads=("value",)),
+        Group("batch", spec.in_order(batch), leads=("value",)),
         Group("queries", tuple(queries), is_ordered=True),
         Group("keys", attend.detail.axes, is_ordered=True, is_needed=False),
         Group("values", values, is_needed="lse" not in parts, leads=("value",)),
@@ -90,7 +92,7 @@ def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
 
     given, scored = tuple(dot.node for dot in dots), ("batch", "queries", "keys")
     ports.append(PortOutline("value", ("batch", "keys", "values"), hands=(v,)))
-    unscaled, scaling = _factored(program, score)
+    unscaled, scaling = _factored(program, score) if has_softmax else (score, {})
     # The error of a score is that of its weight, so the coarse maths of bf16 would not do.
     ports.append(PortOutline("score", scored, given, (unscaled,), (nodes[v].type, stored("f16"))))
     ports += [PortOutline(name, ("batch",), hands=(node,)) for name, node in scaling.items()]
@@ -118,6 +120,7 @@ def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
             (n for n, dot in enumerate(dots) if (dot.key, dot.depth) == (v, values)), -1
         ),
         terms=(len(bounds.query_terms), len(bounds.key_terms)) if bounds else None,
+        has_softmax=has_softmax,
     )
     notes = {"attention": attention, "bounds": bounds, "is_open": is_open}
     return Outline(tuple(groups), tuple(ports), notes)

@@ -15,6 +15,7 @@ class Attention:
     may_be_narrow: bool  # v and both sides of each dot may be floats of at most 16 bits
     value_dot: int  # the dot whose keys are also the values, or -1
     terms: tuple[int, int] | None  # how many the mask has of queries and of keys, if there is one
+    has_softmax: bool  # or else the scores are the weights
 
     @property
     def has_wgmma(self) -> bool:

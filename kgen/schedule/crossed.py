@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from kgen.ir.program import CHANGE_AXES, Node, Program
+from kgen.ir.program import CHANGE_AXES, Node, Program, pointwise_sources
 from kgen.manifest import Listed, Method, Run
 from kgen.schedule import sheets
-from kgen.schedule.outline import Group, Outline, PortOutline, pointwise_sources
+from kgen.schedule.outline import Group, Outline, PortOutline
 from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
 from kgen.spec.model import Spec

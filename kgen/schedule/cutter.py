@@ -13,7 +13,6 @@ from kgen.schedule.finish import finish
 from kgen.schedule.indexing import Indexer
 from kgen.schedule.loop_buffers import buffers_of
 from kgen.schedule.order import Draft
-from kgen.schedule.outline import in_declared_order
 from kgen.schedule.ports import PortCutter, Targets
 from kgen.schedule.reductions import ALONG_ROWS, Reductions
 from kgen.schedule.repeats import Nesting
@@ -59,7 +58,7 @@ class Cutter:
                     self._buffers[index] = copy
         groups: dict[tuple[frozenset[str], Join | None], list[Tensor]] = {}
         epilogues = epilogues_of(spec, program, self._nesting)
-        fused = {name for epilogue in epilogues for name in epilogue.stores}
+        fused = {name for epilogue in epilogues for name in epilogue.written}
         for tensor in (t for t in spec.with_role("update", "output") if t.name not in fused):
             store = program.stores[tensor.name]
             fits = program.nodes[store].axes == set(tensor.axes) and not tensor.is_list
@@ -105,7 +104,8 @@ class Cutter:
             )
             targets.append((homes[index], index))
         cutter = PortCutter(spec, program, self._indexer, self.workspaces.taken)
-        ports = cutter.cut(outline, targets)
+        puts = [(self._buffer_of(self._tensors[n], False), i) for i, n in epilogue.puts.items()]
+        ports = cutter.cut(outline, targets, puts)
         stage = AlgorithmStage(epilogue.op, program, members, outline, ports, repeats)
         self.drafts.append(Draft([stage], cutter.pointers))
         self._buffers |= {index: homes[index] for index in epilogue.shared}
@@ -283,7 +283,7 @@ class Cutter:
                     self._write(staged.axes, [(staged, operand)], operand not in self._buffers)
                     self._buffers[operand] = staged
             axes = (set(buffer.axes) - set(put.axes)).union(*(nodes[i].axes for i in operands))
-            indexer = self._indexer(in_declared_order(self._spec, axes))
+            indexer = self._indexer(self._spec.in_order(axes))
             value, *positions = (indexer.copy(operand) for operand in operands)
             pointer, store = indexer.accesses.put(buffer, put, value, positions)
             self._add(indexer, {pointer: store})

@@ -7,10 +7,9 @@ one stage. And a product with no rows or no columns reuses nothing, so it is a r
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from kgen.ir.program import CHANGE_AXES, At, Node, Program, Reduce
+from kgen.ir.program import CHANGE_AXES, At, Node, Program, Reduce, pointwise_sources
 from kgen.ir.types import I64
 from kgen.schedule.algorithms import is_claimed
-from kgen.schedule.outline import pointwise_sources
 from kgen.schedule.rewriting import Rewriter
 
 _MOST_SLICES = 4  # of one product; they may overlap, and then each repeats some of its work

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from kgen.ir.program import ALGORITHMS, CHANGE_AXES, Loop, Program
-from kgen.schedule import crossed
+from kgen.ir.program import ALGORITHMS, CHANGE_AXES, Loop, Program, pointwise_sources
+from kgen.schedule import crossed, product_puts
 from kgen.schedule.algorithms import algorithm_for, is_claimed
 from kgen.schedule.loop_shapes import results_of
-from kgen.schedule.outline import pointwise_sources
 from kgen.schedule.repeats import Nesting
 from kgen.spec.model import Spec
 
@@ -19,6 +18,11 @@ class Epilogue:
     members: list[int]
     stores: list[str] = field(default_factory=list)  # the tensors that its stage writes
     shared: list[int] = field(default_factory=list)  # the values that it leaves for other stages
+    puts: dict[int, str] = field(default_factory=dict)  # that it makes, and into which tensor
+
+    @property
+    def written(self) -> list[str]:
+        return [*self.stores, *self.puts.values()]
 
 
 def made_from(program: Program, given: Collection[int], roots: Iterable[int]) -> set[int]:
@@ -49,11 +53,15 @@ class _Finder:
         self._sources: dict[int, Collection[int]] = {}  # what each live node takes from others
         self._trace()
         self.epilogues = self._grouped()
+        self._ranks: dict[int, int] = {}  # the last epilogue that each node depends on
         self._owners = self._find_owners()
+        self._fuse_puts()
 
         wanted: dict[Epilogue, set[int]] = defaultdict(set)
         for tensor in spec.with_role("update", "output"):
             if (owner := self._owners.get(store := program.stores[tensor.name])) is None:
+                continue
+            if store in owner.puts:
                 continue
             if program.nodes[store].axes == set(tensor.axes) and not tensor.is_list:
                 owner.stores.append(tensor.name)
@@ -148,7 +156,7 @@ class _Finder:
         """A value joins the last stage that it depends on, if it does so only pointwise."""
         nodes = self._program.nodes
         owners = {member: own for own in self.epilogues for member in own.members}
-        ranks: dict[int, int] = {}
+        ranks = self._ranks
         for index, sources in self._sources.items():
             if index in owners:
                 ranks[index] = self.epilogues.index(owners[index])
@@ -162,6 +170,30 @@ class _Finder:
             if all(s in owners and nodes[s].axes == nodes[index].axes for s in latest):
                 owners[index] = self.epilogues[rank]
         return owners
+
+    def _fuse_puts(self) -> None:
+        """A product makes all the puts into an update, or none of them."""
+        program = self._program
+        uses = program.use_counts(program.needed_by(program.stores.values()))
+        uses.update(program.stores.values())
+        for tensor in self._spec.with_role("update"):
+            puts = product_puts.unordered_puts(program, tensor, uses)
+            if not puts or (rank := self._ranks[puts[-1]]) < 0:
+                continue
+            owner = self.epilogues[rank]
+            if owner.op == "dot" and all(self._may_put(owner, put) for put in puts):
+                owner.puts |= dict.fromkeys(puts, tensor.name)
+                self._owners |= dict.fromkeys(puts, owner)
+
+    def _may_put(self, owner: Epilogue, put: int) -> bool:
+        nodes, rank = self._program.nodes, self.epilogues.index(owner)
+        latest = [arg for arg in nodes[put].args[1:] if self._ranks[arg] == rank]
+        return (
+            bool(latest)
+            and all(self._owners.get(arg) is owner for arg in latest)
+            and product_puts.spans(self._program, put, nodes[owner.members[0]].axes)
+            and not self._nesting.of(owner.members)
+        )
 
     def _fewest(self, owner: Epilogue, wanted: Collection[int]) -> list[int]:
         """The fewest values, and then the latest, from which others can work out those wanted."""

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from kgen.ir.program import CHANGE_AXES, Node, Program
+from kgen.ir.program import CHANGE_AXES, Node, Program, pointwise_sources
 from kgen.schedule import sheets
-from kgen.schedule.outline import in_declared_order, pointwise_sources
 from kgen.schedule.sheets import Axes
 from kgen.spec.model import Spec
 
@@ -53,8 +52,8 @@ def shape_of(spec: Spec, program: Program, loop: int) -> LoopShape | None:
         return None
 
     axes = frozenset[str]().union(*(nodes[index].axes for index in body)) - {axis}
-    free = in_declared_order(spec, axes.difference(*reduced))
-    last = in_declared_order(spec, axes)[-1:]
+    free = spec.in_order(axes.difference(*reduced))
+    last = spec.in_order(axes)[-1:]
     sides: list[Collection[str]] = [*reduced, last if set(last) <= set(free) else free[-1:]][:2]
     if len(sides) < 2:  # an axis along which an input is repeated, so that a thread reads it once
         sources = (nodes[index] for index in pointwise_sources(program, roots))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from kgen.dtypes import DTYPES
 from kgen.ir.primitives import PRIMITIVES
-from kgen.ir.program import Program
+from kgen.ir.program import Program, pointwise_sources
 from kgen.schedule import loop_methods
 from kgen.schedule.loop_shapes import LoopShape, shape_of
-from kgen.schedule.outline import Group, Outline, PortOutline, pointwise_sources
+from kgen.schedule.outline import Group, Outline, PortOutline
 from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
 from kgen.spec.model import Spec

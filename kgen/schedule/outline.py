@@ -6,14 +6,12 @@ nodes that the program already has; the cutter moves each `.at` down to the load
 results are fused with, and puts whatever a port cannot work out by itself in a workspace.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from kgen.ir.program import CHANGE_AXES, Program
 from kgen.ir.types import Type
 from kgen.manifest import Group as Group
-from kgen.spec.model import Spec
 
 
 @dataclass(frozen=True)
@@ -39,22 +37,3 @@ class Outline:
     notes: Mapping[str, Any] = field(default_factory=dict)  # for the algorithm's own use
     # Whether only the thread that will write an element reads it, if a tensor has all the axes.
     works_in_place: bool = False
-
-
-def in_declared_order(spec: Spec, axes: Collection[str]) -> tuple[str, ...]:
-    """As a tensor that has them all declares them; failing that, the widest tensors first."""
-    declared = [tensor.axes for tensor in reversed(spec.tensors)]
-    declared.sort(key=lambda own: -len(set(own) & set(axes)))
-    known = [axis for axis in declared[0] if axis in axes]
-    others = dict.fromkeys([*(axis for own in declared for axis in own), *sorted(axes)])
-    return (*(axis for axis in others if axis in axes and axis not in known), *known)
-
-
-def pointwise_sources(program: Program, roots: Iterable[int]) -> list[int]:
-    """These and what they are made of, down to the nearest nodes that change the axes."""
-    found = set(pending := list(roots))
-    while pending:
-        if (node := program.nodes[pending.pop()]).op not in CHANGE_AXES:
-            pending += set(node.args) - found
-            found.update(node.args)
-    return sorted(found)

@@ -31,7 +31,8 @@ class PortCutter:
         self._operands: set[str] = set()
         self.pointers: list[Pointer] = []
 
-    def cut(self, outline: Outline, targets: Targets) -> tuple[Port, ...]:
+    def cut(self, outline: Outline, targets: Targets, puts: Targets = ()) -> tuple[Port, ...]:
+        """`puts` are for an outline with just one result port."""
         groups = {group.name: group for group in outline.groups}
         ports, left = [], list(targets)
         for port in outline.ports:
@@ -39,8 +40,10 @@ class PortCutter:
             own = [t for t in left if not port.hands and self._writes(port, axes, *t)]
             left = [target for target in left if target not in own]
             optional = (groups[name] for name in port.groups if not groups[name].is_needed)
-            if port.hands or own:
-                ports.append(self._port(port, axes, own, [a for g in optional for a in g.axes]))
+            own_puts = () if port.hands else puts
+            if port.hands or own or own_puts:
+                unneeded = [axis for group in optional for axis in group.axes]
+                ports.append(self._port(port, axes, own, own_puts, unneeded))
         assert not left, "a result port has the axes of each member"
         return tuple(ports)
 
@@ -50,20 +53,27 @@ class PortCutter:
         )
 
     def _port(
-        self, outline: PortOutline, axes: Sequence[str], targets: Targets, optional: Sequence[str]
+        self,
+        outline: PortOutline,
+        axes: Sequence[str],
+        targets: Targets,
+        puts: Targets,
+        optional: Sequence[str],
     ) -> Port:
         program, indexer = self._program, self._indexer(axes)
         roots = [*outline.hands, *(index for _, index in targets)]
+        operands = [program.nodes[put].args[1:] for _, put in puts]
         passed: list[Buffer] = []
         for index in outline.given:
             node = program.nodes[index]
             noun = node.detail.kind if node.op == "reduce" else _NOUNS.get(node.op, "given")
             passed.append(self._passed(index, program.names.get(index, noun), axes, passed))
         given = passed[:]
-        inner = made_from(program, outline.given, roots)
+        inner = made_from(program, outline.given, [*roots, *(i for own in operands for i in own)])
         indexer.as_port(dict(zip(outline.given, given, strict=True)), inner)
         self._taken.update(buffer.name for buffer in given)  # while workspaces may be added
         values = [indexer.copy(index) for index in roots]
+        copies = [[indexer.copy(index) for index in own] for own in operands]
         self._taken.difference_update(buffer.name for buffer in given)
         for index in outline.hands:
             name = program.names.get(index, "") if len(outline.hands) > 1 else ""
@@ -74,6 +84,10 @@ class PortCutter:
 
         buffers = [*handed, *(buffer for buffer, _ in targets)]
         stores = {indexer.accesses.store(b, {}): v for b, v in zip(buffers, values, strict=True)}
+        for (buffer, put), (value, *positions) in zip(puts, copies, strict=True):
+            stores.update(
+                [indexer.accesses.put(buffer, program.nodes[put].detail, value, positions)]
+            )
         reserved = {*self._taken, *(buffer.name for buffer in passed)}
         stage, pointers = finish(
             self._spec, program, indexer, stores, None, self._operands, reserved

@@ -7,10 +7,10 @@ and in `k` if it is summed. `kg/product.cuh` describes the ports from the kernel
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kgen.ir.program import Program
+from kgen.ir.program import Program, pointwise_sources
 from kgen.manifest import Method
 from kgen.schedule import hopper_products, product_streams, product_tiles
-from kgen.schedule.outline import Group, Outline, PortOutline, in_declared_order, pointwise_sources
+from kgen.schedule.outline import Group, Outline, PortOutline
 from kgen.schedule.product_common import Product, is_narrow
 from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
@@ -107,9 +107,9 @@ def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
     pair = () if scaled else _pair(spec, program, dots[0])
     depth = tuple(axis for axis in summed if axis not in pair)
     groups = [
-        Group("batch", in_declared_order(spec, own & other)),
-        Group("m", in_declared_order(spec, own - other), leads=("left", "result")),
-        Group("n", in_declared_order(spec, other - own), leads=("right", "result")),
+        Group("batch", spec.in_order(own & other)),
+        Group("m", spec.in_order(own - other), leads=("left", "result")),
+        Group("n", spec.in_order(other - own), leads=("right", "result")),
         Group("k", depth, is_ordered=bool(scaled), is_needed=False, leads=("left", "right")),
         *[Group("pair", pair)] * len(pair),
     ]

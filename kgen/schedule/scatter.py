@@ -10,13 +10,10 @@ from dataclasses import dataclass, replace
 
 from kgen.dtypes import DTYPES
 from kgen.ir.movement import at
-from kgen.ir.program import Node, Program, Put
+from kgen.ir.program import CONTRACTIBLE, Node, Program, Put
 from kgen.ir.types import F64, Type
 from kgen.schedule.fixed_point import FixedPoint
 from kgen.schedule.rewriting import Rewriter
-
-# Two kernels that work out the same value may round it differently, where it has one of these.
-_CONTRACTIBLE = ("add", "sub", "reduce", "scan", "code")
 
 
 def expand(program: Program) -> Program:
@@ -77,7 +74,7 @@ class _Expander(Rewriter):
             if node.uniform or node.op == "put":
                 continue
             is_float = "float" in build.domain.kinds(node.type)
-            if node.op in _CONTRACTIBLE and is_float:
+            if node.op in CONTRACTIBLE and is_float:
                 type_, axes = build.type(index), axes | build.nodes[index].axes
                 stored = build.varying(
                     "put", Put(()), type_, axes, [self._blank(type_, axes), index]

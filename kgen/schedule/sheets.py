@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 
-from kgen.schedule.outline import in_declared_order
 from kgen.spec.model import Spec
 
 Axes = tuple[str, ...]
@@ -21,7 +20,7 @@ def as_rows_and_columns(
     spec: Spec, axes: Collection[str], sides: Iterable[Collection[str]]
 ) -> tuple[Axes, Axes, Axes]:
     """The batch, the rows and the columns, which have the axis that is declared later."""
-    order = in_declared_order(spec, axes)
+    order = spec.in_order(axes)
     found = [tuple(axis for axis in order if axis in side) for side in sides]
     rows, columns = sorted(found, key=lambda side: order.index(side[-1]) if side else -1)
     return tuple(axis for axis in order if axis not in rows + columns), rows, columns

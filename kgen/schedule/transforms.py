@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kgen.ir.program import Program
 from kgen.manifest import Listed, Method, Run
-from kgen.schedule.outline import Group, Outline, PortOutline, in_declared_order
+from kgen.schedule.outline import Group, Outline, PortOutline
 from kgen.schedule.schedule import MethodSchedule
 from kgen.schedule.stage import AlgorithmStage
 from kgen.spec.model import Spec
@@ -28,7 +28,7 @@ def shares(program: Program, members: Sequence[int], other: int) -> bool:
 def outline(spec: Spec, program: Program, members: Sequence[int]) -> Outline:
     node = program.nodes[members[0]]
     groups = (
-        Group("batch", in_declared_order(spec, node.axes - {node.detail.into})),
+        Group("batch", spec.in_order(node.axes - {node.detail.into})),
         Group("source", node.detail.axes, is_ordered=True),
         Group("target", (node.detail.into,), is_ordered=True),
     )

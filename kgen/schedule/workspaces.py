@@ -7,7 +7,6 @@ from dataclasses import replace
 from kgen.ir.program import ALGORITHMS, Program
 from kgen.manifest import Workspace
 from kgen.schedule.access import Buffer
-from kgen.schedule.outline import in_declared_order
 from kgen.spec.model import Spec
 
 _NOUNS = {
@@ -46,7 +45,7 @@ class Workspaces:
         return Buffer(name, type_, axes)
 
     def ordered(self, axes: Collection[str]) -> tuple[str, ...]:
-        return in_declared_order(self._spec, axes)
+        return self._spec.in_order(axes)
 
     def _reason(self, index: int) -> str:
         node = self._program.nodes[index]

@@ -1,7 +1,7 @@
 """A spec as its author wrote it, with the place of everything that a later error may name."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -61,8 +61,7 @@ class Tensor:
     where: Location
     optional: bool = False
     is_list: bool = False
-    like: str = ""  # these two are as in the manifest
-    keeps_dims: bool | None = None
+    needs: str = ""  # as in the manifest
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -136,11 +135,14 @@ class Derivation:
     """How a spec that nobody wrote follows from one that somebody did."""
 
     forward: "Spec"
-    is_backward: bool  # or else it is the forward, with more outputs
-    seeds: Mapping[str, str]  # an output or update of the forward: the input that is its gradient
-    gradients: Mapping[str, str]  # an input or update of the forward: the output that is its own
+    # For each output or update of the forward, the input that is its gradient; and for each input
+    # or update, the output that is. With neither, it is the forward with more outputs.
+    seeds: Mapping[str, str] = field(default_factory=dict)
+    gradients: Mapping[str, str] = field(default_factory=dict)
+    saved: Mapping[str, int] = field(default_factory=dict)  # tensors that hold the forward's nodes
     # If set, it is half of a pair for autograd, which serves just these optional inputs.
     given: tuple[str, ...] | None = None
+    is_deterministic: bool = False  # whether its scatters add in a fixed order
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,6 +191,14 @@ class Spec:
         taken.update(tensor.name for tensor in self.tensors)
         made = [node.id for node in into if isinstance(node, ast.Name) and node.id not in taken]
         return tuple(dict.fromkeys([*declared, *self.axes, *made]))
+
+    def in_order(self, axes: Collection[str]) -> tuple[str, ...]:
+        """As a tensor that has them all declares them; failing that, the widest tensors first."""
+        declared = [tensor.axes for tensor in reversed(self.tensors)]
+        declared.sort(key=lambda own: -len(set(own) & set(axes)))
+        known = [axis for axis in declared[0] if axis in axes]
+        others = dict.fromkeys([*(axis for own in declared for axis in own), *sorted(axes)])
+        return (*(axis for axis in others if axis in axes and axis not in known), *known)
 
     @property
     def arity(self) -> int:

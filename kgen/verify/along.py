@@ -83,13 +83,16 @@ class Along:
     def attend(self, node: Node, args: Sequence[Bounds], failed: Sequence[Array]) -> Result:
         (score, v, mask, sink), axes, dtype = args, node.detail.axes, self._dtype(node)
         places, shape = self.call.places(axes), self._shape(axes, [score, mask, sink], failed[::2])
-        found = attention.weights(score, mask, sink, shape, places, dtype)
         # A kernel need not read a key that is masked.
         fails = np.broadcast_to((failed[0] & mask.low) | failed[2], shape)
         fails = fails.any(tuple(places), keepdims=True) | failed[3]
+        contract = products.contraction(shape, self._shape(axes, [v], [failed[1]]), places)
+        if node.detail.part == "sum":
+            narrow = self._weight_types(node)
+            return attention.weighted_sum(score, mask, v, narrow, contract, dtype), fails
+        found = attention.weights(score, mask, sink, shape, places, dtype)
         if node.detail.part == "lse":
             return attention.log_sum_exp(found, dtype), fails
-        contract = products.contraction(shape, self._shape(axes, [v], [failed[1]]), places)
         if failed[1].any():
             fails = fails | (contract(found.must_count, failed[1]) > 0)
         return attention.weighted_mean(found, v, self._weight_types(node), contract, dtype), fails

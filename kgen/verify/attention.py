@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kgen.dtypes import DTYPES
-from kgen.verify import numbers
-from kgen.verify.bounds import Bounds, anything, between, choose
+from kgen.verify import bounds, numbers, products
+from kgen.verify.bounds import Bounds, anything, between, choose, union
 from kgen.verify.numbers import Array
 from kgen.verify.products import NAN, Ball, Contract
 
 _HEADROOM = 256  # a kernel may let a score pass its running maximum before it rescales
+_ZERO = between(0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,18 @@ def weighted_mean(
         result = choose(contract(found.may_count, is_special) > 0, anything(dtype), result)
         result = choose(contract(found.must_count, np.isnan(v.low)) > 0, NAN, result)
     return _finish(result, found, dtype)
+
+
+def weighted_sum(
+    weight: Bounds, mask: Bounds, v: Bounds, narrow: Sequence[str], contract: Contract, dtype: str
+) -> Bounds:
+    """As a product, in which a masked key counts for nothing whatever its value."""
+    rounded = union([weight, *(bounds.store(weight, name) for name in narrow)])
+    masked = choose(mask.low, rounded, choose(mask.high, union([rounded, _ZERO]), _ZERO))
+    is_special = v.nan | np.isinf(v.low) | np.isinf(v.high)
+    finite = choose(is_special, _ZERO, v)
+    result = products.dot(masked, finite, [dtype] * 2, contract, dtype, tf32=False)
+    return choose(contract(mask.high, is_special) > 0, anything(dtype), result)
 
 
 def _rounding(types: Sequence[str]) -> tuple[float, float]:

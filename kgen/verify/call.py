@@ -134,4 +134,5 @@ class Call:
 
 def tensors_of(spec: Spec, form: Form) -> list[Tensor]:
     present = (t for t in spec.tensors if not t.optional or t.name in form.given)
-    return [as_joined(t, form.program.lists[t.name]) if t.is_list else t for t in present]
+    lists = form.program.lists
+    return [as_joined(t, lists[t.name]) if t.name in lists else t for t in present]

@@ -9,7 +9,17 @@ import numpy as np
 from kgen.api import synchronize
 from kgen.runtime.backends.base import Backend, GpuBackend
 from kgen.runtime.backends.cpu import CpuBackend
-from kgen.verify import authored, compare, contents, draw, literal, memory, numbers
+from kgen.verify import (
+    authored,
+    compare,
+    contents,
+    differences,
+    draw,
+    extents,
+    literal,
+    memory,
+    numbers,
+)
 from kgen.verify.call import Call
 from kgen.verify.case import LITERAL
 from kgen.verify.evaluate import (
@@ -26,6 +36,7 @@ from kgen.verify.subject import Subject, Trial
 
 # All ones is a NaN of every float type, and neither is a bool.
 _POISONS = (0xFF, 0x5A)
+_MOST_DIFFERENCED = 100_000  # elements of work
 _WORKSPACE = "its workspace"
 
 
@@ -57,9 +68,23 @@ def check(subject: Subject, trial: Trial, backend: Backend) -> str | None:
                 )
         if isinstance(first, Exception):
             return f"the call raised {first!r}" if trial.case.layout == LITERAL else None
-        return (
-            None if prediction.errors else _second_opinion(trial, call, prediction.results, first)
-        )
+        if prediction.errors:
+            return None
+        if call.spec.derivation:
+            return _differenced(subject, trial, call)
+        return _second_opinion(trial, call, prediction.results, first)
+
+
+def _differenced(subject: Subject, trial: Trial, call: Call) -> str | None:
+    """Once for each form and size, since layouts and dtypes make no difference to a formula."""
+    key = id(call.form), call.group, *call.sizes.values()
+    is_plain = trial.case.layout == "dense" and trial.case.values in ("ordinary", "constant")
+    if not is_plain or extents.work(call) > _MOST_DIFFERENCED or key in subject.differenced:
+        return None
+    rng = draw.generator(subject.seed, call.spec.name, trial.case, "differences")
+    problem, is_complete = differences.against_differences(call, subject.forward_of(call), rng)
+    subject.differenced.update([key] if is_complete and not problem else [])
+    return problem
 
 
 def _fingerprint(outcome: Mapping[str, Array] | Exception) -> object:

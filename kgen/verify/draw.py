@@ -60,7 +60,8 @@ def axes_of(spec: Spec, form: Form) -> list[str]:
 
 def derived_axes(spec: Spec, form: Form) -> dict[str, str]:
     """The sizes that no argument has, but that `axes`, a callee or a transform gives."""
-    passed = (tensor for tensor in tensors_of(spec, form) if tensor.role != "output")
+    written = spec.derivation.forward if spec.derivation else spec
+    passed = (tensor for tensor in tensors_of(written, form) if tensor.role != "output")
     known = {axis for tensor in passed for axis in tensor.axes}
     known |= {join.joined for join in form.program.lists.values()}
     return {axis: text for axis, text in form.sizes.steps if axis not in known}
@@ -204,7 +205,7 @@ class _Draw:
 
     def _call(self) -> Call:
         spec = self.spec
-        self.known = dict(self.form.constants)
+        self.known = {**self.form.constants, hostexpr.size_key(GROUP): math.prod(self.group)}
         for name in spec.test.ranges if self.case.values == "other" else ():
             self.known.pop(name, None)
         pending: list[tuple[str, list[str], Callable[[], Any]]] = []

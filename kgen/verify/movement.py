@@ -127,7 +127,9 @@ class Movement:
         (base, value, *positions), shape = args, self.call.extents(node.axes)
         writers = self._writers(node)
         unknown = _is_unknown(positions)
-        is_sure = reduce(np.logical_and, (position.low == position.high for position in positions))
+        is_sure = reduce(
+            np.logical_and, (position.low == position.high for position in positions), ~NEVER
+        )
 
         def spread(array: Array) -> Array:
             return np.broadcast_to(array, writers).ravel()
@@ -192,7 +194,9 @@ def _gap(position: Bounds) -> Array:
 
 
 def _is_unknown(positions: Iterable[Bounds]) -> Array:
-    return np.asarray(reduce(np.logical_or, (_gap(p) >= _MOST_CANDIDATES for p in positions)))
+    return np.asarray(
+        reduce(np.logical_or, (_gap(p) >= _MOST_CANDIDATES for p in positions), NEVER)
+    )
 
 
 def _inside(position: Array, size: int, policy: str) -> Array:

@@ -63,7 +63,7 @@ class Evaluation:
         own = [index for index in indices if index not in inside]
         for index in own:
             if self.nodes[index].op not in _LOOP_RESULTS:
-                self._add(index)
+                self.add(index)
             elif index not in self.values:
                 loop = self.nodes[index].args[0]
                 self._loop(loop, [i for i in own if self.nodes[i].args[:1] == (loop,)])
@@ -114,7 +114,7 @@ class Evaluation:
                 joined = stepping.history(seen[index], self._dtype(node))
                 self.values[index], self.failed[index] = joined
 
-    def _add(self, index: int) -> None:
+    def add(self, index: int) -> None:
         node, movement = self.nodes[index], self.movement
         args, failed = ([found[arg] for arg in node.args] for found in (self.values, self.failed))
         if node.op in ("at", "put"):

@@ -22,7 +22,7 @@ def counted(number: int, noun: str) -> str:
 
 def heading(outcome: Outcome) -> str:
     status = "ERROR" if outcome.error else "FAIL" if outcome.failure else "ok"
-    line, agenda = f"{status:<5} {outcome.job.name}", outcome.agenda
+    line, agenda = f"{status:<5} {outcome.job.label}", outcome.agenda
     if agenda and status == "ok":
         kernels = {name for names in agenda.cases.values() for name in names}
         line += f": {counted(len(agenda.cases), 'case')}, {counted(len(kernels), 'kernel')}"
@@ -49,6 +49,7 @@ def replay_command(outcome: Outcome) -> str:
     words = ["kgen", "test", f"./{target}" if target.startswith("-") else target]
     if job.shares_file:
         words += ["--name", job.name]
+    words += ["--grad"] * job.grad
     words += ["--backend", job.backend, "--seed", str(job.seed)]
     if job.generated not in (None, DEFAULT_GENERATED):
         words += ["-o", str(job.generated)]
@@ -74,11 +75,11 @@ def junit(outcomes: Sequence[Outcome], unreadable: Sequence[Exception], backend:
 
     for outcome in outcomes:
         if outcome.error:
-            add(outcome.job.name, outcome.seconds, "error", str(outcome.error))
+            add(outcome.job.label, outcome.seconds, "error", str(outcome.error))
         elif outcome.failure:
-            add(outcome.job.name, outcome.seconds, "failure", details(outcome))
+            add(outcome.job.label, outcome.seconds, "failure", details(outcome))
         else:
-            add(outcome.job.name, outcome.seconds)
+            add(outcome.job.label, outcome.seconds)
     for number, error in enumerate(unreadable, 1):
         add(f"unreadable spec {number}", 0, "error", str(error))
     suite.set("tests", str(len(suite)))

@@ -31,6 +31,7 @@ _RANKED_ROWS = (
     *(("dense", 1, length, 40) for length in (35000, 35001, 70001)),
     ("dense", 1, 5001, 2100),
 )
+_WIDEST_HEAD = 1100  # for the gradient of attention, whose work goes as its square
 _MOST_STAGES = 8  # each of which every case would compile anew
 _MOST_ELEMENTS = 600_000
 _MOST_FULL_ELEMENTS = 1 << 20
@@ -45,6 +46,8 @@ def add_schedules(selection: Selection, bases: Sequence[Case]) -> None:
     ranks = {node.detail.into for node in nodes if node.op == "topk"}
     wanted = [*_RANKED_ROWS[: len(_RANKED_ROWS) * bool(ranks)], *((*row, 3) for row in _ROWS)]
     most = _MOST_FULL_ELEMENTS if selection.full else _MOST_ELEMENTS
+    if any(node.op == "attend" and node.detail.part == "sum" for node in nodes):
+        wanted = [row for row in wanted if row[2] <= _WIDEST_HEAD]
     if selection.quick:
         wanted = selection.some([row for row in wanted if row[1] * row[2] <= _MOST_QUICK_ELEMENTS])
     for turn, (layout, rows, length, count) in enumerate(wanted, selection.subject.seed):

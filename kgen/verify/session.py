@@ -2,6 +2,7 @@
 
 from kgen.api import op_for
 from kgen.errors import KgenError
+from kgen.ir.gradients.specs import backward_of
 from kgen.runtime.backends import choose
 from kgen.spec.library import Library
 from kgen.verify.case import Case
@@ -28,6 +29,7 @@ class Session:
         if job == self._job:
             return
         spec = next(spec for spec in self._library.read(job.path) if spec.name == job.name)
+        spec = backward_of(spec) if job.grad else spec
         backend = self._backend = choose.get(job.backend)
         fresh, built, self._note = op_for(spec, self._library, backend), None, ""
         if job.generated:

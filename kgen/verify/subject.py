@@ -16,7 +16,7 @@ from kgen.runtime.op import Op
 from kgen.runtime.planning import CallPlan
 from kgen.signature import options_of
 from kgen.spec.library import Library
-from kgen.spec.model import Spec
+from kgen.spec.model import Derivation, Spec
 from kgen.verify import contents, draw, layouts, literal, numbers, traits
 from kgen.verify.axes import Axes, keywords_of
 from kgen.verify.call import Call, Shape
@@ -56,6 +56,18 @@ class Subject:
         self.forms = forms_of(spec, library)
         self._library, self._spare = library, spare or op
         self.foreseen: list[Case] = []  # those with a draw that has no plan
+        self.differenced: set[tuple[object, ...]] = set()
+
+    def forward_of(self, call: Call) -> Form:
+        """For a call of a backward op."""
+        assert self.spec.derivation is not None
+        forward = self.spec.derivation.forward
+        chosen = forward.with_dtypes({name: (dtype,) for name, dtype in call.dtypes.items()})
+        given = tuple(name for name in call.form.given if name in call.arrays)
+        constants = {p.name: call.parameters[p.name] for p in forward.constants}
+        alone = replace(chosen, derivation=Derivation(chosen, given=given))
+        (form,) = forms_of(alone, self._library, constants)
+        return form
 
     def trial(self, case: Case) -> Trial:
         if case.layout == LITERAL:
@@ -110,7 +122,7 @@ class Subject:
             if not (case.values == "defaults" and value is p.default):
                 keywords[p.name] = value
         if outputs:
-            keywords[options["out"]] = tuple(arrays[name] for name in outputs)
+            keywords[options["out"]] = tuple(arrays.get(name) for name in outputs)
         if "dtype" in options:
             keywords[options["dtype"]] = call.dtypes
         return keywords
@@ -190,7 +202,7 @@ class Subject:
     def _form_for(
         self, parameters: Mapping[str, Value], passed: set[str], dtypes: Mapping[str, str]
     ) -> tuple[Form, Op]:
-        given = {t.name for t in self.spec.tensors if t.optional} & passed
+        given = {t.name for t in self.spec.tensors if t.optional and (t.needs or t.name) in passed}
 
         def suits(form: Form) -> bool:
             made_for = all(str(parameters[k]) == str(v) for k, v in form.constants.items())

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from kgen.errors import KgenError
+from kgen.signature import BACKWARD
 from kgen.verify.case import Case
 
 
@@ -31,6 +32,11 @@ class Job:
     shares_file: bool = False  # with other specs
     narrowed: bool = False  # whether `dtypes` are fewer than the spec's
     quick: bool = False
+    grad: bool = False  # whether it is for the op's backward
+
+    @property
+    def label(self) -> str:
+        return self.name + BACKWARD * self.grad
 
 
 @dataclass(frozen=True)

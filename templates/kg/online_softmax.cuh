@@ -127,4 +127,15 @@ struct FragmentSoftmax {
   }
 };
 
+// In place of a softmax, for scores that are weights already. Tallies with one top merge by adding.
+struct FragmentScores {
+  Tally<f32> rows[2] = {{0, 0}, {0, 0}};
+
+  template <int Count>
+  KG_DEVICE void weigh(f32 (&)[Count], f32) {}
+  template <int Count>
+  KG_DEVICE void shrink(f32 (&)[Count]) const {}
+  KG_DEVICE void gather() {}
+};
+
 }  // namespace kg::attention

@@ -100,7 +100,6 @@ def test_a_shortcut_still_refuses_bad_calls(add, x):
         (lambda: add(x, x.cpu().numpy()), TypeError, "pass arrays of one kind"),
         (lambda: add(x, x.to("meta")), ValueError, "'other' is on meta"),
         (lambda: add(x, x.to_sparse()), TypeError, "'other' is a sparse"),
-        (lambda: add(x, x.clone().requires_grad_()), ValueError, "'other' requires grad"),
         (lambda: add(x, x, out=x[0].expand(70, 70)), ValueError, "broadcast"),
         (lambda: torch.vmap(add)(x[None], x[None]), TypeError, "no memory of its own"),
     ]:
@@ -118,8 +117,7 @@ def test_grad_mode_is_checked_on_every_call(add, x):
     with torch.no_grad():
         for _ in REPEATS:
             assert torch.equal(add(weight, x), 2 * x)
-    with pytest.raises(ValueError, match="'x' requires grad"):
-        add(weight, x)
+    assert add(weight, x).requires_grad
 
 
 def test_the_negative_bit_is_honoured(add, x):

@@ -55,11 +55,11 @@ def trials_of(subject, rng, layouts):
     return trials
 
 
-def hold_to_evaluation(text, seed, backend, folder):
+def hold_to_evaluation(text, seed, backend, folder, derive=lambda spec: spec):
     path = folder / "drawn.yaml"
     path.write_text(text, encoding="utf-8")
     library = Library()
-    (spec,) = library.read(path)
+    (spec,) = map(derive, library.read(path))
     subject = Subject(spec, library, op_for(spec, library, backend), seed)
     layouts = [name for name in LAYOUTS if name != FAR or backend.name == "cpu"]
     trials = trials_of(subject, random.Random(seed), layouts)

@@ -64,8 +64,7 @@ def test_a_call_that_differs_is_not_taken_for_a_repeat(plain_guards, monkeypatch
         assert torch.equal(kgen.ops.concat(parts), torch.cat(parts, 1))
     with pytest.raises(ValueError, match=r"'parts\[1\]' has shape"):
         kgen.ops.concat([x[0], x[1].reshape(2, 8)])
-    with pytest.raises(ValueError, match=r"'parts\[1\]' requires grad"):
-        kgen.ops.concat([x[0], x[1].clone().requires_grad_()])
+    assert kgen.ops.concat([x[0], x[1].clone().requires_grad_()]).requires_grad
     with pytest.raises(TypeError, match=r"'parts\[1\]' is a numpy.ndarray"):
         kgen.ops.concat([x[0], x[1].numpy()])
     for out in (torch.empty_like(x), x):

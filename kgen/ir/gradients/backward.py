@@ -6,136 +6,155 @@ be of any float type, and stays as narrow as it was loaded until arithmetic wide
 complex value is the real part's plus i times the imaginary part's, as in PyTorch.
 """
 
+import heapq
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import reduce
+from functools import cached_property
 
-from kgen.errors import SpecError
+from kgen.errors import GradientError
 from kgen.ir.builder import Builder
 from kgen.ir.gradients.algebra import Algebra
-from kgen.ir.program import Node, Program
-from kgen.spec.model import Spec
+from kgen.ir.program import PIECE, Node, Program
+from kgen.ir.sizes import Sizes
+from kgen.spec.model import GROUP, Spec
 
 # Takes the sweep, a node, and that node's whole gradient.
 Rule = Callable[["Backward", int, int], None]
 
 _STEPS = ("floor", "ceil", "trunc", "rint", "sign", "floor_divide")
+_GROUP_SIZE = f"size({GROUP})"
+_OPAQUE = ("code", "loop")  # which have no value of their own
 
 
 class Backward(Algebra):
+    """`spec` is the one being derived, and `program` and `sizes` are its forward's."""
+
     def __init__(
         self,
         spec: Spec,
         program: Program,
-        build: Builder,
+        sizes: Sizes,
         rules: Mapping[str, Rule],
         wanted: Collection[str],
     ) -> None:
-        super().__init__(build)
+        super().__init__(Builder.after(program))
         self.spec, self.program = spec, program
+        self.is_deterministic = bool(spec.derivation and spec.derivation.is_deterministic)
         self.names = dict(program.names)
-        self.hints = dict(program.hints)
-        self.sizes: dict[str, str] = {}  # a host expression for each axis that a rule makes
-        self.conditions: dict[str, None] = {}
-        self.lists = dict(program.lists)
-        self.piece_sizes = dict(program.piece_sizes)
+        self.sizes = dict(sizes.steps)  # rules may add axes, and conditions
+        self.conditions = dict.fromkeys(program.conditions)
+        self.live = program.needed_by(program.stores.values())
         self._rules = rules
         self._shares: dict[int, list[int]] = {}
+        self._waiting: list[int] = []  # a heap of the nodes that have shares, negated
         self._active: set[int] = set()
         for index, node in enumerate(program.nodes):
             if node.detail in wanted if node.op == "load" else self._follows(node):
                 self._active.add(index)
 
-    def node(self, index: int) -> Node:
-        return self.build.nodes[index]
+    @cached_property
+    def users(self) -> dict[int, list[int]]:
+        """Of each node, in the forward program."""
+        found: dict[int, list[int]] = {index: [] for index in self.live}
+        for index in self.live:
+            for arg in self.node(index).args:
+                found[arg].append(index)
+        return found
 
-    def is_continuous(self, index: int) -> bool:
-        domain, type_ = self.build.domain, self.node(index).type
-        return domain.kinds(type_) <= {"float", "complex"} or (
-            domain.kind(type_) in ("float", "complex")
-        )
+    def _is_continuous(self, index: int) -> bool:
+        kinds = self.build.domain.kinds(self.node(index).type)
+        return kinds <= {"float", "complex"} or self.build.kind(index) in ("float", "complex")
 
     def wants(self, index: int) -> bool:
         """Whether a forward node varies smoothly with an input whose gradient is wanted."""
-        return index in self._active and self.is_continuous(index)
+        return index in self._active and self._is_continuous(index)
 
     def _follows(self, node: Node) -> bool:
         """Integers follow an input only from its bits, so that a bitcast back can be refused."""
         args = [arg for arg in node.args if arg in self._active]
         if not args or node.op in _STEPS:
             return False
-        if node.op in ("code", "loop", "bitcast"):
+        if node.op in (*_OPAQUE, "bitcast"):
             return True
-        kind = self.build.domain.kinds(node.type)
-        if kind == {"bool"}:
+        kinds = self.build.domain.kinds(node.type)
+        if kinds == {"bool"}:
             return False
-        smooth = [self.node(a).op in ("code", "loop") or self.is_continuous(a) for a in args]
-        return any(smooth) if kind & {"float", "complex"} else not all(smooth)
+        smooth = [self.node(arg).op in _OPAQUE or self._is_continuous(arg) for arg in args]
+        return any(smooth) if kinds & {"float", "complex"} else not all(smooth)
 
-    def give(self, arg: int, share: int, along: Iterable[str]) -> None:
+    def give(self, arg: int, share: int, along: Iterable[str] = ()) -> None:
         """Adds to the gradient of `arg`. The share stands at every position `along` those axes
         and its own, and is summed over the ones that `arg` lacks.
         """
-        if self.wants(arg):
-            extra = (self.axes(share) | set(along)) - self.axes(arg)
-            self._shares.setdefault(arg, []).append(self.sum(share, self.in_order(extra)))
+        if not self.wants(arg):
+            return
+        if arg not in self._shares:
+            heapq.heappush(self._waiting, -arg)
+        extra = (self.axes(share) | set(along)) - self.axes(arg)
+        if PIECE in extra:
+            share, extra = self._joined(arg, share, extra)
+        self._shares.setdefault(arg, []).append(self.sum(share, self.spec.in_order(extra)))
+
+    def _joined(self, arg: int, share: int, extra: frozenset[str]) -> tuple[int, frozenset[str]]:
+        """For a tensor that has met a list, since no sum runs over pieces."""
+        met = (user for user in self.users[arg] if PIECE in self.axes(user))
+        sources = (self.node(index) for index in reversed(self.program.needed_by(met)))
+        joins = (
+            n.detail if n.op == "split" else self.program.lists[n.detail]
+            for n in sources
+            if n.op in ("load", "split") and PIECE in n.axes
+        )
+        join = next(own for own in joins if own.own is None or own.own in extra)
+        pieces = {PIECE, *filter(None, [join.own])}
+        if PIECE in self.axes(share):
+            axes = self.axes(share) - pieces | {join.joined}
+            share = self.build.varying("concat", join, self.node(share).type, axes, [share])
+        return share, extra - pieces | {join.joined}
+
+    def size(self, axis: str) -> int:
+        """Kernels are only told the sizes of named axes."""
+        if axis == GROUP:
+            known = (name for name, size in self.sizes.items() if size == _GROUP_SIZE)
+            axis = next(known, None) or self.new_axis("others", _GROUP_SIZE)
+        return super().size(axis)
 
     def take(self, index: int) -> int | None:
-        """A node's whole gradient, which its rule then does not get. None stands for zero."""
-        shares = self._shares.pop(index, None)
-        if not shares:
+        """A node's gradient so far, which its rule then does not get. None stands for zero."""
+        if not (shares := self._shares.pop(index, None)):
             return None
-        total = reduce(self.add, shares)
+        total = self.total(shares)
         if name := self.program.names.get(index):
-            self.name(total, f"grad_{name}")
+            self.name(self.unmasked(total)[1], f"grad_{name}")
         return total
 
-    def sweep(self, stops: Collection[int] = ()) -> dict[int, int]:
-        """Runs the rules on what has been given. Returns the gradients of loads and `stops`."""
+    def sweep(self) -> dict[str, int]:
+        """Runs the rules on what has been given, and returns the gradient of each tensor."""
         found = {}
-        while self._shares:
-            index = max(self._shares)
-            node, grad = self.node(index), self.take(index)
-            assert grad is not None
-            if node.op == "load" or index in stops:
-                found[index] = grad
-            elif node.op in self._rules:
-                self._rules[node.op](self, index, grad)
+        while self._waiting:
+            node = self.node(index := -heapq.heappop(self._waiting))
+            if (grad := self.take(index)) is None:
+                continue
+            if node.op == "load":
+                found[node.detail] = grad
             else:
-                raise self.refusal(index, f"{node.op}()", "write it with other functions")
+                self._rules[node.op](self, index, grad)
         return found
-
-    def through(self, root: int, grad: int, stops: Collection[int]) -> dict[int, int]:
-        """A sweep apart, from `root` down to `stops` and loads. The caller gives on the results."""
-        waiting, self._shares = self._shares, {}
-        self.give(root, grad, self.axes(root))
-        found = self.sweep(stops)
-        self._shares = waiting
-        return found
-
-    def in_order(self, axes: Collection[str]) -> tuple[str, ...]:
-        """As the tensor that has the most of them declares them, so the last varies fastest."""
-        tensors = sorted(self.spec.tensors, key=lambda tensor: -len(set(axes) & set(tensor.axes)))
-        declared = (axis for tensor in tensors for axis in tensor.axes)
-        return tuple(axis for axis in dict.fromkeys([*declared, *sorted(axes)]) if axis in axes)
 
     def name(self, index: int, name: str) -> int:
         """Names a value in the CUDA, unless it has a name."""
-        if self.node(index).args:
+        if self.node(index).args and index >= len(self.program.nodes):
             self.names.setdefault(index, name)
         return index
 
     def new_axis(self, stem: str, size: str) -> str:
         """An axis with a free name, and the size that a host expression gives."""
         spec = self.spec
-        taken = {*spec.named_axes, *self.sizes, *(a for n in self.build.nodes for a in n.axes)}
-        taken.update(t.name for t in spec.tensors)
+        taken = {*spec.named_axes, *self.sizes, *(tensor.name for tensor in spec.tensors)}
         taken.update(p.name for p in spec.scalars + spec.constants)
         while stem in taken:
             stem += "_"
         self.sizes[stem] = size
         return stem
 
-    def refusal(self, index: int, what: str, fix: str) -> SpecError:
-        """The error for a node that has no gradient."""
+    def refusal(self, index: int, what: str, fix: str) -> GradientError:
         where = self.program.places.get(index, self.spec.where)
-        return SpecError(where, f"{what} has no gradient", fix)
+        return GradientError(where, f"{what} has no gradient", fix)

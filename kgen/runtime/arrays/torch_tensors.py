@@ -1,5 +1,6 @@
 """torch tensors. Raw pointers bypass torch's bookkeeping, so it is done here."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -27,11 +28,6 @@ class TorchAdapter(Adapter):
         self.on_device(name, array.get_device() if array.is_cuda else None)
         if array.layout != torch.strided or array.is_nested:
             raise TypeError(f"'{name}' is a sparse or nested tensor; pass a dense one")
-        if array.requires_grad and torch.is_grad_enabled():
-            raise ValueError(
-                f"'{name}' requires grad, but kgen records no gradient; "
-                "detach it, or call under torch.no_grad()"
-            )
         if name in self.written and array.is_inference() and not torch.is_inference_mode_enabled():
             raise ValueError(f"'{name}' is an inference tensor; write to it in inference mode")
         view = _view(name, array)
@@ -62,6 +58,20 @@ class TorchAdapter(Adapter):
             self.arrays[name].copy_(self._copies[name])
         for name in self.written:
             torch.autograd.graph.increment_version(self.arrays[name])
+
+
+def needs_gradient(array: Any) -> bool:
+    return isinstance(array, torch.Tensor) and array.requires_grad and torch.is_grad_enabled()
+
+
+def is_traced(array: Any) -> bool:
+    """Whether it stands for a tensor in torch.compile or torch.export."""
+    return type(array).__name__ in ("FakeTensor", "FunctionalTensor")
+
+
+def any_is_traced(values: Iterable[Any]) -> bool:
+    """A list is traced as a whole, or not at all."""
+    return any(is_traced(v[0] if isinstance(v, list | tuple) and v else v) for v in values)
 
 
 def torch_dtype(name: str) -> Any:

@@ -1,0 +1,143 @@
+"""Records a call for autograd."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from kgen.manifest import GROUP, Tensor
+from kgen.runtime.arguments import Options
+from kgen.runtime.arrays.torch_tensors import needs_gradient
+from kgen.runtime.pairs import Pair, Request
+from kgen.runtime.pytorch.calls import Call, each, pieces_of
+from kgen.runtime.pytorch.dimensions import with_one_axis
+from kgen.runtime.pytorch.registered import run
+
+# For each tensor in turn, how many pieces it has; None if it is no list.
+_Counts = Mapping[str, int | None]
+
+
+def recorded(call: Call) -> list[Any]:
+    """An update is changed in a copy, and copied back, so that its old value can be kept."""
+    updates = {tensor.name: call.values[tensor.name] for tensor in call.declared("update")}
+    for name, update in updates.items():
+        if any(own.is_leaf and own.requires_grad for own in pieces_of(update)):
+            raise ValueError(
+                f"'{name}' is a leaf that requires grad, so it cannot be changed in place; "
+                "call under torch.no_grad(), or pass a clone"
+            )
+    olds = {name: each(update, torch.clone) for name, update in updates.items()}
+    results = with_one_axis(call.with_values(olds), _apply)
+    for name, update in updates.items():
+        for target, value in zip(pieces_of(update), pieces_of(results[name]), strict=True):
+            target.copy_(value)
+    return [results[tensor.name] for tensor in call.declared("output")]
+
+
+def _apply(call: Call) -> dict[str, Any]:
+    manifest, passed = call.op.manifest, call.passed
+    request = Request(
+        given=tuple(tensor.name for tensor in passed if tensor.optional),
+        constants={p.name: call.values[p.name] for p in manifest.constants},
+        dtypes=call.dtypes(),
+        wanted=tuple(
+            t.name for t in passed if any(map(needs_gradient, pieces_of(call.values[t.name])))
+        ),
+        is_deterministic=torch.are_deterministic_algorithms_enabled(),
+    )
+    counts: dict[str, int | None] = {}
+    arrays = (array for _, array in call.arrays())
+    results = _Recorded.apply(call, call.op.pair_for(request), counts, *arrays)
+    return _grouped(counts, results)
+
+
+def _counts(values: Mapping[str, Any]) -> dict[str, int | None]:
+    return {n: len(v) if isinstance(v, list | tuple) else None for n, v in values.items()}
+
+
+def _flat(values: Iterable[Any]) -> list[Any]:
+    return [piece for value in values for piece in pieces_of(value)]
+
+
+def _grouped(counts: _Counts, flat: Iterable[Any]) -> dict[str, Any]:
+    items = iter(flat)
+    return {
+        name: next(items) if count is None else [next(items) for _ in range(count)]
+        for name, count in counts.items()
+    }
+
+
+def _stand_in(tensor: Any) -> Any:
+    """Its shape, dtype and device, without its memory."""
+    return tensor.shape, tensor.dtype, tensor.device
+
+
+def _zeros(stand_in: Any) -> Any:
+    shape, dtype, device = stand_in
+    return torch.zeros((), dtype=dtype, device=device).expand(shape)
+
+
+class _Recorded(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, call: Call, pair: Pair, counts: dict[str, int | None], *_: Any) -> Any:
+        """Fills in `counts`, for what it returns."""
+        passed = {tensor.name: call.values[tensor.name] for tensor in call.passed}
+        results = {t.name: each(passed[t.name], torch.clone) for t in call.declared("update")}
+        forward = replace(call.with_values(results), op=pair.forward)
+        names = (tensor.name for tensor in forward.declared("output"))
+        made = dict(zip(names, run(forward), strict=True))
+        results |= {tensor.name: made[tensor.name] for tensor in call.declared("output")}
+        counts |= _counts(results)
+
+        kept = {name: value for name, value in passed.items() if name in pair.read}
+        kept |= {name: made[output] for name, output in pair.saved.items()}
+        ctx.save_for_backward(*_flat(kept.values()))
+        ctx.pair, ctx.kept, ctx.results = pair, _counts(kept), dict(counts)
+        ctx.call = call.with_values(dict.fromkeys(passed))
+        ctx.inputs = {name: list(map(_stand_in, pieces_of(own))) for name, own in passed.items()}
+        ctx.outputs = list(map(_stand_in, _flat(results.values())))
+        ctx.set_materialize_grads(False)
+        return tuple(_flat(results.values()))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        call, pair = ctx.call, ctx.pair
+        if torch.is_grad_enabled():
+            name = call.op.manifest.name
+            raise RuntimeError(f"{name} has no second derivative; leave out create_graph=True")
+        declared = {tensor.name: tensor for tensor in call.declared("input", "update")}
+        values = {**call.values, **_grouped(ctx.kept, ctx.saved_tensors)}
+        for name in (name for name in ctx.inputs if name not in ctx.kept):
+            zeros = list(map(_zeros, ctx.inputs[name]))
+            values[name] = zeros if declared[name].is_list else zeros[0]
+
+        given = _grouped(ctx.results, grads)
+        seeded = (n for n in pair.seeds if any(g is not None for g in pieces_of(given[n])))
+        op = pair.backward(frozenset(seeded))
+        whole = (
+            _zeros(like) if g is None else g for g, like in zip(grads, ctx.outputs, strict=True)
+        )
+        for name, grad in _grouped(ctx.results, whole).items():
+            if pair.seeds.get(name) in op.signature.names:
+                values[pair.seeds[name]] = grad
+        dtype = call.options.dtype if "dtype" in op.signature.options else None
+        backward = Call(op, values, Options(dtype=dtype, axis=call.options.axis))
+        names = (tensor.name for tensor in backward.declared("output"))
+        found = dict(zip(names, run(backward), strict=True))
+        shares = (
+            _shares(declared[name], found.get(pair.gradients.get(name)), pieces)
+            for name, pieces in ctx.inputs.items()
+        )
+        return None, None, None, *(share for own in shares for share in own)
+
+
+def _shares(tensor: Tensor, grad: Any, stand_ins: list[Any]) -> Iterator[Any]:
+    """Each piece's gradient, summed over the dimensions in which it was broadcast."""
+    grads = [None] * len(stand_ins) if grad is None else pieces_of(grad)
+    start = tensor.dims.index((GROUP,)) if (GROUP,) in tensor.dims else 0
+    for own, (shape, _, _) in zip(grads, stand_ins, strict=True):
+        if own is not None and own.shape != shape:
+            padded = (*shape[:start], *[1] * (own.dim() - len(shape)), *shape[start:])
+            own = own.sum_to_size(padded).reshape(shape)
+        yield own
