@@ -18,6 +18,7 @@ from kgen.runtime.op import Op
 from kgen.runtime.pairs import Pair, Request
 from kgen.spec.library import Library
 from kgen.spec.model import Spec
+from kgen.tuned import places
 
 
 def load(path: str | os.PathLike[str], name: str | None = None) -> Op:
@@ -34,7 +35,9 @@ def load(path: str | os.PathLike[str], name: str | None = None) -> Op:
     return op
 
 
-def op_for(spec: Spec, library: Library, backend: Backend | None = None) -> Op:
+def op_for(
+    spec: Spec, library: Library, backend: Backend | None = None, is_tuned: bool = True
+) -> Op:
     """`backend` runs calls on NumPy arrays, in place of the default."""
 
     def render(constants: Mapping[str, Value] | None) -> tuple[Manifest, Source]:
@@ -55,7 +58,13 @@ def op_for(spec: Spec, library: Library, backend: Backend | None = None) -> Op:
         names = training.seeds, training.gradients
         return Pair(forward, backward, *names, training.read, training.saved)
 
-    return Op(*render(None), render, backend=backend, doc=spec.doc, differentiate=differentiate)
+    op = Op(*render(None), render, backend=backend, doc=spec.doc, differentiate=differentiate)
+    is_for_autograd = spec.derivation is not None and spec.derivation.given is not None
+    if not is_tuned or is_for_autograd or not places.to_read(spec.written):
+        return op
+    from kgen.tuned.entries import entries_of, tuned_of, with_tuned
+
+    return with_tuned(op, tuned_of(spec, library, op, entries_of(spec)))
 
 
 def torch_op(op: Op) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeAlias
 from kgen.errors import KgenError
 from kgen.manifest import (
     FORMAT,
+    Choice,
     Form,
     Group,
     Join,
@@ -25,6 +26,7 @@ from kgen.manifest import (
     Stage,
     Tensor,
     TensorMap,
+    Tuned,
     Value,
     Variant,
     View,
@@ -159,6 +161,10 @@ def _decode(path: Path, data: Mapping[str, Any]) -> Manifest:
         fields["methods"] = {
             name: tuple(_method(row, tables) for row in rows) for name, rows in tables.items()
         }
+        fields["tuned"] = tuple(
+            Tuned(**own | {"choices": tuple(Choice(**item) for item in own["choices"])})
+            for own in fields.get("tuned", ())
+        )
         return Manifest(**_with_layout(fields))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise _damaged(path, f"{type(error).__name__}: {error}") from None

@@ -338,6 +338,29 @@ class Form:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """One way to run a stage, with values in place of some of its settings and `let`s."""
+
+    stage: int  # its place in the form
+    way: str
+    let: Mapping[str, int] = field(default_factory=dict)
+    holds: str = "True"  # an expression, as well as the way's guard
+
+    def __str__(self) -> str:
+        values = "".join(f", {name}={value}" for name, value in self.let.items())
+        return f"stage {self.stage}: {self.way}{values}"
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """If any of its choices does not take the call, none is made."""
+
+    arch: str  # as "sm_90" or "cpu"
+    call: str  # as `kgen.runtime.records.key_of` gives it
+    choices: tuple[Choice, ...]
+
+
+@dataclass(frozen=True)
 class Manifest:
     name: str
     dtypes: Mapping[str, tuple[str, ...]]
@@ -348,6 +371,7 @@ class Manifest:
     constants: tuple[Parameter, ...] = ()
     layout: Layout | None = None  # a call with another is refused
     methods: Mapping[str, tuple[Method, ...]] = field(default_factory=dict)
+    tuned: tuple[Tuned, ...] = ()
 
 
 def dense_strides(extents: Sequence[int]) -> tuple[int, ...]:

@@ -41,7 +41,7 @@ def measure(backend: GpuBackend, spec: Spec, op: Op, call: Mapping[str, Any]) ->
     if not plan.launches:
         raise KgenError("this call has nothing to write, so nothing to time; give another --shape")
     try:
-        seconds = _time_call(backend, spec, op, call, plan)
+        seconds = time_call(backend, spec, op, call, plan)
         faults.check_devices()
     except IndexError as error:
         raise KgenError(f"{error}; give the spec test.ranges that keep it inside") from None
@@ -51,7 +51,7 @@ def measure(backend: GpuBackend, spec: Spec, op: Op, call: Mapping[str, Any]) ->
     return Measurement(seconds, moved, copy_speed(backend), fits, in_graph, flops(plan))
 
 
-def _time_call(
+def time_call(
     backend: GpuBackend, spec: Spec, op: Op, call: Mapping[str, Any], plan: CallPlan
 ) -> float:
     with timing.own_stream(backend) as stream:

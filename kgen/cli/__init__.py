@@ -19,7 +19,7 @@ REFUSED = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
-_COMMANDS = ("new", "build", "test", "list", "explain", "bench", "doctor")
+_COMMANDS = ("new", "build", "test", "list", "explain", "bench", "tune", "doctor")
 
 
 class _Commands(click.Group):

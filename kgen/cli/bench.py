@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,9 +14,11 @@ from kgen.errors import BackendError
 from kgen.runtime.backends import choose, driver
 from kgen.runtime.backends.base import H100, GpuBackend
 from kgen.spec.library import Library
+from kgen.spec.model import Spec
 
 if TYPE_CHECKING:
     from kgen.bench.measure import Measurement
+    from kgen.runtime.op import Op
 
 # Even with one-byte elements, a call moves several times what a card's cache holds.
 DEFAULT_SHAPE = (32768, 4096)
@@ -27,6 +31,17 @@ DEFAULT_SHAPE = (32768, 4096)
 @call_shapes.call_options
 @click.option("--backend", type=click.Choice(["cuda", "pycuda"]), help="By default cuda.")
 @click.option("--device", type=click.IntRange(min=0), default=0, metavar="N", help="Which GPU.")
+@click.option(
+    "--sweep",
+    metavar="NAME=V,V,...",
+    help="Time the call with each of these values of anything that --set takes.",
+)
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also draw the results, as .svg, .png or .pdf.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 def command(
     target: str,
@@ -38,6 +53,8 @@ def command(
     settings: Sequence[str],
     backend: str | None,
     device: int,
+    sweep: str | None,
+    plot: Path | None,
     as_json: bool,
 ) -> None:
     """Time an op on the GPU, beside a plain copy.
@@ -47,23 +64,54 @@ def command(
     smaller. Bytes are what is read and written, each once.
     """
     from kgen.api import op_for
-    from kgen.bench.measure import measure
-    from kgen.bench.traffic import arrays_of
     from kgen.runtime.tuning import posing
 
+    swept, equals, listed = (sweep or "").partition("=")
+    values = options.split_commas([listed])
+    if sweep is not None and not (equals and values):
+        raise click.UsageError("--sweep takes a name and its values, as in n=1024,4096")
+    _check_plot(plot)
     library = Library()
     spec = options.select_one(library, target, name, grad)
-    op = op_for(spec, library)
-    described = shapes, dtypes, settings, strides
-    call = call_shapes.abstract_call(spec, *described, DEFAULT_SHAPE, bool(op.manifest.methods))
-    try:
-        posing(op, H100).plan(**call)  # so that a bad call is told before a missing GPU
-    except (TypeError, ValueError, IndexError) as error:
-        raise click.UsageError(f"{spec.name}: {error}") from None
-    gpu = _gpu(backend, device)
-    op = posing(op, gpu.target)
+    op, calls = op_for(spec, library), []
+    for own in [(*settings, f"{swept}={value}") for value in values] or [tuple(settings)]:
+        described = shapes, dtypes, own, strides
+        call = call_shapes.abstract_call(spec, *described, DEFAULT_SHAPE, bool(op.manifest.methods))
+        try:
+            posing(op, H100).plan(**call)  # so that a bad call is told before a missing GPU
+        except (TypeError, ValueError, IndexError) as error:
+            raise click.UsageError(f"{spec.name}: {error}") from None
+        calls.append(call)
+    gpu = gpu_named("bench", backend, device)
+    op, results = posing(op, gpu.target), []
+    for call in calls:
+        results.append(_result(gpu, spec, op, call))
+        if not as_json:
+            click.echo(_as_text(results[-1]))
+    if as_json:
+        click.echo(json.dumps(results if sweep else results[0], indent=2))
+    if plot:
+        from kgen.bench.plot import draw
+
+        draw(results, swept, values or [spec.name], plot)
+
+
+def _check_plot(path: Path | None) -> None:
+    """Before any time is spent on measuring."""
+    if path and path.suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise click.UsageError(f"--plot: {path} must end in .svg, .png or .pdf")
+    if path and not path.parent.is_dir():
+        raise click.UsageError(f"--plot: there is no folder {path.parent}")
+    if path and find_spec("matplotlib") is None:
+        raise click.UsageError("--plot needs Matplotlib; run: pip install matplotlib")
+
+
+def _result(gpu: GpuBackend, spec: Spec, op: "Op", call: Mapping[str, Any]) -> dict[str, Any]:
+    from kgen.bench.measure import measure
+    from kgen.bench.traffic import arrays_of
+
     plan, measured = op.plan(**call), measure(gpu, spec, op, call)
-    result = {
+    return {
         "op": spec.name,
         "backend": gpu.name,
         "device": gpu.describe(),
@@ -74,12 +122,11 @@ def command(
         "kernels": [s.launch.instantiation for s in plan.steps if not any(s.counters)],
         **_figures(measured),
     }
-    click.echo(json.dumps(result, indent=2) if as_json else _as_text(result))
 
 
-def _gpu(name: str | None, device: int) -> GpuBackend:
+def gpu_named(command: str, name: str | None, device: int) -> GpuBackend:
     if problem := driver.problem():
-        raise BackendError(f"kgen bench needs an NVIDIA GPU, but {problem}")
+        raise BackendError(f"kgen {command} needs an NVIDIA GPU, but {problem}")
     if name:
         return choose.get("cuda" if name == "cuda" else "pycuda", device)
     return choose.for_device_arrays(device)

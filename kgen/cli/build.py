@@ -5,9 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -18,6 +19,10 @@ from kgen.emit.files import State, stamped, state_of, write_all
 from kgen.errors import KgenError, SpecError
 from kgen.spec.library import Library
 from kgen.spec.model import Spec
+from kgen.tuned import places
+
+if TYPE_CHECKING:
+    from kgen.tuned.recordings import Recorded
 
 HEADER_FOLDER = "kg"
 
@@ -63,6 +68,7 @@ def _read_architectures(
     callback=_read_architectures,
     help="Also compile every kernel with NVRTC, as for sm_90a. Repeatable.",
 )
+@options.calls("With --arch, fill the cache for the calls in this recording.")
 @options.family
 @options.dtype
 @options.jobs
@@ -74,6 +80,7 @@ def command(
     check: bool,
     force: bool,
     architectures: tuple[str, ...],
+    recording: Path | None,
     family: tuple[str, ...],
     dtype: tuple[str, ...],
     jobs: int,
@@ -85,6 +92,13 @@ def command(
     """
     if check and force:
         raise click.UsageError("--check writes nothing, so it cannot go with --force")
+    if recording and (check or not architectures):
+        raise click.UsageError("--calls fills the cache for --arch, so give that, and no --check")
+    calls = []
+    if recording:
+        from kgen.tuned import recordings
+
+        calls = recordings.read(recording)
     library = Library()
     specs, errors = options.gather(library, targets, fallback_to_catalogue=False)
     try:
@@ -121,6 +135,26 @@ def command(
         click.echo(f"Built {subject} in {folder}: {written} written, {unchanged} unchanged.")
     else:
         click.echo(f"Up to date: {subject} in {folder}.")
+    if architectures and not check:
+        _fill_cache(specs, calls, folder, architectures)
+
+
+def _fill_cache(
+    specs: Sequence[Spec], calls: Sequence["Recorded"], folder: Path, architectures: Sequence[str]
+) -> None:
+    """For the recorded calls of these ops, and for their tuned ones."""
+    from kgen.cli.prefill import fill_cache
+    from kgen.runtime import cache
+    from kgen.tuned.entries import entries_of
+    from kgen.tuned.recordings import Recorded
+
+    names = {spec.name for spec in specs}
+    entries = (entry for spec in specs for entry in entries_of(spec, for_build=True))
+    own = [call for call in calls if call.op in names]
+    own += [Recorded(entry.op, entry.call, entry.where) for entry in entries if entry.where]
+    if own or calls:
+        kernels = _counted(fill_cache(folder, own, architectures), "kernel")
+        click.echo(f"Cached {kernels} for {_counted(len(own), 'call')} in {cache.directory()}.")
 
 
 def _build(architectures: Sequence[str], with_backward: Collection[str], spec: Spec) -> _Built:
@@ -128,10 +162,17 @@ def _build(architectures: Sequence[str], with_backward: Collection[str], spec: S
     from kgen.emit.launcher import render_launcher
     from kgen.emit.unit import render_unit
 
-    unit = render_unit(spec, Library())
+    unit = render_unit(spec, library := Library())
+    manifest = unit.manifest
+    if places.to_read(spec.written, for_build=True):
+        from kgen.api import op_for
+        from kgen.tuned.entries import entries_of, tuned_of
+
+        op, entries = op_for(spec, library, is_tuned=False), entries_of(spec, for_build=True)
+        manifest = replace(manifest, tuned=tuned_of(spec, library, op, entries))
     files = {
         f"{spec.name}.cu": unit.cuda,
-        f"{spec.name}.py": render_binding(unit.manifest, spec.doc, spec.name in with_backward),
+        f"{spec.name}.py": render_binding(manifest, spec.doc, spec.name in with_backward),
         **render_launcher(unit.manifest, spec.doc),
     }
     if not architectures:

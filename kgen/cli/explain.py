@@ -66,7 +66,7 @@ def command(
     op = op_for(spec, library)
     has_algorithm = bool(op.manifest.methods)
     call = abstract_call(spec, shapes, dtypes, settings, strides, has_algorithm=has_algorithm)
-    card, device = device_of(has_algorithm)
+    card, device = device_of(has_algorithm or bool(op.manifest.tuned))
     try:
         plan = posing(op, device).plan(**call)
     except (TypeError, ValueError, IndexError) as error:
@@ -86,6 +86,7 @@ def command(
         for name, array in plan.workspaces.items()
     ]
     lines = [spec.name, *table(rows, "  ")]
+    lines += [f"Tuned for {device.name}: {choice}" for choice in plan.choices]
     # A loop's body is shown once.
     stages = [steps for steps in by_stage(plan) if not any(steps[0].counters)]
     first_number, total = 1, sum(map(len, stages))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -67,6 +68,11 @@ shard = click.option(
 
 def grad(effect: str) -> Callable[[Command], Command]:
     return click.option("--grad", is_flag=True, help=effect)
+
+
+def calls(effect: str) -> Callable[[Command], Command]:
+    kind = click.Path(dir_okay=False, path_type=Path)
+    return click.option("--calls", "recording", type=kind, metavar="FILE", help=effect)
 
 
 def backwards(

@@ -300,9 +300,8 @@ def _describe_parameters(
 
 
 def _command(spec: Spec) -> str:
-    written = spec.derivation.forward if spec.derivation else spec
-    target = written.name if is_in_catalogue(spec.path) else spec.path.name
-    words = ["kgen", "build", target, *["--grad"] * (written is not spec)]
+    target = spec.written.name if is_in_catalogue(spec.path) else spec.path.name
+    words = ["kgen", "build", target, *["--grad"] * bool(spec.derivation)]
     for variable in spec.narrowed:
         words += ["--dtype", f"{variable}={','.join(spec.dtypes[variable])}"]
     return shlex.join(words)

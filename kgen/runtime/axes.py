@@ -29,7 +29,7 @@ def chosen_dims(axis: Axis, rank: int, tensor: str) -> list[int]:
     return chosen
 
 
-class Choice:
+class AxisChoice:
     """`shapes` are those of the arrays that are passed."""
 
     def __init__(

@@ -40,6 +40,10 @@ def fetch(key: Sequence[str], build: Callable[[], bytes]) -> bytes:
     return payload
 
 
+def peek(key: Sequence[str]) -> bytes | None:
+    return _read(directory() / _digest(key))
+
+
 def _digest(key: Sequence[str]) -> str:
     digest = sha256()
     for part in key:

@@ -1,16 +1,19 @@
 """An op: checks a call, compiles the kernels that it needs, and launches them."""
 
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from itertools import count
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from kgen.manifest import Manifest, Value
-from kgen.runtime import faults, overlap, sweep
+from kgen.runtime import faults, overlap, records, sweep
 from kgen.runtime.arguments import Arguments, Signature, returned
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.adapter import Adapter
@@ -155,6 +158,11 @@ class Op:
         plan.check(call.scalars)
         return plan
 
+    def record(self, /, **keywords: Any) -> records.Record:
+        """Of a call that has an `Abstract` for each array."""
+        call, plan = self.signature.bind((), keywords), self.plan(**keywords)
+        return records.record_of(plan, call.arrays, call.scalars | call.constants, call.options)
+
     def precompile(self, plans: Iterable[CallPlan]) -> None:
         """Compiles for calls on NumPy arrays, running the compiler once for each source."""
         wanted: dict[tuple[Unit, Source], list[str]] = defaultdict(list)
@@ -166,10 +174,10 @@ class Op:
 
     def with_source(self, edit: Callable[[str], str]) -> "Op":
         """The same op, with its `.cu` text edited."""
-        return self._edited(lambda manifest, old: (manifest, replace(old, text=edit(old.text))))
+        return self.edited(lambda manifest, old: (manifest, replace(old, text=edit(old.text))))
 
     def copy(self) -> "Op":
-        return self._edited(lambda manifest, source: (manifest, source))
+        return self.edited(lambda manifest, source: (manifest, source))
 
     def identity(self) -> str:
         """The same for ops that do the same."""
@@ -185,7 +193,7 @@ class Op:
             self._pairs[key] = self._differentiate(self, request)
         return self._pairs[key]
 
-    def _edited(self, edit: Callable[[Manifest, Source], tuple[Manifest, Source]]) -> "Op":
+    def edited(self, edit: Callable[[Manifest, Source], tuple[Manifest, Source]]) -> "Op":
         op = Op(
             *edit(self.manifest, self._units[0].source),
             lambda constants: edit(*self._render(constants)),
@@ -207,7 +215,8 @@ class Op:
         self, call: Arguments, views: Mapping[str, Abstract], adapter: Adapter
     ) -> _Prepared:
         unit = self.unit_for(call.constants)
-        target = (self._target or adapter.backend().target) if unit.manifest.methods else None
+        needs_target = unit.manifest.methods or self.manifest.tuned
+        target = (self._target or adapter.backend().target) if needs_target else None
         # As text, since 0.0 equals -0.0 and NaN does not equal itself.
         fixed = repr([call.constants, *(call.scalars[name] for name in unit.shaping_scalars)])
         key = (fixed, call.options, target, *[(name, view.key()) for name, view in views.items()])
@@ -215,12 +224,29 @@ class Op:
         for prepared in others:
             if prepared.plan.serves(call.scalars):
                 return prepared
-        plan = plan_call(unit, views, call.scalars, call.constants, call.options, target)
-        prepared = _Prepared(plan)
+        prepared = _Prepared(self._planned(unit, call, views, target))
         if len(self._plans) >= MOST_PLANS:
             self._plans.clear()
         self._plans[key] = (prepared, *others)[:MOST_PER_KEY]
         return prepared
+
+    def _planned(
+        self, unit: Unit, call: Arguments, views: Mapping[str, Abstract], target: Target | None
+    ) -> CallPlan:
+        planner = partial(
+            plan_call, unit, views, call.scalars, call.constants, call.options, target
+        )
+        plan, recording = planner(), os.environ.get(records.VARIABLE)
+        if not (recording or self.manifest.tuned):
+            return plan
+        record = records.record_of(plan, views, call.scalars | call.constants, call.options)
+        if recording and not any(isinstance(array, Abstract) for array in call.arrays.values()):
+            records.append(recording, self.manifest.name, record)
+        wanted = target and target.name, records.key_of(record, unit.free_scalars)
+        for tuned in (own for own in self.manifest.tuned if (own.arch, own.call) == wanted):
+            with suppress(ValueError, IndexError):  # as on a card with less shared memory
+                return planner(tuned.choices)
+        return plan
 
     def _call(self, args: Sequence[Any], keywords: Mapping[str, Any], key: Hashable) -> Any:
         """The general path. A `key` asks that the call be remembered as a shortcut."""

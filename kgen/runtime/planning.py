@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from kgen import hostexpr, limits
 from kgen.dtypes import DTYPES
-from kgen.manifest import Form, Manifest, Range, Stage, Value
+from kgen.manifest import Choice, Form, Manifest, Range, Stage, Value
 from kgen.runtime import faults, layouts, overlap
 from kgen.runtime.arguments import Options, check_range, convert
 from kgen.runtime.arrays import Abstract
-from kgen.runtime.axes import Choice
+from kgen.runtime.axes import AxisChoice
 from kgen.runtime.backends.base import Source, Target
+from kgen.runtime.choices import narrowed
 from kgen.runtime.dispatch import Launch
 from kgen.runtime.lists import Lists
 from kgen.runtime.relayout import Relayout
@@ -49,6 +50,7 @@ class CallPlan:
     relayouts: Mapping[str, Relayout]  # by tensor
     steps: tuple[Step, ...]  # without the stages that have nothing to do
     known: Mapping[str, Value]  # constants, sizes and dimensions, for host expressions
+    choices: tuple[Choice, ...] = ()  # those of a tuning file that it follows
 
     @property
     def launches(self) -> tuple[Launch, ...]:
@@ -147,7 +149,7 @@ class Laid(NamedTuple):
     constants: dict[str, Value]
     known: dict[str, Value]
     space: Space
-    choice: Choice
+    choice: AxisChoice
     lists: Lists
     views: dict[str, Abstract]  # as they are declared
     arrays: dict[str, Abstract]  # as they are passed, with each list joined
@@ -175,7 +177,7 @@ def lay_out(
         manifest = replace(manifest, tensors=made)
 
     shapes = {name: view.shape for name, view in passed.items()}
-    choice = Choice(manifest, shapes, options.axis, options.keepdims)
+    choice = AxisChoice(manifest, shapes, options.axis, options.keepdims)
     views = _as_declared(manifest, passed, choice, options)
     space = solve_space(manifest, form, views, values, _asked_shape(manifest, views, options))
     known = {**values, **space.known}
@@ -222,6 +224,7 @@ def plan_call(
     constants: Mapping[str, Value],
     options: Options,
     target: Target | None = None,
+    choices: Sequence[Choice] = (),
 ) -> CallPlan:
     """An op that has an algorithm stage needs a `target`."""
     laid = lay_out(unit, passed, scalars, constants, options)
@@ -235,15 +238,17 @@ def plan_call(
     buffers = {t.name: Buffer(t, views[t.name]) for t in manifest.tensors if t.name in views}
     buffers |= workspaces
     steps: list[Step] = []
+    chosen = {id(form.stages[own.stage]): own for own in choices}
     for stage, counters in in_turn(stages, known):
         seen = known | counters
         faults.check_ranges(manifest.name, stage.ranges if counters else (), seen)
         if stage.joined:
             own = list(lists.steps(manifest, stage, dtypes, space, buffers))
         else:
-            own = plan_steps(
-                manifest, stage, dtypes, space, buffers, seen, unit.free_scalars, target
+            tables = (
+                narrowed(manifest, stage, chosen[id(stage)]) if id(stage) in chosen else manifest
             )
+            own = plan_steps(tables, stage, dtypes, space, buffers, seen, unit.free_scalars, target)
         steps += (at_counters(step, counters) for step in own)
     scratch = {name: buffer.array for name, buffer in workspaces.items()}
     relayouts = {}
@@ -267,6 +272,7 @@ def plan_call(
         relayouts=relayouts,
         steps=tuple(steps),
         known={**constants, **space.known},
+        choices=tuple(choices),
     )
 
 
@@ -280,7 +286,7 @@ def _given(manifest: Manifest, passed: Collection[str]) -> set[str]:
 
 
 def _as_declared(
-    manifest: Manifest, passed: Mapping[str, Abstract], choice: Choice, options: Options
+    manifest: Manifest, passed: Mapping[str, Abstract], choice: AxisChoice, options: Options
 ) -> dict[str, Abstract]:
     """The views with their dimensions as the spec declares them."""
     views = {}

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
-from kgen.manifest import Manifest, Method, Variant
+from kgen.manifest import Manifest, Method
 from kgen.runtime.backends.base import Source, Target
+from kgen.runtime.choices import Way, overruled
 from kgen.runtime.op import Op
-
-Way = TypeVar("Way", Method, Variant)
 
 
 def forced(op: Op, name: str | None = None, /, **let: int | str) -> Op:
@@ -20,23 +18,14 @@ def forced(op: Op, name: str | None = None, /, **let: int | str) -> Op:
     texts = {key: str(value) for key, value in let.items()}
     unused = set(texts)
 
-    def rebound(own: Mapping[str, str]) -> dict[str, str]:
-        unused.difference_update(own)
-        return {key: texts.get(key, text) for key, text in own.items()}
-
-    def overruled(way: Way) -> Way:
-        if isinstance(way, Variant):
-            return replace(way, let=rebound(way.let))
-        return replace(
-            way,
-            let=rebound({"index_bits": "index_bits", **way.let}),
-            runs=tuple(replace(run, let=rebound(run.let)) for run in way.runs),
-            suits="True" if name else way.suits,
-        )
+    def chosen(way: Way) -> Way:
+        lets = [way.let, *(run.let for run in getattr(way, "runs", ()))]
+        unused.difference_update(["index_bits"] * isinstance(way, Method), *lets)
+        return overruled(way, texts, always_suits=name is not None)
 
     def narrowed(tables: Mapping[str, Sequence[Way]]) -> dict[str, tuple[Way, ...]]:
         return {
-            key: tuple([overruled(way) for way in table if name in (None, way.name)] or table)
+            key: tuple([chosen(way) for way in table if name in (None, way.name)] or table)
             for key, table in tables.items()
         }
 
@@ -48,7 +37,7 @@ def forced(op: Op, name: str | None = None, /, **let: int | str) -> Op:
     names |= {way.name for table in op.manifest.tables.values() for way in table}
     if name is not None and name not in names:
         raise ValueError(f"{op.__name__} has no {name!r} among {', '.join(sorted(names))}")
-    edited = op._edited(edit)
+    edited = op.edited(edit)
     if unused:
         raise ValueError(f"nothing in {name or op.__name__} binds {', '.join(sorted(unused))}")
     return edited

@@ -17,9 +17,8 @@ class Unit:
 
     def __init__(self, manifest: Manifest, source: Source) -> None:
         self.manifest, self.source = manifest, source
-        used = {name for form in manifest.forms for name in shaping_names(form)}
-        self.shaping_scalars = [p.name for p in manifest.scalars if p.name in used]
-        self.free_scalars = {p.name for p in manifest.scalars} - used
+        self.free_scalars = free_scalars(manifest)
+        self.shaping_scalars = [p.name for p in manifest.scalars if p.name not in self.free_scalars]
         self._sources: dict[tuple[tuple[str, str], ...], Source] = {(): source}
         self._kernels: dict[tuple[Backend, Source, str], Kernel] = {}
         self._launchers: dict[tuple[object, ...], Launcher] = {}
@@ -80,6 +79,12 @@ class Unit:
                 launcher = adapted(launcher, launch, backend)
             found.append(launcher)
         return found
+
+
+def free_scalars(manifest: Manifest) -> set[str]:
+    """Those that may change from call to call of one plan."""
+    used = {name for form in manifest.forms for name in shaping_names(form)}
+    return {p.name for p in manifest.scalars} - used
 
 
 def shaping_names(form: Form) -> set[str]:

@@ -176,6 +176,13 @@ class Spec:
         fewer = tuple(name for name in self.dtypes if dtypes[name] != self.dtypes[name])
         return replace(self, dtypes=dtypes, narrowed=fewer)
 
+    @property
+    def written(self) -> "Spec":
+        """The spec that somebody wrote: this one, or the one that it is derived from."""
+        if self.derivation is None:
+            return self
+        return replace(self.derivation.forward, narrowed=self.narrowed)
+
     def with_role(self, *roles: Role) -> tuple[Tensor, ...]:
         return tuple(tensor for tensor in self.tensors if tensor.role in roles)
 
@@ -183,6 +190,7 @@ class Spec:
     def named_axes(self) -> tuple[str, ...]:
         """Those that are declared, then those that only an `into=` names."""
         declared = [axis for tensor in self.tensors for axis in tensor.axes if axis != GROUP]
+        declared += self.derivation.forward.named_axes if self.derivation else ()
         into = [n.options["into"].expression for n in self.graph or () if "into" in n.options]
         if self.compute is not None and "into" in self.compute.text:
             nodes = (node for statement in self.compute.statements for node in ast.walk(statement))

@@ -13,7 +13,7 @@ import numpy as np
 from kgen.manifest import GROUP, Manifest, Tensor
 from kgen.runtime.arguments import Options
 from kgen.runtime.arrays import Abstract
-from kgen.runtime.axes import Choice
+from kgen.runtime.axes import AxisChoice
 from kgen.signature import owner
 from kgen.spec.model import LiteralCase, Spec
 from kgen.verify.call import Shape
@@ -40,7 +40,7 @@ class Axes:
                 joined[name] = replace(tensor, dims=((GROUP,), (name,)))
                 shapes[name] += (1,)
         manifest = Manifest(spec.name, {}, tuple(joined.values()), (), {})
-        self._choice = Choice(manifest, shapes, options.axis, options.keepdims)
+        self._choice = AxisChoice(manifest, shapes, options.axis, options.keepdims)
 
     @classmethod
     def of_case(cls, spec: Spec, case: LiteralCase) -> "Axes":

@@ -60,8 +60,7 @@ def axes_of(spec: Spec, form: Form) -> list[str]:
 
 def derived_axes(spec: Spec, form: Form) -> dict[str, str]:
     """The sizes that no argument has, but that `axes`, a callee or a transform gives."""
-    written = spec.derivation.forward if spec.derivation else spec
-    passed = (tensor for tensor in tensors_of(written, form) if tensor.role != "output")
+    passed = (tensor for tensor in tensors_of(spec.written, form) if tensor.role != "output")
     known = {axis for tensor in passed for axis in tensor.axes}
     known |= {join.joined for join in form.program.lists.values()}
     return {axis: text for axis, text in form.sizes.steps if axis not in known}

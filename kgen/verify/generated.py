@@ -1,6 +1,7 @@
 """Finds an op's generated files, so that what is tested is what ships."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kgen import binding
@@ -36,7 +37,7 @@ def find_generated(
     fresh = render_unit(spec.with_dtypes(built), library)
     state = state_of(source, stamped(source.name, fresh.cuda))
     # As text, since a default of NaN does not equal itself.
-    if state is State.STALE or repr(op.manifest) != repr(fresh.manifest):
+    if state is State.STALE or repr(replace(op.manifest, tuned=())) != repr(fresh.manifest):
         return None, stale
     if any({*dtypes[v]} - {*built[v]} for v in built):
         return None, f"{source} was built for fewer dtypes, {instead}"

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import kgen
 from kgen.bench.arrays import draw, random_array, range_of
+from kgen.bench.measure import Measurement
 from kgen.bench.traffic import bytes_moved
 from kgen.cli import main
 from kgen.dtypes import GROUPS
@@ -36,6 +37,29 @@ def test_bench_refuses_a_bad_call_before_it_looks_for_a_gpu(no_gpu):
     result = kgen_command("bench", "add", "--shape", "x=3", "--shape", "other=4")
     assert result.exit_code == 2
     assert "other" in result.stderr and "bug" not in result.stderr
+
+
+def test_a_sweep_is_printed_and_drawn(monkeypatch, tmp_path):
+    pytest.importorskip("matplotlib")
+
+    def measure(backend, spec, op, call):
+        return Measurement(1e-6, bytes_moved(call, op.plan(**call)), 3e12, False, True)
+
+    monkeypatch.setattr("kgen.cli.bench.gpu_named", lambda *_: choose.get("cpu"))
+    monkeypatch.setattr("kgen.bench.measure.measure", measure)
+    path = tmp_path / "speed.svg"
+    result = kgen_command("bench", "softmax", "--sweep", "n=8,24", "--plot", str(path), "--json")
+    assert [own["tensors"]["x"]["shape"][-1] for own in json.loads(result.stdout)] == [8, 24]
+    assert all(f"<!-- {text} -->" in path.read_text() for text in ("24", "GB/s", "a plain copy"))
+
+
+def test_a_bad_sweep_or_plot_is_refused_before_anything_is_timed(no_gpu):
+    for arguments, message in [
+        (["--sweep", "n"], "a name and its values"),
+        (["--sweep", "m=4"], "no scalar or constant 'm'"),
+        (["--plot", "speed.txt"], "must end in"),
+    ]:
+        assert message in kgen_command("bench", "softmax", *arguments).stderr
 
 
 def test_bytes_count_a_broadcast_once_and_an_update_twice():

@@ -100,7 +100,7 @@ class Launcher:
         if isinstance(spec, str):
             (folder / "op.yaml").write_text(spec)
             (spec,) = library.read(folder / "op.yaml")
-        self.python = op_for(spec, library, CpuBackend())._edited(edit)
+        self.python = op_for(spec, library, CpuBackend()).edited(edit)
         self.folder, self.manifest, self.name = folder, self.python.manifest, spec.name
         self._spied = ctypes.c_int()
         self.files = {

@@ -10,7 +10,7 @@ import kgen
 PACKAGE = Path(kgen.__file__).parent
 BASE = {"dtypes", "errors", "hostexpr", "limits", "manifest", "resources", "signature", "version"}
 COMPILER = {"spec", "ir", "schedule", "emit"}
-LIBRARY = BASE | COMPILER | {"runtime", "binding", "api", "__init__"}
+LIBRARY = BASE | COMPILER | {"runtime", "binding", "tuned", "api", "__init__"}
 MAY_IMPORT = {
     **dict.fromkeys(BASE, BASE),
     "spec": BASE,
@@ -19,11 +19,13 @@ MAY_IMPORT = {
     "emit": BASE | {"spec", "ir", "schedule"},
     "runtime": BASE,
     "binding": BASE | {"runtime"},
-    "api": BASE | COMPILER | {"runtime", "binding"},
+    "tuned": BASE | COMPILER | {"runtime"},
+    "api": BASE | COMPILER | {"runtime", "binding", "tuned"},
     "__init__": LIBRARY,
     "verify": LIBRARY,
     "bench": LIBRARY | {"verify"},
-    "cli": LIBRARY | {"verify", "bench"},
+    "tuner": LIBRARY | {"verify", "bench"},
+    "cli": LIBRARY | {"verify", "bench", "tuner"},
     "__main__": {"cli"},
 }
 

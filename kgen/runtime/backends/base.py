@@ -60,6 +60,11 @@ class Target:
     arch: int  # its compute capability, as 80 or 90
     multiprocessors: int
     shared_limit: int  # the most bytes of shared memory that a block can have
+    is_cpu: bool = False
+
+    @property
+    def name(self) -> str:
+        return "cpu" if self.is_cpu else f"sm_{self.arch}"
 
 
 H100 = Target(90, 132, 227 << 10)

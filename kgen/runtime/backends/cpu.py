@@ -102,7 +102,7 @@ class CpuBackend:
     def __init__(self, arch: int = 90) -> None:
         """It poses as a small GPU of that compute capability."""
         card = H100 if arch >= H100.arch else A100
-        self.target = Target(arch, _MULTIPROCESSORS, card.shared_limit)
+        self.target = Target(arch, _MULTIPROCESSORS, card.shared_limit, is_cpu=True)
         self._compiler = find_compiler()
         self._reverse = ctypes.c_bool(False)  # every library of ours holds a pointer to this
 

@@ -132,11 +132,10 @@ class CudaBackend(Device):
         return f"{self.card} ({self.arch}), NVRTC {self._version}"
 
     def compile(self, source: Source, instantiations: Sequence[str]) -> list[Kernel]:
-        cubin = nvrtc.compile_cubin(source, instantiations, self.arch)
-        module = _Module(cubin.image)
-        return [
-            CudaKernel(name, source.name, self, module, symbol, count)
-            for name, symbol, count in zip(
-                instantiations, cubin.symbols, cubin.parameter_counts, strict=True
-            )
-        ]
+        kernels: list[Kernel] = []
+        for cubin in nvrtc.cubins_for(source, instantiations, self.arch):
+            module = _Module(cubin.image)
+            for symbol, count in zip(cubin.symbols, cubin.parameter_counts, strict=True):
+                name = instantiations[len(kernels)]
+                kernels.append(CudaKernel(name, source.name, self, module, symbol, count))
+        return kernels

@@ -26,15 +26,35 @@ _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*")([^"\n]+)', re.MULTILINE)
 
 def compile_cubin(source: Source, instantiations: Sequence[str], arch: str) -> Cubin:
     """Machine code for an architecture such as `sm_90a`, from the cache if it is there."""
-    flags = [flag for flag, since in _FLAGS.items() if since <= _release()]
-    flags.append(f"--gpu-architecture={arch}")
-    key = ["nvrtc", version(), *flags, *source_key(source, instantiations)]
 
     def build() -> bytes:
         _check_arch(arch)
-        return _compile(source, instantiations, flags).to_bytes()
+        return _compile(source, instantiations, _flags(arch)).to_bytes()
 
-    return Cubin.from_bytes(cache.fetch(key, build))
+    return Cubin.from_bytes(cache.fetch(_key(source, instantiations, arch), build))
+
+
+def cubins_for(source: Source, instantiations: Sequence[str], arch: str) -> list[Cubin]:
+    """Between them they hold each kernel, in order. A cache that was filled has one for each."""
+    alone = []
+    for name in instantiations if instantiations[1:] else ():
+        if (stored := cache.peek(_key(source, [name], arch))) is None:
+            break
+        alone.append(Cubin.from_bytes(stored))
+    return (
+        alone
+        if len(alone) == len(instantiations)
+        else [compile_cubin(source, instantiations, arch)]
+    )
+
+
+def _flags(arch: str) -> list[str]:
+    flags = [flag for flag, since in _FLAGS.items() if since <= _release()]
+    return [*flags, f"--gpu-architecture={arch}"]
+
+
+def _key(source: Source, instantiations: Sequence[str], arch: str) -> list[str]:
+    return ["nvrtc", version(), *_flags(arch), *source_key(source, instantiations)]
 
 
 def version() -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from kgen.manifest import Tensor
 from kgen.runtime.arrays import Abstract
-from kgen.runtime.axes import Choice
+from kgen.runtime.axes import AxisChoice
 from kgen.runtime.pytorch.calls import Call, pieces_of
 from kgen.signature import takes_axis
 
@@ -29,7 +29,7 @@ def with_one_axis(call: Call, run: Run) -> dict[str, Any]:
 
     outputs = zip(call.declared("output"), call.outputs(), strict=True)  # which checks the call
     shapes = {t.name: tuple(pieces_of(call.values[t.name])[0].shape) for t in call.passed}
-    choice = Choice(call.op.manifest, shapes, call.options.axis, False)
+    choice = AxisChoice(call.op.manifest, shapes, call.options.axis, False)
     flat = {t.name: _flattened(choice, t, call.values[t.name]) for t in call.passed}
     results = run(replace(call.with_values(flat), options=call.options._replace(axis=-1)))
     shapes |= {tensor.name: like.shape for tensor, like in outputs}
@@ -40,7 +40,7 @@ def with_one_axis(call: Call, run: Run) -> dict[str, Any]:
     }
 
 
-def _flattened(choice: Choice, tensor: Tensor, array: Any) -> Any:
+def _flattened(choice: AxisChoice, tensor: Tensor, array: Any) -> Any:
     parts = choice.parts(tensor, Abstract(array.shape, "f32", array.stride()))
     order = [place for own in choice.places(tensor, len(parts)) for place in own]
     if takes_axis(tensor):
@@ -48,7 +48,7 @@ def _flattened(choice: Choice, tensor: Tensor, array: Any) -> Any:
     return array.permute(order).reshape([prod(part.shape) for part in parts])
 
 
-def _restored(choice: Choice, tensor: Tensor, array: Any, shape: tuple[int, ...]) -> Any:
+def _restored(choice: AxisChoice, tensor: Tensor, array: Any, shape: tuple[int, ...]) -> Any:
     order = [place for own in choice.places(tensor, array.dim()) for place in own]
     inverse = sorted(range(len(order)), key=order.__getitem__)
     return array.reshape([shape[place] for place in order]).permute(inverse)

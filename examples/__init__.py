@@ -1,0 +1,1 @@
+"""Programs and specs that use kgen as any project would."""

@@ -1,0 +1,47 @@
+"""Fills the compile cache for known calls, so that a deployed binding compiles nothing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from kgen import binding
+from kgen.errors import BackendError
+from kgen.runtime import records
+from kgen.runtime.backends import choose, nvrtc
+from kgen.runtime.backends.base import A100, H100, Source, Target
+from kgen.runtime.backends.device import Device
+from kgen.runtime.tuning import posing
+from kgen.tuned.recordings import Recorded
+
+
+def fill_cache(folder: Path, calls: Sequence[Recorded], architectures: Iterable[str]) -> int:
+    """How many kernels the calls take. Each is compiled alone, so that any order finds them."""
+    ops = {name: binding.read(folder / f"{name}.py") for name in {own.op for own in calls}}
+    wanted: dict[tuple[Source, str, str], None] = {}
+    for architecture in architectures:
+        posed = {name: posing(op, _target(architecture)) for name, op in ops.items()}
+        for name, call, where in calls:
+            try:
+                plan = posed[name].plan(**records.keywords_of(call, posed[name]))
+            except (TypeError, ValueError, LookupError) as error:
+                click.echo(f"{where}: left out, since {name} refuses it: {error}", err=True)
+                continue
+            wanted |= {
+                (plan.source, own.instantiation, architecture): None for own in plan.launches
+            }
+    for source, instantiation, architecture in wanted:
+        try:
+            nvrtc.compile_cubin(source, [instantiation], architecture)
+        except BackendError as error:
+            raise BackendError(f"--arch {architecture}: {error}") from None
+    return len(wanted)
+
+
+def _target(architecture: str) -> Target:
+    """This machine's card, if it is of that kind. Some kernels depend on a card's size."""
+    if choose.has_gpu() and (device := Device(0)).arch == architecture:
+        return device.target
+    arch = int(architecture.removeprefix("sm_").rstrip("af"))
+    return replace(H100 if arch >= H100.arch else A100, arch=arch)

@@ -1,0 +1,1 @@
+"""`kgen tune`: tries other kernels for a call, checks them, and keeps the fastest."""
