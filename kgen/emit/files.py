@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import stat
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
@@ -14,6 +15,7 @@ from kgen.errors import KgenError
 
 _STAMP = re.compile(rb"(?:#|//) kgen:([0-9a-f]{16})\b[^\n]*\n")
 _STAMP_NOTE = "(a checksum: kgen build will not overwrite edits without --force)"
+_ABANDONED_SECONDS = 3600
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -72,6 +74,16 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
     finally:
         for partial in partials.values():
             with suppress(OSError):
+                partial.unlink()
+    for folder in {target.parent for target in partials}:
+        _remove_abandoned(folder)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """What a build that was killed has left. Newer ones may be those of a build that is running."""
+    for partial in folder.glob(f".kgen-{'[0-9a-f]' * 16}.partial"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                 partial.unlink()
 
 

@@ -66,7 +66,8 @@ def _forms(spec: Spec, library: Library, constants: Mapping[str, Value] | None) 
                     forms.append(_lower(spec, library, Domain(variables), given, values))
                 except Split as split:
                     pending += [variables | {split.variable: p} for p in reversed(split.parts)]
-    return forms
+    # A backward has nothing to give if all the floats among its inputs are left out.
+    return [form for form in forms if form.program.stores]
 
 
 def _optional_choices(spec: Spec) -> Iterator[tuple[str, ...]]:

@@ -110,7 +110,7 @@ class _HostExpression(ast.NodeTransformer):
         if name not in hostexpr.FUNCTIONS:
             fix = suggest(name, hostexpr.FUNCTIONS, f"use {', '.join(hostexpr.FUNCTIONS)}")
             raise self.refuse(node, f"'{name}' cannot be used before the kernel runs", fix)
-        if node.keywords or len(node.args) != (arity := hostexpr.FUNCTIONS[name][1]):
+        if len(node.args) != (arity := hostexpr.FUNCTIONS[name][1]) or node.keywords:
             raise self.refuse(node, f"'{name}' takes {arity} argument(s)", "pass them by position")
         return ast.Call(ast.Name(name, ast.Load()), [self.visit(arg) for arg in node.args], [])
 

@@ -71,6 +71,15 @@ def test_lists(make, device):
     )
 
 
+def test_a_list_that_is_broadcast(make):
+    op = make("""
+        inputs: {x: "T[r, m]"}
+        outputs: {parts: "list[T[r, n]]"}
+        compute: parts = split(mean(x, over=r), over=m, into=n, sizes=2)
+        """)
+    agree(op, lambda x: x.mean(0).expand(3, 5).split(2, 1), *leaves((3, 5)))
+
+
 def test_an_update(make):
     op = make(
         "{inputs: {x: T}, updates: {u: T}, outputs: {y: T}, compute: 'u = u * x\n\n y = u + x'}"

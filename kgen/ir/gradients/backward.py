@@ -13,7 +13,7 @@ from functools import cached_property
 from kgen.errors import GradientError
 from kgen.ir.builder import Builder
 from kgen.ir.gradients.algebra import Algebra
-from kgen.ir.program import PIECE, Node, Program
+from kgen.ir.program import PIECE, Join, Node, Program
 from kgen.ir.sizes import Sizes
 from kgen.spec.model import GROUP, Spec
 
@@ -42,6 +42,7 @@ class Backward(Algebra):
         self.names = dict(program.names)
         self.sizes = dict(sizes.steps)  # rules may add axes, and conditions
         self.conditions = dict.fromkeys(program.conditions)
+        self.lists = dict(program.lists)  # to which the gradients of lists are added
         self.live = program.needed_by(program.stores.values())
         self._rules = rules
         self._shares: dict[int, list[int]] = {}
@@ -90,25 +91,33 @@ class Backward(Algebra):
         if arg not in self._shares:
             heapq.heappush(self._waiting, -arg)
         extra = (self.axes(share) | set(along)) - self.axes(arg)
-        if PIECE in extra:
-            share, extra = self._joined(arg, share, extra)
-        self._shares.setdefault(arg, []).append(self.sum(share, self.spec.in_order(extra)))
+        if extra and PIECE in extra | self.axes(share):
+            share = self._sum_of_list(arg, share, extra)
+        else:
+            share = self.sum(share, self.spec.in_order(extra))
+        self._shares.setdefault(arg, []).append(share)
 
-    def _joined(self, arg: int, share: int, extra: frozenset[str]) -> tuple[int, frozenset[str]]:
-        """For a tensor that has met a list, since no sum runs over pieces."""
-        met = (user for user in self.users[arg] if PIECE in self.axes(user))
-        sources = (self.node(index) for index in reversed(self.program.needed_by(met)))
-        joins = (
-            n.detail if n.op == "split" else self.program.lists[n.detail]
-            for n in sources
-            if n.op in ("load", "split") and PIECE in n.axes
-        )
-        join = next(own for own in joins if own.own is None or own.own in extra)
+    def _sum_of_list(self, arg: int, share: int, axes: frozenset[str]) -> int:
+        """No sum runs over pieces, so they are joined, and cut again if `arg` is a list."""
+        is_list = PIECE in self.axes(share)
+        met = [share] if is_list else [u for u in self.users[arg] if PIECE in self.axes(u)]
+        while (node := self.node(met[0])).op not in ("load", "split"):
+            met = [own for own in node.args if PIECE in self.axes(own)]
+        join = node.detail if node.op == "split" else self.lists[node.detail]
         pieces = {PIECE, *filter(None, [join.own])}
-        if PIECE in self.axes(share):
-            axes = self.axes(share) - pieces | {join.joined}
-            share = self.build.varying("concat", join, self.node(share).type, axes, [share])
-        return share, extra - pieces | {join.joined}
+        if is_list:
+            share = self.rejoined("concat", join, share)
+        if PIECE in axes:
+            return self.sum(share, self.spec.in_order(axes - pieces | {join.joined}))
+        return self.rejoined("split", join, self.sum(share, self.spec.in_order(axes)))
+
+    def rejoined(self, op: str, join: Join, value: int) -> int:
+        """A concat or a split, unless the value is the same all along what that would change."""
+        pieces, joined = {PIECE, *filter(None, [join.own])}, {join.joined}
+        old, new = (pieces, joined) if op == "concat" else (joined, pieces)
+        if old.isdisjoint(axes := self.axes(value)):
+            return value
+        return self.build.varying(op, join, self.node(value).type, axes - old | new, [value])
 
     def size(self, axis: str) -> int:
         """Kernels are only told the sizes of named axes."""

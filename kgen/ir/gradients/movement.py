@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kgen.ir.gradients import windows
 from kgen.ir.gradients.backward import Backward, Rule
-from kgen.ir.program import CONTRACTIBLE, PIECE, Put
+from kgen.ir.program import CONTRACTIBLE, Put
 from kgen.ir.types import I64, stored
 
 _FOLDED = {
@@ -129,13 +129,8 @@ def _cleared(back: Backward, put: int, grad: int, positions: Mapping[str, int]) 
 def _rejoin(back: Backward, index: int, grad: int) -> None:
     """The gradient of a concat is a split, and that of a split a concat."""
     node = back.node(index)
-    (x,), join = node.args, node.detail
-    pieces = {PIECE, *filter(None, [join.own])}
-    changed, inverse = ({join.joined}, "split") if node.op == "concat" else (pieces, "concat")
-    if changed & back.axes(grad):
-        axes = back.axes(grad) - changed | (pieces | {join.joined}) - changed
-        grad = back.build.varying(inverse, join, back.node(grad).type, axes, [grad])
-    back.give(x, grad)
+    inverse = "split" if node.op == "concat" else "concat"
+    back.give(node.args[0], back.rejoined(inverse, node.detail, grad))
 
 
 RULES: dict[str, Rule] = {"at": _at, "put": _put, "concat": _rejoin, "split": _rejoin}

@@ -31,10 +31,9 @@ def derived(
 
     back = Backward(spec, forward, sizes, RULES, derivation.gradients)
     build, tensors = back.build, {tensor.name: tensor for tensor in spec.tensors}
-    lists = {name: join for name, join in forward.lists.items() if name in tensors}
     for name, own in (*derivation.seeds.items(), *derivation.gradients.items()):
         if name in forward.lists:
-            lists[own] = forward.lists[name]
+            back.lists[own] = forward.lists[name]
     for name, seed in derivation.seeds.items():
         tensor = tensors[seed]
         axes = tensor.axes + (PIECE,) * tensor.is_list
@@ -51,7 +50,7 @@ def derived(
         names=back.names,
         stores=stores,
         conditions=tuple(back.conditions),
-        lists=lists,
+        lists={name: join for name, join in back.lists.items() if name in tensors},
     )
     if derivation.saved:
         program = _loading(program, {index: name for name, index in derivation.saved.items()}, spec)
