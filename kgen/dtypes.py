@@ -1,6 +1,8 @@
 """The element types, by their names in a spec."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 Kind = Literal["bool", "int", "float", "complex"]
@@ -65,3 +67,15 @@ def promote(first: str, second: str) -> str:
         return first if a.size >= b.size else second
     signed, unsigned = (a, b) if a.signed else (b, a)
     return f"i{8 * max(signed.size, 2 * unsigned.size)}"
+
+
+def resolve(rule: Sequence[str], dtypes: Mapping[str, str]) -> str:
+    """The dtype of a `manifest.TypeRule`, given one for each type variable."""
+    kind, *members = rule
+    names = [dtypes.get(member, member) for member in members]
+    is_double = "f64" in names or "c128" in names
+    if kind == "real":
+        return "f64" if is_double else "f32"
+    if kind == "complex":
+        return "c128" if is_double else "c64"
+    return reduce(promote, names)

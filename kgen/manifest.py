@@ -296,6 +296,9 @@ class Stage:
         """The operands and positions that move along a top-k's axis, the first of `row`."""
         return tuple((self.tensors + self.positions)[i] for i in self.settings.get("ranked", ()))
 
+    def view_of(self, operand: str) -> View:
+        return self.views.get(operand) or View(operand)
+
     def groups_of(self, operand: str) -> list[str]:
         """Those along which it may move."""
         own = {group for port in self.ports if operand in port.tensors for group in port.groups}

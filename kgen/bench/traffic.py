@@ -10,7 +10,7 @@ from kgen import hostexpr
 from kgen.manifest import GROUP
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.planning import CallPlan
-from kgen.runtime.steps import Step, view_of
+from kgen.runtime.steps import Step
 
 
 def buffers_of(call: Mapping[str, Any], plan: CallPlan) -> dict[str, Abstract]:
@@ -80,7 +80,7 @@ def _elements(plan: CallPlan, step: Step, name: str) -> int:
 
     strides = step.operands[name].strides
     own = prod(extent for extent, stride in zip(step.extents, strides, strict=True) if stride)
-    if not (indexed := view_of(step.stage, name).indexed):
+    if not (indexed := step.stage.view_of(name).indexed):
         return own
     places = prod(step.extents[dim] for dim in _moving(step, name))
     return min(own * size(indexed), places * size(step.stage.loops))
@@ -92,7 +92,7 @@ def _moving(step: Step, name: str) -> set[int]:
         axes = step.stage.axes
         after_group = GROUP in axes[: axes.index(name)]
         return {axes.index(name) + (len(step.extents) - len(axes)) * after_group}
-    view = view_of(step.stage, name)
+    view = step.stage.view_of(name)
     own = {dim for dim, stride in enumerate(step.operands[name].strides) if stride}
     sources = {*view.depends, view.slides} - {name, "", GROUP}
     return own.union(*(_moving(step, source) for source in sources))

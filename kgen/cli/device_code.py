@@ -8,7 +8,7 @@ from math import prod
 from typing import Any
 
 from kgen import hostexpr, resources
-from kgen.dtypes import DTYPES
+from kgen.dtypes import DTYPES, resolve
 from kgen.errors import BackendError
 from kgen.manifest import GROUP, Form, Manifest, Method, Stage, Tensor, TypeRule, dense_strides
 from kgen.runtime.arrays import Abstract
@@ -18,8 +18,7 @@ from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
 from kgen.runtime.pieces import plan_stretches
 from kgen.runtime.shapes import Space
-from kgen.runtime.steps import Buffer, as_tensor, plan_steps, view_of
-from kgen.runtime.variables import resolve
+from kgen.runtime.steps import Buffer, as_tensor, plan_steps
 
 # Two extents; then for written and for other tensors, their strides and an offset in elements.
 _View = tuple[tuple[int, int], int]
@@ -198,10 +197,10 @@ def _plan_indexed(
         sizes[axis] = known[hostexpr.size_key(axis)] = size
     space = Space(group, sizes, known)
     tensors, buffers = _buffers(manifest, form, dtypes), {}
-    for tensor in (tensors[view_of(stage, name).buffer] for name in stage.tensors):
+    for tensor in (tensors[stage.view_of(name).buffer] for name in stage.tensors):
         shape = space.shape_of(tensor)
         strides = dense_strides(shape) if in_c_order else dense_strides(shape[::-1])[::-1]
-        if turned and tensor.name == view_of(stage, turned).buffer and shape[1:]:
+        if turned and tensor.name == stage.view_of(turned).buffer and shape[1:]:
             strides = (*strides[:-2], 1, shape[-2])
         strides = (*(stride * spread for stride in strides[:1]), *strides[1:])
         address = offset * DTYPES[tensor.dtype].size
@@ -221,7 +220,7 @@ def _plan(
 ) -> Launch | None:
     tensors, operands = _buffers(manifest, form, dtypes), {}
     for name in stage.tensors:
-        size = DTYPES[tensors[view_of(stage, name).buffer].dtype].size
+        size = DTYPES[tensors[stage.view_of(name).buffer].dtype].size
         strides, offset = written if name in stage.written else read
         operands[name] = Operand(size, offset * size % 16, strides)
     if stage.layout is not None:
@@ -243,7 +242,7 @@ def _plan_lists(
     tensors = _buffers(manifest, form, dtypes)
     operands: dict[str, Operand | list[Operand]] = {}
     for name in stage.tensors:
-        tensor = tensors[view_of(stage, name).buffer]
+        tensor = tensors[stage.view_of(name).buffer]
         *pieces, whole = (
             Operand(DTYPES[tensor.dtype].size, 0, (n, 1)) for n in (*widths, sum(widths))
         )

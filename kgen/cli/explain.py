@@ -109,7 +109,7 @@ def _typed_shape(array: "Abstract") -> str:
 
 def _purpose(plan: "CallPlan", workspace: str) -> str:
     """Why its values cannot stay in the registers of the threads that work them out."""
-    from kgen.runtime.steps import PARTIALS, view_of
+    from kgen.runtime.steps import PARTIALS
 
     if workspace == PARTIALS:
         if any(step.launch.scratch_bytes for step in plan.steps):
@@ -120,7 +120,7 @@ def _purpose(plan: "CallPlan", workspace: str) -> str:
     if any(move.workspace == workspace for move in plan.relayouts.values()):
         return "no one stride walks the dimensions in axis=, so a copy runs besides these kernels"
     views = [
-        (step, view_of(step.stage, name))
+        (step, step.stage.view_of(name))
         for step in plan.steps
         for name in step.stage.written
         if step.pointers[name].buffer == workspace
@@ -150,7 +150,6 @@ def _describe(
     plan: "CallPlan", step: "Step", buffers: Mapping[str, "Abstract"], title: str
 ) -> Iterator[str]:
     from kgen.bench.traffic import by_buffer
-    from kgen.runtime.steps import view_of
     from kgen.schedule import indexed, pieces, pointwise, rows
 
     stage, launch = step.stage, step.launch
@@ -166,7 +165,7 @@ def _describe(
     loaded, apart = stage.loaded, {*stage.per_row, *stage.ranked}
     if stage.row and values["is_split"] and stage.written and apart.issuperset(stage.written):
         # It only merges the parts that the launches before it have left.
-        loaded = tuple(name for name in loaded if name in apart or view_of(stage, name).indexed)
+        loaded = tuple(name for name in loaded if name in apart or stage.view_of(name).indexed)
     total = size(moved(loaded) + moved(stage.written))
     loops = [f"{axis} ({plan.known[hostexpr.size_key(axis)]:,})" for axis in stage.loops]
     lines = [
@@ -187,7 +186,7 @@ def _describe(
     for name in stage.tensors:
         verbs = ["reads"] * (name in loaded) + ["writes"] * (name in stage.written)
         amounts = ", ".join(f"{verb} {size(moved([name]))}" for verb in verbs)
-        view = view_of(stage, name)
+        view = stage.view_of(name)
         access = launch.access.get(name, "flat" if variant == "dense" else None)
         if stage.row and (view.indexed or name in stage.per_row):
             access = "picked" if view.indexed else "one element for each row"

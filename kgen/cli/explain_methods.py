@@ -11,7 +11,7 @@ from kgen.runtime.backends import choose
 from kgen.runtime.backends.base import H100, Target
 from kgen.runtime.backends.device import Device
 from kgen.runtime.planning import CallPlan
-from kgen.runtime.steps import Step, view_of
+from kgen.runtime.steps import Step
 
 
 def device_of(matters: bool) -> tuple[str, Target]:
@@ -59,7 +59,7 @@ def describe_method(
     rows = []
     for port in stage.ports:
         for name in port.tensors:
-            place, view = stage.tensors.index(name), view_of(stage, name)
+            place, view = stage.tensors.index(name), stage.view_of(name)
             verbs = ["reads"] * (name in stage.loaded) + ["writes"] * (name in stage.written)
             notes = [
                 "by the copy engine" if place in mapped else _lie(values["tensors"][place], port),

@@ -280,3 +280,7 @@ class Functor:
             arguments.append(Expression(f"&{copy.text}"))
         block.lines.append(f"{call(self._callee(code), arguments).text};")
         return written
+
+
+def lambda_lines(opening: str, body: Sequence[str]) -> list[str]:
+    return render("formula/pass.cu.j2", opening=opening, body=body).splitlines()

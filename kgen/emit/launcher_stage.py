@@ -15,18 +15,14 @@ from kgen.manifest import GROUP, Form, Manifest, Stage, TypeRule, View
 _PLAIN_VALUES = ("f64", "i64", "bool")
 
 
-def _view(stage: Stage, operand: str) -> View:
-    return stage.views.get(operand) or View(operand)
-
-
 def describe(scope: Scope, stage: Stage) -> dict[str, Any]:
     """What makes a `host::Stage`. None of it depends on the dtypes."""
     operands = [
         {
-            "buffer": scope.ids[_view(stage, name).buffer],
+            "buffer": scope.ids[stage.view_of(name).buffer],
             "loaded": name in stage.loaded,
             "written": name in stage.written,
-            "view": [*_view_calls(scope, stage, _view(stage, name))]
+            "view": [*_view_calls(scope, stage, stage.view_of(name))]
             + [("per_row", [])] * (name in stage.per_row),
         }
         for name in stage.tensors
@@ -92,9 +88,9 @@ def launch(scope: Scope, form: Form, stage: Stage) -> dict[str, Any]:
 
     types: dict[str, TypeRule] = {name: ("stored", t.dtype) for name, t in scope.tensors.items()}
     types |= {workspace.name: workspace.dtype for workspace in form.workspaces}
-    rules = {name: types[_view(stage, name).buffer] for name in stage.tensors}
+    rules = {name: types[stage.view_of(name).buffer] for name in stage.tensors}
     elements = {name: scope.rule(rule) for name, rule in rules.items()}
-    lists = [name for name in stage.tensors if _view(stage, name).buffer in form.lists]
+    lists = [name for name in stage.tensors if stage.view_of(name).buffer in form.lists]
 
     arguments = [
         f"work.list({place})" if name in lists else f"work.data<{elements[name]}>({place})"

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from kgen.emit.expressions import Expression
-from kgen.emit.formula import Block, Formula, Functor
+from kgen.emit.formula import Block, Formula, Functor, lambda_lines
 from kgen.emit.names import Names
-from kgen.emit.templating import render
 from kgen.manifest import View
 from kgen.schedule.loop_shapes import LoopShape
 from kgen.schedule.loops import name_of
@@ -59,10 +58,6 @@ def render_loop_formula(
     for word in _OWN_NAMES.split():
         own.claim(word)
     return _LoopFunctor(spec, stage, body, own, types).render(name)
-
-
-def _lambda(opening: str, body: Sequence[str]) -> list[str]:
-    return render("formula/pass.cu.j2", opening=opening, body=body).splitlines()
 
 
 class _LoopFunctor(Functor):
@@ -123,7 +118,7 @@ class _LoopFunctor(Functor):
             else:
                 after.append(f"put_final(sheet, {name}, {values});")
         self._write_carries(inner)
-        block.lines += _lambda("for_steps(sheet, [&](typename Sheet::Step step)", inner.lines)
+        block.lines += lambda_lines("for_steps(sheet, [&](typename Sheet::Step step)", inner.lines)
         block.lines += after
 
     def _find_held(self) -> list[int]:
@@ -166,7 +161,7 @@ class _LoopFunctor(Functor):
     def _write_each(self, block: Block, index: int, value: int, kind: str = "const auto") -> None:
         head, lines = self._cell(block, value)
         declared = self._hold(block, index, kind)
-        block.lines += _lambda(f"{declared} = each<{self._sides(index)}>(sheet, {head}", lines)
+        block.lines += lambda_lines(f"{declared} = each<{self._sides(index)}>(sheet, {head}", lines)
 
     def _write_held(self, block: Block, indices: Iterable[int]) -> None:
         for index in indices:
@@ -181,7 +176,7 @@ class _LoopFunctor(Functor):
             sides = "cells" if over[1:] else over[0]
             shape = f"Kind::{node.detail.kind}, {sides}, {self._sides(index)}"
             head, lines = self._cell(block, node.args[0])
-            block.lines += _lambda(
+            block.lines += lambda_lines(
                 f"{self._hold(block, index)} = reduce<{shape}>(sheet, {head}", lines
             )
 

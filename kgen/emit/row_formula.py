@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from kgen.emit.expressions import Expression, call
-from kgen.emit.formula import Block, Formula, Functor
+from kgen.emit.formula import Block, Formula, Functor, lambda_lines
 from kgen.emit.names import Names
-from kgen.emit.templating import render
 from kgen.schedule.passes import Accumulator, is_along_ranks, passes_of, waits_of
 from kgen.schedule.reductions import ALONG_ROWS
 from kgen.schedule.stage import INDEX, Stage
@@ -85,7 +84,9 @@ class _RowFunctor(Functor):
                 inner.lines.append(f"{self._targets[name]}[{self._at}] = {value};")
             tensors = self._over(block, roots, [self._targets[name] for name in written])
             level = self._levels[-1]
-            block.lines += _lambda(f"{level.row}.each({tensors}, {self._head(level)}", inner.lines)
+            block.lines += lambda_lines(
+                f"{level.row}.each({tensors}, {self._head(level)}", inner.lines
+            )
 
     def _head(self, level: _Level, result: int | None = None) -> str:
         head = f"[&]({level.element} {self._at})"
@@ -169,7 +170,7 @@ class _RowFunctor(Functor):
         level, lines = self._levels[is_along_ranks(self.stage, index)], self._term(block, term)
         name = self._holders[index] = block.names.claim(f"cum{kind}")
         opening = f"auto {name} = kg::cum{kind}_of({level.row}, {self._head(level, term)}"
-        block.lines += _lambda(opening, lines)
+        block.lines += lambda_lines(opening, lines)
 
     def _write_topk(self, block: Block, found: Accumulator) -> None:
         (level, ranks), lines = self._levels, self._term(block, found.term)
@@ -177,7 +178,7 @@ class _RowFunctor(Functor):
         self._holders |= dict.fromkeys(found.results, name)
         arguments = [level.row, ranks.row, self._over(block, [found.term])]
         opening = f"const auto {name} = kg::greatest_of({', '.join(arguments)}, "
-        block.lines += _lambda(opening + self._head(level, found.term), lines)
+        block.lines += lambda_lines(opening + self._head(level, found.term), lines)
         block.lines.append(f"if ({level.row}.is_paused()) return;")
 
     def _write_pass(self, block: Block, accumulators: Sequence[Accumulator]) -> None:
@@ -187,7 +188,9 @@ class _RowFunctor(Functor):
             noun = found.kind if found.kind in _COMBINED else f"running_{found.kind}"
             names.append(name := block.names.claim(noun))
             term = self._head(level, found.term)
-            block.lines += _lambda(f"auto {name} = kg::{found.kind}_of({level.row}, {term}", lines)
+            block.lines += lambda_lines(
+                f"auto {name} = kg::{found.kind}_of({level.row}, {term}", lines
+            )
         tensors = self._over(block, (found.term for found in accumulators))
         block.lines.append(f"{level.row}.reduce({', '.join([tensors, *names])});")
         if self.stage.checks:  # which must not see the results of a part of the row
@@ -245,7 +248,3 @@ class _RowFunctor(Functor):
         if name in self.stage.written and name in self.stage.loaded:
             return f"new_{name}" if index in program.names else f"{name}_value"
         return f"{name}_value" if name in self._sources or name in self._targets else name
-
-
-def _lambda(opening: str, body: Sequence[str]) -> list[str]:
-    return render("formula/pass.cu.j2", opening=opening, body=body).splitlines()

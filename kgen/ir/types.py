@@ -6,10 +6,9 @@ between them, `Domain` raises `Split`, and each part is typed again as a form of
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import reduce
 from typing import Literal
 
-from kgen.dtypes import DTYPES, Kind, promote
+from kgen.dtypes import DTYPES, Kind, promote, resolve
 
 _PRECISIONS = {"real": ("f32", "f64"), "complex": ("c64", "c128")}
 _DOUBLE = frozenset(("f64", "c128"))
@@ -30,10 +29,7 @@ class Type:
 
     def resolve(self, chosen: Mapping[str, str]) -> str:
         """The dtype, given one for each type variable."""
-        names = [chosen.get(member, member) for member in self.members]
-        if self.rule in _PRECISIONS:
-            return _PRECISIONS[self.rule][not _DOUBLE.isdisjoint(names)]
-        return reduce(promote, names)
+        return resolve((self.rule, *self.members), chosen)
 
 
 def stored(name: str) -> Type:

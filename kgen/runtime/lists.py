@@ -15,7 +15,7 @@ from kgen.runtime.arrays import Abstract
 from kgen.runtime.facts import Operand
 from kgen.runtime.pieces import plan_stretches
 from kgen.runtime.shapes import Shape, Space, check_rank
-from kgen.runtime.steps import Buffer, Pointer, Step, view_of
+from kgen.runtime.steps import Buffer, Pointer, Step
 from kgen.signature import piece_names, takes_axis
 
 
@@ -141,7 +141,7 @@ class Lists:
         def place(axis: str) -> int:
             return len(space.extents(stage.axes[: stage.axes.index(axis)]))
 
-        sources = {name: buffers[view_of(stage, name).buffer] for name in stage.tensors}
+        sources = {name: buffers[stage.view_of(name).buffer] for name in stage.tensors}
         wholes = {name: operand(*buffer) for name, buffer in sources.items()}
         listed = {name: tensor for name, (tensor, _) in sources.items() if tensor.is_list}
         operands = wholes | {

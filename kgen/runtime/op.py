@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from kgen.manifest import Manifest, Value
-from kgen.runtime import faults, overlap, records, sweep
+from kgen.runtime import faults, records, sweep
 from kgen.runtime.arguments import Arguments, Signature, returned
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.adapter import Adapter
 from kgen.runtime.arrays.kinds import adapter_for
-from kgen.runtime.backends.base import Backend, Launcher, Source, Target
+from kgen.runtime.backends.base import Backend, Source, Target
 from kgen.runtime.pairs import Differentiate, Pair, Request
 from kgen.runtime.planning import CallPlan, plan_call
+from kgen.runtime.prepared import Prepared
 from kgen.runtime.unit import Unit
 
 if TYPE_CHECKING:
@@ -37,46 +38,6 @@ _numbers = count()
 
 MOST_PLANS = 1024
 MOST_PER_KEY = 16  # one for each alignment that a scalar can give a view
-
-
-class _Prepared:
-    """A plan, and what every call that follows it can share."""
-
-    def __init__(self, plan: CallPlan) -> None:
-        self.plan = plan
-        self.hazards = plan.hazards()
-        buffers = {name for step in plan.steps for name in step.buffers(step.stage.tensors)}
-        tensors = sorted(buffers - set(plan.workspaces))
-        self.roles = {tensor.name: tensor.role for tensor in plan.unit.manifest.tensors}
-        self.touched = [name for tensor in tensors for name in plan.arrays_of(tensor)]
-        self._launchers: dict[Backend, list[Launcher]] = {}
-
-    def endangered(self, views: Mapping[str, Abstract]) -> set[str]:
-        """The inputs that would be overwritten before they are read."""
-        found: set[str] = set()
-        for read, written, may_coincide in self.hazards:
-            sources, targets = self.plan.arrays_of(read), self.plan.arrays_of(written)
-            if not (sources and targets and targets[0] in views):
-                continue
-            if read in self.plan.lists or written in self.plan.lists:
-                regions = {name: views[name].region for name in (*sources, *targets)}
-                found.update(name for name, _ in sweep.overlapping(regions, set(targets)))
-            elif not (may_coincide and views[read].address == views[written].address):
-                found.update([read] * overlap.overlaps(views[read].region, views[written].region))
-        return found
-
-    def relayout(self, adapter: Adapter, addresses: Mapping[str, int], back: bool) -> None:
-        """Copies into their workspaces the arrays that are read, or `back` those written."""
-        for name, move in self.plan.relayouts.items():
-            if name in self.touched and self.roles[name] != ("input" if back else "output"):
-                ends = addresses[name], addresses[move.workspace]
-                move.run(adapter.backend(), *ends, back, adapter.stream)
-
-    def launchers(self, backend: Backend) -> list[Launcher]:
-        if backend not in self._launchers:
-            plan = self.plan
-            self._launchers[backend] = plan.unit.launchers(backend, plan.source, plan.launches)
-        return self._launchers[backend]
 
 
 def _torch_tensors() -> Any:
@@ -110,7 +71,7 @@ class Op:
         self.signature = Signature(manifest)
         self._units = [Unit(manifest, source)]
         self._written = [tensor.name for tensor in manifest.tensors if tensor.role != "input"]
-        self._plans: dict[Hashable, tuple[_Prepared, ...]] = {}
+        self._plans: dict[Hashable, tuple[Prepared, ...]] = {}
         self._shortcuts: Shortcuts | None = None
         self._list_shortcuts: ListShortcuts | None = None
         self._has_lists = any(tensor.is_list for tensor in manifest.tensors) or any(
@@ -213,7 +174,7 @@ class Op:
 
     def _prepare(
         self, call: Arguments, views: Mapping[str, Abstract], adapter: Adapter
-    ) -> _Prepared:
+    ) -> Prepared:
         unit = self.unit_for(call.constants)
         needs_target = unit.manifest.methods or self.manifest.tuned
         target = (self._target or adapter.backend().target) if needs_target else None
@@ -224,7 +185,7 @@ class Op:
         for prepared in others:
             if prepared.plan.serves(call.scalars):
                 return prepared
-        prepared = _Prepared(self._planned(unit, call, views, target))
+        prepared = Prepared(self._planned(unit, call, views, target))
         if len(self._plans) >= MOST_PLANS:
             self._plans.clear()
         self._plans[key] = (prepared, *others)[:MOST_PER_KEY]
@@ -303,7 +264,7 @@ class Op:
             self._list_shortcuts.remember(call, adapter.views, written, prepared.plan, launchers)
         return results
 
-    def _run(self, call: Arguments, adapter: Adapter, prepared: _Prepared) -> list[Any]:
+    def _run(self, call: Arguments, adapter: Adapter, prepared: Prepared) -> list[Any]:
         views = dict(adapter.views)
         plan = prepared.plan
         known = plan.check(call.scalars)

@@ -1,26 +1,24 @@
-"""Checks a call and chooses its launches, from shapes, strides, dtypes and alignment alone."""
+"""Chooses a call's launches, from shapes, strides, dtypes and alignment alone."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
-from kgen import hostexpr, limits
-from kgen.dtypes import DTYPES
+from kgen import hostexpr
 from kgen.manifest import Choice, Form, Manifest, Range, Stage, Value
-from kgen.runtime import faults, layouts, overlap
-from kgen.runtime.arguments import Options, check_range, convert
+from kgen.runtime import faults
+from kgen.runtime.arguments import Options
 from kgen.runtime.arrays import Abstract
-from kgen.runtime.axes import AxisChoice
 from kgen.runtime.backends.base import Source, Target
 from kgen.runtime.choices import narrowed
 from kgen.runtime.dispatch import Launch
-from kgen.runtime.lists import Lists
+from kgen.runtime.outputs import check_values, lay_out, typed
 from kgen.runtime.relayout import Relayout
 from kgen.runtime.repeats import at_counters, in_turn
 from kgen.runtime.rows import partial_bytes
-from kgen.runtime.shapes import Space, check_new, check_rank, solve_space
+from kgen.runtime.shapes import Space, check_new
 from kgen.runtime.steps import (
     PARTIALS,
     Buffer,
@@ -29,10 +27,8 @@ from kgen.runtime.steps import (
     hazards,
     plan_steps,
     split_steps,
-    view_of,
 )
 from kgen.runtime.unit import Unit
-from kgen.runtime.variables import resolve, solve_dtypes
 
 _WORKSPACE_ALIGNMENT = 256
 
@@ -91,7 +87,7 @@ class CallPlan:
     def check(self, scalars: Mapping[str, Value]) -> dict[str, Value]:
         """Checks the scalars, and gives all that host expressions can look up."""
         known = self._with(scalars)
-        _check_values(self.form, self.dtypes, known)
+        check_values(self.form, self.dtypes, known)
         faults.check_ranges(self.unit.manifest.name, self.moving_ranges, known)
         return known
 
@@ -137,84 +133,7 @@ class CallPlan:
         return hazards(self.unit.manifest, self.steps)
 
     def _with(self, scalars: Mapping[str, Value]) -> dict[str, Value]:
-        return {**self.known, **_typed(self.unit.manifest, scalars, self.dtypes)}
-
-
-class Laid(NamedTuple):
-    """A call that has been checked, with its outputs laid out."""
-
-    manifest: Manifest  # with each list joined
-    form: Form
-    dtypes: dict[str, str]
-    constants: dict[str, Value]
-    known: dict[str, Value]
-    space: Space
-    choice: AxisChoice
-    lists: Lists
-    views: dict[str, Abstract]  # as they are declared
-    arrays: dict[str, Abstract]  # as they are passed, with each list joined
-    outputs: dict[str, Abstract]  # as in `CallPlan`
-
-
-def lay_out(
-    unit: Unit,
-    passed: Mapping[str, Abstract],
-    scalars: Mapping[str, Value],
-    constants: Mapping[str, Value],
-    options: Options,
-) -> Laid:
-    """Under torch.compile, sizes, strides and integer scalars may be symbols."""
-    manifest = unit.manifest
-    lists = Lists(manifest, passed)
-    dtypes = solve_dtypes(manifest, lists.samples, options)
-    constants = _typed(manifest, constants, dtypes)
-    values = {**constants, **_typed(manifest, scalars, dtypes)}
-    given = _given(manifest, lists.samples)
-    form = unit.form(given, constants, dtypes)
-    manifest, passed = lists.join(form, options.axis)
-    if any(tensor.needs for tensor in manifest.tensors):
-        made = tuple(t for t in manifest.tensors if not t.needs or t.name in given)
-        manifest = replace(manifest, tensors=made)
-
-    shapes = {name: view.shape for name, view in passed.items()}
-    choice = AxisChoice(manifest, shapes, options.axis, options.keepdims)
-    views = _as_declared(manifest, passed, choice, options)
-    space = solve_space(manifest, form, views, values, _asked_shape(manifest, views, options))
-    known = {**values, **space.known}
-    _check_values(form, dtypes, known)
-    _check_bitcasts(form, dtypes)
-
-    spreadable = choice.spreadable(form)
-    outputs = {}
-    for tensor in manifest.tensors:
-        name = tensor.name
-        if tensor.role != "input" and name in passed:
-            overlap.refuse_self_overlap(name, passed[name].region)
-        if tensor.role != "output":
-            continue
-        dtype = dtypes.get(tensor.dtype, tensor.dtype)
-        dense = choice.passed(tensor, Abstract(space.shape_of(tensor), dtype))
-        check_new(tensor, dense.shape)
-        if name in passed:
-            if (shape := passed[name].shape) != dense.shape:
-                cause = f"has shape {shape}, but must have shape {dense.shape}"
-                raise ValueError(f"the output '{name}' {cause}")
-            outputs[name] = passed[name]
-            continue
-        new = Abstract(
-            dense.shape, dtype, layouts.output_strides(manifest, form, tensor, dense.shape, passed)
-        )
-        suits = all(dim[0] in spreadable for dim in choice.broken(tensor, new))
-        outputs[name] = views[name] = new if suits else dense
-        if manifest.layout:
-            pinned = layouts.pinned_shape(manifest.layout, views, None)
-            layouts.check_pinned(manifest.layout, pinned, tensor, views[name])
-
-    arrays = {**passed, **outputs}
-    outputs = lists.cut(manifest, outputs, space, known)
-    return Laid(
-        manifest, form, dtypes, constants, known, space, choice, lists, views, arrays, outputs
-    )
+        return {**self.known, **typed(self.unit.manifest, scalars, self.dtypes)}
 
 
 def plan_call(
@@ -276,75 +195,6 @@ def plan_call(
     )
 
 
-def _given(manifest: Manifest, passed: Collection[str]) -> set[str]:
-    """The optional tensors of a call."""
-    for tensor in manifest.tensors:
-        if tensor.needs and tensor.name in passed and tensor.needs not in passed:
-            cause = f"'{tensor.needs}' is not passed, so there is no '{tensor.name}'"
-            raise TypeError(f"{cause}; pass None in its place among the outputs")
-    return {t.name for t in manifest.tensors if t.optional and (t.needs or t.name) in passed}
-
-
-def _as_declared(
-    manifest: Manifest, passed: Mapping[str, Abstract], choice: AxisChoice, options: Options
-) -> dict[str, Abstract]:
-    """The views with their dimensions as the spec declares them."""
-    views = {}
-    for tensor in manifest.tensors:
-        if (view := passed.get(tensor.name)) is None:
-            continue
-        if manifest.layout:
-            pinned = layouts.pinned_shape(manifest.layout, passed, options.shape)
-            view = layouts.check_pinned(manifest.layout, pinned, tensor, view)
-        if choice.is_default or len(view.shape) > limits.RANK:
-            check_rank(tensor, view)
-        if choice.is_default or tensor.role != "output":  # whose shape is checked as it is passed
-            views[tensor.name] = choice.declared(tensor, view, {})
-    return views
-
-
-def _asked_shape(
-    manifest: Manifest, views: Mapping[str, Abstract], options: Options
-) -> tuple[int, ...] | None:
-    layout = manifest.layout
-    if layout and options.shape is None and not views and None not in layout.shape:
-        dims = manifest.tensors[0].dims
-        if ("...",) in dims:
-            first = dims.index(("...",))
-            shape = layouts.pinned_shape(layout, views, None)
-            return shape[first : first + len(shape) - len(dims) + 1]
-    return options.shape
-
-
-def _typed(
-    manifest: Manifest, values: Mapping[str, Value], dtypes: Mapping[str, str]
-) -> dict[str, Value]:
-    typed = dict(values)
-    for p in manifest.scalars + manifest.constants:
-        if p.type in dtypes and p.name in values:
-            typed[p.name] = convert(p.name, values[p.name], dtypes[p.type])
-    return typed
-
-
-def _check_values(form: Form, dtypes: Mapping[str, str], known: Mapping[str, Value]) -> None:
-    for text in form.conditions:
-        if not hostexpr.evaluate(text, known):
-            raise faults.refusal(form, text, known)
-    for text, rule in form.fits:
-        if DTYPES[dtype := resolve(rule, dtypes)].kind == "int":
-            check_range(f"'{text}'", hostexpr.evaluate(text, known), dtype)
-
-
-def _check_bitcasts(form: Form, dtypes: Mapping[str, str]) -> None:
-    for sides in form.same_size:
-        source, target = (DTYPES[resolve(rule, dtypes)] for rule in sides)
-        if source.size != target.size:
-            raise TypeError(
-                f"the formula bitcasts between {source.name} and {target.name}, which take "
-                f"{source.size} and {target.size} bytes"
-            )
-
-
 def _stages_to_run(
     manifest: Manifest, form: Form, space: Space, known: Mapping[str, Value]
 ) -> list[Stage]:
@@ -352,7 +202,7 @@ def _stages_to_run(
     stages = [stage for stage in form.stages if 0 not in space.extents(stage.needed_axes)]
     stages = [stage for stage in stages if not stage.when or hostexpr.evaluate(stage.when, known)]
     stages = [s for s in stages if all(hostexpr.evaluate(n, known) > 0 for _, n in s.repeats)]
-    written = {view_of(stage, name).buffer for stage in stages for name in stage.written}
+    written = {stage.view_of(name).buffer for stage in stages for name in stage.written}
     if not any(tensor.name in written for tensor in manifest.tensors):
         return []
     results = (space.shape_of(tensor) for tensor in manifest.tensors if tensor.role != "input")
@@ -371,7 +221,7 @@ def _stages_to_run(
 def _lay_out_workspaces(
     form: Form, stages: Sequence[Stage], dtypes: Mapping[str, str], space: Space
 ) -> dict[str, Buffer]:
-    used = {view_of(stage, name).buffer for stage in stages for name in stage.tensors}
+    used = {stage.view_of(name).buffer for stage in stages for name in stage.tensors}
     buffers, start = {}, 0
     for workspace in form.workspaces:
         if workspace.name in used:

@@ -48,10 +48,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from kgen import hostexpr
-from kgen.dtypes import DTYPES
+from kgen.dtypes import DTYPES, resolve
 from kgen.manifest import DTYPE_NUMBERS, Group, Port, Stage, TypeRule, View, dense_strides
 from kgen.runtime.facts import Operand, Space, merge_axes
-from kgen.runtime.variables import resolve
 
 _MOST_FOR_32_BITS = 2**31 - 2**24
 

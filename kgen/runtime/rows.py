@@ -15,7 +15,7 @@ from math import gcd, prod
 from typing import Any
 
 from kgen import hostexpr
-from kgen.dtypes import DTYPES
+from kgen.dtypes import DTYPES, resolve
 from kgen.manifest import Manifest, Stage, dense_strides
 from kgen.runtime.backends.base import LaunchShape
 from kgen.runtime.dispatch import (
@@ -27,7 +27,6 @@ from kgen.runtime.dispatch import (
     value_code,
 )
 from kgen.runtime.facts import Operand, Space, is_indexed, merge_axes, position_strides
-from kgen.runtime.variables import resolve
 
 PARTIAL_BYTES = 40  # as `kg::partial_bytes`
 

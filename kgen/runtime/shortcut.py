@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, cast
 import torch
 
 from kgen import hostexpr
-from kgen.dtypes import DTYPES
+from kgen.dtypes import DTYPES, resolve
 from kgen.manifest import Manifest
 from kgen.resources import TEMPLATES
 from kgen.runtime import faults
@@ -26,7 +26,6 @@ from kgen.runtime.arrays.torch_tensors import torch_dtype
 from kgen.runtime.backends.base import Backend, GpuBackend, Launcher
 from kgen.runtime.planning import CallPlan
 from kgen.runtime.unit import shaping_names
-from kgen.runtime.variables import resolve
 from kgen.signature import free_keyword
 
 MOST_KEYS = 1024

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from kgen import hostexpr
+from kgen.dtypes import resolve
 from kgen.manifest import GROUP, Manifest, Stage, Tensor, Value, View, Workspace
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends.base import Target
@@ -12,7 +13,6 @@ from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
 from kgen.runtime.rows import earlier_launches, partial_bytes, plan_rows
 from kgen.runtime.shapes import Space
-from kgen.runtime.variables import resolve
 
 # A launch is planned for magnitudes at least this large, so that it outlasts a growing scalar.
 _ROOMY_MAGNITUDE = 1 << 24
@@ -48,10 +48,6 @@ class Step:
         return {self.pointers[name].buffer for name in operands}
 
 
-def view_of(stage: Stage, operand: str) -> View:
-    return stage.views.get(operand) or View(operand)
-
-
 def as_tensor(workspace: Workspace, dtypes: Mapping[str, str]) -> Tensor:
     dims = tuple((axis,) for axis in workspace.axes)
     return Tensor(workspace.name, "output", resolve(workspace.dtype, dtypes), dims)
@@ -73,7 +69,7 @@ def plan_steps(
     """
     operands, pointers, assumes = {}, {}, []
     for name in stage.tensors:
-        view = view_of(stage, name)
+        view = stage.view_of(name)
         tensor, array = buffers[view.buffer]
         along = space.strides(tensor, array)
         terms = [
@@ -185,7 +181,7 @@ def _same_walk(step: Step, first: str, second: str) -> bool:
     """Whether each thread sees one element of both, if their buffers start at one address."""
     if step.stage.groups:
         return False
-    if view_of(step.stage, first).indexed or view_of(step.stage, second).indexed:
+    if step.stage.view_of(first).indexed or step.stage.view_of(second).indexed:
         return False
     # A spare lane repeats a neighbour's work, and must not check an index that has been replaced.
     if step.stage.checks and any(first in view.depends for view in step.stage.views.values()):

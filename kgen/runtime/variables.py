@@ -1,10 +1,9 @@
 """Finds the dtype of each type variable in a call."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
 
-from kgen.dtypes import DTYPES, promote
-from kgen.manifest import Manifest, TypeRule
+from kgen.dtypes import DTYPES, resolve
+from kgen.manifest import Manifest
 from kgen.runtime.arguments import Options
 from kgen.runtime.arrays import Abstract
 from kgen.signature import keyword_for
@@ -78,17 +77,6 @@ def _counterpart(allowed: Sequence[str], inputs: Sequence[str]) -> str:
         return resolve(("complex", *inputs), {})
     is_complex = any(DTYPES[name].kind == "complex" for name in inputs)
     return resolve(("real", *inputs), {}) if is_complex else ""
-
-
-def resolve(rule: TypeRule, dtypes: Mapping[str, str]) -> str:
-    kind, *members = rule
-    names = [dtypes.get(member, member) for member in members]
-    is_double = "f64" in names or "c128" in names
-    if kind == "real":
-        return "f64" if is_double else "f32"
-    if kind == "complex":
-        return "c128" if is_double else "c64"
-    return reduce(promote, names)
 
 
 def _either(names: tuple[str, ...]) -> str:

@@ -8,14 +8,12 @@ import numpy as np
 
 from kgen.dtypes import DTYPES
 from kgen.verify import numbers
-from kgen.verify.bounds import Bounds, anything, between, choose, may_wrap
+from kgen.verify.bounds import NAN, Bounds, anything, between, choose, may_wrap
 from kgen.verify.numbers import Array
 from kgen.verify.operations import overflowing
 
 # Combines each group of terms with a ufunc, starting from a value that changes nothing.
 Fold = Callable[[np.ufunc, Array, Any], Array]
-
-_NAN = between(np.nan, np.nan)
 
 
 def along_rows(ufunc: np.ufunc, terms: Array, start: Any) -> Array:
@@ -48,7 +46,7 @@ def _tiny(dtype: str) -> float:
 
 def _with_nans(result: Bounds, terms: Bounds, fold: Fold) -> Bounds:
     result = replace(result, nan=result.nan | _any(fold, terms.nan))
-    return choose(_any(fold, np.isnan(terms.low)), _NAN, result)
+    return choose(_any(fold, np.isnan(terms.low)), NAN, result)
 
 
 def _span(terms: Bounds, fold: Fold, for_low: np.ufunc, for_high: np.ufunc) -> Bounds:
@@ -92,7 +90,7 @@ def total(terms: Bounds, fold: Fold, dtype: str) -> Bounds:
     low = np.where(_any(fold, terms.low == np.inf), np.inf, np.where(low == 0, -0.0, low))
     high = np.where(_any(fold, terms.high == -np.inf), -np.inf, np.where(high == 0, 0.0, high))
     result = replace(between(low, high, True), nan=opposed)
-    return _with_nans(choose(low > high, _NAN, result), terms, fold)
+    return _with_nans(choose(low > high, NAN, result), terms, fold)
 
 
 def _greatest_sum(terms: Array, fold: Fold, dtype: str) -> Array:
@@ -152,7 +150,7 @@ def _variance(terms: Bounds, dtype: str) -> Bounds:
     """Allows for two passes or a running update, but not for mean(x * x) - mean(x) ** 2."""
     fold, count, epsilon = along_rows, terms.low.shape[-1], _epsilon(dtype)
     if count == 0:
-        return _NAN
+        return NAN
     radius = (terms.high - terms.low) / 2
     middle = terms.low + radius
     largest = np.maximum(np.abs(terms.low), np.abs(terms.high)).max(-1)
@@ -165,7 +163,7 @@ def _variance(terms: Bounds, dtype: str) -> Bounds:
     is_safe = (4 * count * spread * spread < _top(dtype)) & (count * largest < _top(dtype))
     result = choose(is_safe, overflowing(between(low, high, True), dtype), anything(dtype))
     is_infinite = _any(fold, np.isinf(terms.low) & (terms.low == terms.high))
-    return _with_nans(choose(is_infinite, _NAN, result), terms, fold)
+    return _with_nans(choose(is_infinite, NAN, result), terms, fold)
 
 
 def _logsumexp(terms: Bounds, dtype: str) -> Bounds:

@@ -7,9 +7,9 @@ import numpy as np
 
 from kgen.dtypes import DTYPES
 from kgen.verify import bounds, numbers, products
-from kgen.verify.bounds import Bounds, anything, between, choose, union
+from kgen.verify.bounds import NAN, Bounds, anything, between, choose, union
 from kgen.verify.numbers import Array
-from kgen.verify.products import NAN, Ball, Contract
+from kgen.verify.products import Ball, Contract
 
 _HEADROOM = 256  # a kernel may let a score pass its running maximum before it rescales
 _ZERO = between(0.0, 0.0)

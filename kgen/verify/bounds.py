@@ -67,6 +67,9 @@ def between(low: Array, high: Array, inexact: Array = False) -> Bounds:
     return Bounds(low, high, np.asarray(low != low), _UNKNOWN_BITS, np.asarray(inexact))
 
 
+NAN = between(np.nan, np.nan)
+
+
 def exactly(array: Array) -> Bounds:
     """An array in its own dtype."""
     values = numbers.widened(array)

@@ -48,7 +48,10 @@ class Movement:
     def _note(self, node: Node, where: Array, cause: str) -> None:
         # A put into an empty tensor still has writers, and they miss it.
         extents = self._writers(node) if node.op == "put" else self.call.extents(node.axes)
-        if where.any() and 0 not in extents:
+        # The host refuses to clamp into an empty axis, even for terms of which a sum has none.
+        is_hopeless = node.op == "at" and 0 in self.call.extents(node.detail.axes)
+        is_hopeless &= any(0 not in self.call.shape(tensor) for tensor in self.call.written)
+        if where.any() and (0 not in extents or is_hopeless):
             self.errors[cause] = IndexError
 
     def _candidates(

@@ -8,13 +8,11 @@ import numpy as np
 
 from kgen.dtypes import DTYPES
 from kgen.verify import numbers
-from kgen.verify.bounds import Bounds, anything, between, choose
+from kgen.verify.bounds import NAN, Bounds, anything, between, choose
 from kgen.verify.numbers import Array
 
 # The sum of the products of two arrays, over the axes that are reduced.
 Contract = Callable[[Array, Array], Array]
-
-NAN = between(np.nan, np.nan)
 
 _TF32_BITS = 11
 # Hopper sums fp8 products to this many bits, so a kernel adds each run of them into an f32.

@@ -10,7 +10,7 @@ from kgen.manifest import GROUP, Tensor
 from kgen.runtime.arguments import Options
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.adapter import element_type
-from kgen.runtime.planning import lay_out
+from kgen.runtime.outputs import lay_out
 from kgen.runtime.shapes import group_slice
 from kgen.runtime.variables import solve_dtypes
 from kgen.signature import piece_names
