@@ -129,6 +129,7 @@ class Shortcuts:
             "shortcuts": self._known,
             "general": general,
             "is_compiling": torch.compiler.is_dynamo_compiling,
+            "dispatch_modes": torch._C._len_torch_dispatch_stack,
             "grad_enabled": torch.is_grad_enabled,
             "in_inference_mode": torch.is_inference_mode_enabled,
             "mark_changed": torch._C._increment_version,
@@ -138,9 +139,9 @@ class Shortcuts:
 
         # The spec's names go in only now, where they label keywords and can hide nothing.
         call = scope["call"]
-        labels = ["<op>", *signature.names, *signature.options.values()]
-        hidden = [f"<{name}>" for name in call.__code__.co_varnames[len(labels) :]]
-        call.__code__ = call.__code__.replace(co_varnames=(*labels, *hidden))
+        labels, own = [*signature.names, *signature.options.values()], call.__code__.co_varnames
+        first, *rest = (free_keyword(n, {*labels}) for n in (own[0], *own[1 + len(labels) :]))
+        call.__code__ = call.__code__.replace(co_varnames=(first, *labels, *rest))
         defaults = call.__kwdefaults__ or {}
         call.__kwdefaults__ = {signature.options[option]: defaults[option] for option in defaults}
         call.__qualname__ = self._manifest.name

@@ -91,6 +91,26 @@ def test_export():
     torch.testing.assert_close(program.module()(x), F.silu(x))
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_traces_of_real_tensors_hold_the_op():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    x = torch.ones(3, dtype=torch.float64)
+    ops.silu(x), ops.silu(x)
+    for traced in make_fx(lambda x: ops.silu(x))(x), torch.jit.trace(lambda x: ops.silu(x), x):
+        torch.testing.assert_close(traced(-x), F.silu(-x))
+
+
+def test_the_gradient_of_an_update():
+    def function(key):
+        keys, values = (torch.zeros(8, 3, 4, dtype=key.dtype) for _ in range(2))
+        ops.kv_cache_update(key, key.sin(), key_cache=keys, value_cache=values, offset=1)
+        return 2 * keys + values
+
+    padded = lambda key: F.pad(2 * key + key.sin(), (0, 0, 0, 0, 1, 5))  # noqa: E731
+    agree(compiled(function), padded, *leaves((2, 3, 4)))
+
+
 def test_opcheck(make, device):
     x, weight, a, b = leaves((5, 8), (8,), (3, 2), (3, 5), device=device)
     accumulate = make("{inputs: {x: T}, updates: {u: T}, scalars: {k: 2}, compute: u = u + k * x}")

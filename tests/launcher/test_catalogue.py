@@ -15,9 +15,10 @@ from launcher.harness import ABI, Launcher, Scalar, Tensor, int64s, needs_nvcc, 
 from kgen.api import op_for
 from kgen.cli import options
 from kgen.emit.launcher_api import arguments_of, error_words
+from kgen.ir.gradients.specs import backward_of
 from kgen.runtime.backends import choose
 from kgen.runtime.backends.cpu import CpuBackend
-from kgen.signature import options_of
+from kgen.signature import BACKWARD, options_of
 from kgen.spec.library import Library
 from kgen.verify.case import LITERAL
 from kgen.verify.check import check
@@ -26,8 +27,8 @@ from kgen.verify.selection import choose_trials
 from kgen.verify.subject import Subject
 
 ASKED = [name for name in os.environ.get("KGEN_TEST_OPS", "").split(",") if name]
-ON_CPU = ASKED or ["matmul:bf16", "alibi_attention:bf16"]
-ON_GPU = ASKED or ["matmul:bf16", "alibi_attention:bf16"]
+ON_CPU = ASKED or ["matmul:bf16", "alibi_attention:bf16", "clamp_backward:f32"]
+ON_GPU = ASKED or ["matmul:bf16", "alibi_attention:bf16", "group_norm_backward:bf16"]
 
 
 class FromC:
@@ -78,7 +79,9 @@ def as_c(type_, value):
 def hold_to_the_formula(folder, asked, backend, build):
     name, _, dtype = asked.partition(":")
     library = Library()
-    (spec,) = options.choose([library.from_catalogue(name)], (), [dtype] if dtype else (), None)
+    forward = library.from_catalogue(name.removesuffix(BACKWARD))
+    (spec,) = options.choose([forward], (), [dtype] if dtype else (), None)
+    spec = backward_of(spec) if name.endswith(BACKWARD) else spec
     subject = Subject(spec, library, op_for(spec, library, backend), 0)
     trials = [
         trial

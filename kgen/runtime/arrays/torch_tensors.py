@@ -70,8 +70,11 @@ def is_traced(array: Any) -> bool:
 
 
 def any_is_traced(values: Iterable[Any]) -> bool:
-    """A list is traced as a whole, or not at all."""
-    return any(is_traced(v[0] if isinstance(v, list | tuple) and v else v) for v in values)
+    """Real tensors too, under a dispatch mode such as make_fx's, which would not see a kernel."""
+    firsts = [v[0] if isinstance(v, list | tuple) and v else v for v in values]
+    if torch._C._len_torch_dispatch_stack() or torch._C._get_tracing_state():
+        return any(isinstance(first, torch.Tensor) for first in firsts)
+    return any(map(is_traced, firsts))
 
 
 def torch_dtype(name: str) -> Any:
