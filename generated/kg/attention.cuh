@@ -1,4 +1,4 @@
-// kgen:73b74d723d3313fa (a checksum: kgen build will not overwrite edits without --force)
+// kgen:7c9667f4d1c48697 (a checksum: kgen build will not overwrite edits without --force)
 // What all attention kernels share: the formula's ports, and where a block's results go.
 #pragma once
 
@@ -39,8 +39,11 @@ KG_DEVICE auto mask(const Ports&... ports) {
   }
 }
 
-template <typename Groups, typename Queries, typename Keys, typename ValuePort, typename ScorePort,
-          typename MaskPorts, typename Sink, typename Result, typename Lse>
+// What the values are multiplied by. Gradients work out their own weights, and pass them as scores.
+enum class Weights { softmax, scores };
+
+template <Weights Kind, typename Groups, typename Queries, typename Keys, typename ValuePort,
+          typename ScorePort, typename MaskPorts, typename Sink, typename Result, typename Lse>
 struct Formula {
   using Index = typename Groups::Index;
   using Real = typename ScorePort::template Handed<>;
@@ -50,7 +53,8 @@ struct Formula {
   template <int Group>
   using At = Point<Groups::template rank<Group>, Index>;
   static constexpr int dots = Queries::count;
-  static constexpr bool is_masked = exists<MaskPorts>;
+  static constexpr bool is_masked = exists<MaskPorts>, has_softmax = Kind == Weights::softmax;
+  using Weigher = conditional_t<has_softmax, FragmentSoftmax, FragmentScores>;
 
   const Groups& space;
   Real factor;    // of whatever the score's port hands over
@@ -94,10 +98,20 @@ struct Formula {
     }
   }
 
+  // Marks a key whose weight must not meet its value: even 0 would let a NaN through. Since any
+  // score may be a weight, `open` makes sure that none is this one.
+  static constexpr Real closed = has_softmax ? Real(-1) : Real(-0.0);
+  static KG_DEVICE Real open(Real weight) { return has_softmax || weight != 0 ? weight : Real(0); }
+  static KG_DEVICE bool is_closed(Real weight) {
+    return weight == closed && (has_softmax || signbit(weight));
+  }
+
   // Takes in the sink, once a query has seen all its keys.
   using Ending = typename Tally<Real>::Ending;
   KG_DEVICE Ending end(const At<batch>& item, const At<queries>& row, Tally<Real> tally) const {
-    if constexpr (exists<Sink>) {
+    if constexpr (!has_softmax) {
+      return {1, 0};
+    } else if constexpr (exists<Sink>) {
       const Real shrink = tally.merge({sink.at(item, row).template run<queries, 1>()[0], 1}).own;
       return tally.end(shrink);
     } else {
@@ -132,9 +146,9 @@ struct Formula {
   }
 };
 
-template <typename Groups, typename Real, typename... Ports>
+template <Weights Kind = Weights::softmax, typename Groups, typename Real, typename... Ports>
 KG_DEVICE auto formula(const Groups& space, Real factor, const Ports&... ports) {
-  return Formula<Groups, Ports...>{space, factor, ports...};
+  return Formula<Kind, Groups, Ports...>{space, factor, ports...};
 }
 
 // Of a port over the batch that hands over the same everywhere.

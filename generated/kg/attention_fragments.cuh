@@ -1,4 +1,4 @@
-// kgen:213b789c6ebce673 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:a7e738c909af2206 (a checksum: kgen build will not overwrite edits without --force)
 // A warp's sixteen queries, as tensor cores hold them: their scores, weights and results.
 #pragma once
 
@@ -22,7 +22,7 @@ struct QueryRows {
              f.template nearest<queries>(first + row_of(1))} {}
 
   struct Scored {
-    u64 masked;  // a bit for each score that is, and so has become -inf
+    u64 masked;  // a bit for each score that is, and so has come to count for nothing
     f32 factor;  // which the scores still lack; it is positive
   };
 
@@ -39,7 +39,7 @@ struct QueryRows {
         const bool is_open = f.is_open(item, rows[half_of(i)], key, dots[i]...) &
                              (number < f.template count<keys>());
         const f32 score = f.unscaled(item, rows[half_of(i)], key, dots[i]...) * f.factor;
-        scores[i] = is_open ? score : -inf<f32>;
+        scores[i] = is_open ? score : F::has_softmax ? -inf<f32> : 0;
         masked |= u64(!is_open) << i;
       }
       return {masked, 1};

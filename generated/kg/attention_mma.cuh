@@ -1,4 +1,4 @@
-// kgen:2d4a56ae1296abe8 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:f1b21d0f32f4eeac (a checksum: kgen build will not overwrite edits without --force)
 // Attention on the tensor cores of sm_80 and later, for long prompts and for decoding.
 //
 // A warp has sixteen queries. A block's warps divide its queries, the keys of each tile, and the
@@ -230,7 +230,8 @@ class Mma {
                                  const KeysAndValues& tile, int top) {
     f32 indexed[chunk / 2];  // a copy, so that `weights` can stay in registers
     #pragma unroll
-    for (int i = 0; i < chunk / 2; ++i) indexed[i] = masked >> i & 1 ? -1.0f : weights[i];
+    for (int i = 0; i < chunk / 2; ++i)
+      indexed[i] = masked >> i & 1 ? F::closed : F::open(weights[i]);
     #pragma unroll 1
     for (int key = 0; key < chunk; ++key) {
       const int element = key / 8 * 4 + key % 2, holder = key % 8 / 2;
@@ -240,7 +241,7 @@ class Mma {
       for (int i = 0; i < own_width / 2; ++i) {
         const f32 value =
             *tile.at(top + key, Plan::first_value + first_value() + column_of(i));
-        if (weight[half_of(i)] != -1) sums[i] += weight[half_of(i)] * value;
+        if (!F::is_closed(weight[half_of(i)])) sums[i] += weight[half_of(i)] * value;
       }
     }
   }
@@ -277,7 +278,7 @@ class Mma {
   const Share<Index> share;
   const QueryRows<F> rows;
   AsyncCopies copies;
-  FragmentSoftmax softmax;
+  typename F::Weigher softmax;
   f32 sums[own_width / 2] = {};
 };
 

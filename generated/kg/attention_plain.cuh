@@ -1,4 +1,4 @@
-// kgen:f6dd8757dbed61ac (a checksum: kgen build will not overwrite edits without --force)
+// kgen:2033f44bd4ca12d7 (a checksum: kgen build will not overwrite edits without --force)
 // Attention in the formula's own arithmetic, with no tensor cores: any types, depth and width.
 //
 // Sixteen threads share Rows queries. Each has every sixteenth key of a tile, and then Columns
@@ -34,7 +34,6 @@ class Plain {
 
  private:
   static constexpr int own_keys = tile_keys / team, slab = 32, value_slab = 16;
-  static constexpr Real masked = -1;  // in place of a weight: even 0 would let a NaN through
 
   // Rows are padded to keep neighbours in different banks.
   template <typename Sum>
@@ -149,15 +148,18 @@ class Plain {
         scores[key] = f.unscaled(item, query, point, get<Dots>(dots).of[row][key]...) * f.factor;
         if (is_open[key]) top = fmax(top, scores[key]);
       }
-      for (int flip = 1; flip < team; flip *= 2) top = fmax(top, __shfl_xor_sync(~0u, top, flip));
-      const Real shrink = tallies[row].raise(top);
-      #pragma unroll
-      for (int column = 0; column < Columns; ++column) sums[row][column] *= shrink;
+      if constexpr (F::has_softmax) {
+        for (int flip = 1; flip < team; flip *= 2) top = fmax(top, __shfl_xor_sync(~0u, top, flip));
+        const Real shrink = tallies[row].raise(top);
+        #pragma unroll
+        for (int column = 0; column < Columns; ++column) sums[row][column] *= shrink;
+      }
       #pragma unroll
       for (int key = 0; key < own_keys; ++key) {
-        const Real weight = tallies[row].weight(scores[key]);
+        const Real weight = F::has_softmax ? tallies[row].weight(scores[key]) : scores[key];
         if (is_open[key]) tallies[row].total += weight;
-        shared().weights[first_row() + row][member() + key * team] = is_open[key] ? weight : masked;
+        shared().weights[first_row() + row][member() + key * team] =
+            is_open[key] ? F::open(weight) : F::closed;
       }
     }
   }
@@ -189,7 +191,7 @@ class Plain {
       const auto run = load<4>(&staged[key][place_of(column)]);
       #pragma unroll
       for (int row = 0; row < Rows; ++row) {
-        if (IsMixed && weights[row][key] == masked) continue;
+        if (IsMixed && F::is_closed(weights[row][key])) continue;
         #pragma unroll
         for (int lane = 0; lane < 4; ++lane)
           sums[row][column + lane] += weights[row][key] * run[lane];
@@ -200,7 +202,7 @@ class Plain {
   KG_DEVICE void finish(const Share<Index>& share, const Parts<F>& parts) {
     #pragma unroll
     for (int row = 0; row < Rows; ++row) {
-      Tally<Real> tally = tallies[row];
+      Tally<Real> tally = F::has_softmax ? tallies[row] : Tally<Real>{0, 0};
       for (int flip = 1; flip < team; flip *= 2) {
         tally.total += __shfl_xor_sync(~0u, tally.total, flip);
       }

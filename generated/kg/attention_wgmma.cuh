@@ -1,4 +1,4 @@
-// kgen:d2d3421318a1de34 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:c8c3b88e3070b25c (a checksum: kgen build will not overwrite edits without --force)
 // Attention for long prompts on sm_90a. A block stays for many tiles of 128 queries.
 //
 // One warpgroup finds the tiles of keys that matter and loads them. Two others have 64 queries
@@ -29,6 +29,7 @@ class Wgmma {
   using Index = typename F::Index;
   using Half = typename Plan::Half;
   using Depth = typename Plan::Depth;
+  using Weigher = typename F::Weigher;
 
   static constexpr int tile_queries = Plan::tile_queries, tile_keys = Plan::tile_keys;
   static constexpr int stages = 2, consumer_warps = 8;
@@ -187,7 +188,7 @@ class Wgmma {
     Turn<stages> key_turn, value_turn;
     f32 scores[tile_keys / 2], sums[Plan::width / 2] = {};
     wgmma::Fragment<Half> weights[tile_keys / 16];
-    FragmentSoftmax softmax;
+    Weigher softmax;
     const int first_row = (threadIdx.x - warpgroup::threads) / 32 * 16;
 
     const auto receive = [&] {
@@ -254,7 +255,7 @@ class Wgmma {
       start_scores();
       start_sums(previous);
       pass_turn();
-      const FragmentSoftmax before = softmax;
+      const Weigher before = softmax;
       if (note.is(opening)) softmax = {};
       wgmma::wait<1>(scores);
       weigh(note);
@@ -275,7 +276,7 @@ class Wgmma {
   // A masked value that is not finite has spoilt its column in all rows. A warp that finds any such
   // sum leaves its queries to `repair`.
   template <int Count>
-  KG_DEVICE void finish(const Note& note, int first_row, FragmentSoftmax softmax,
+  KG_DEVICE void finish(const Note& note, int first_row, Weigher softmax,
                         const f32 (&sums)[Count]) const {
     if constexpr (F::is_masked) {
       f32 zero = 0;

@@ -1,4 +1,4 @@
-// kgen:084708c78f932cf4 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:3fcf4e91ff75faf7 (a checksum: kgen build will not overwrite edits without --force)
 // A softmax that sees its scores a tile at a time. Weights are relative to the greatest score so
 // far, and whatever was summed before shrinks when that rises.
 #pragma once
@@ -126,6 +126,17 @@ struct FragmentSoftmax {
     }
     return combine(even, odd);
   }
+};
+
+// In place of a softmax, for scores that are weights already. Tallies with one top merge by adding.
+struct FragmentScores {
+  Tally<f32> rows[2] = {{0, 0}, {0, 0}};
+
+  template <int Count>
+  KG_DEVICE void weigh(f32 (&)[Count], f32) {}
+  template <int Count>
+  KG_DEVICE void shrink(f32 (&)[Count]) const {}
+  KG_DEVICE void gather() {}
 };
 
 }  // namespace kg::attention
