@@ -8,9 +8,9 @@ import random
 
 import numpy as np
 import pytest
-from kernels.random_formulas import GIVEN, Formula, LoopFormula, ProductFormula, RowFormula
 
 import kgen
+from kernels.random_formulas import GIVEN, Formula, LoopFormula, ProductFormula, RowFormula
 from kgen.api import op_for
 from kgen.runtime.backends import choose
 from kgen.spec.library import Library

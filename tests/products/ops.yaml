@@ -44,3 +44,8 @@ outputs:
   y: f32[m, n]
 compute: |
   y = sum(q * dot(a, b, over=c) * p, over=g)
+---
+name: fill_cache
+inputs: {x: "T[m, k]", weight: "T[n, k]", slots: "i32[m]"}
+updates: {cache: "T[s, n]"}
+compute: cache.put(dot(x, weight, over=k), s=slots)

@@ -12,7 +12,7 @@ from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends import nvrtc
 from kgen.runtime.backends.base import H100, Target
 from kgen.runtime.backends.cpu import CpuBackend
-from kgen.runtime.tuning import posing
+from kgen.runtime.tuning import forced, posing
 
 SMALL_AMPERE = Target(80, 84, 99 << 10)
 
@@ -158,3 +158,17 @@ def test_fp8_compiles_with_and_without_its_instruction(arch, nvrtc_log):
     op = posing(op_named("mixed", None), SMALL_AMPERE)
     plan = op.plan(Abstract((1, 20, 64), "f8e4m3"), Abstract((1, 20, 64), "f8e5m2"))
     assert nvrtc.compile_cubin(plan.source, [plan.launches[0].instantiation], arch).symbols
+
+
+@cases("method, rows", [("wgmma", 70), ("mma", 70), ("thin", 3), ("direct", 3)])
+def test_a_product_fills_a_cache_with_no_workspace(backend, method, rows):
+    rng, op = np.random.default_rng(2), forced(op_named("fill_cache", backend), method)
+    x, weight, cache = (draw(rng, "f16", *shape) for shape in ((rows, 128), (40, 128), (90, 40)))
+    slots, expected = rng.permutation(90)[:rows].astype(np.int32), cache.copy()
+    expected[slots] = x.astype(float) @ weight.astype(float).T
+    assert not op.plan(x, weight, slots, cache).form.workspaces
+    op(x, weight, slots, cache)
+    assert_array_equal(cache, expected)
+    slots[-1] = 90
+    with pytest.raises(IndexError, match="outside the axis 's'"):
+        op(x, weight, slots, cache)
