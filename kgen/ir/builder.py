@@ -100,8 +100,9 @@ class Builder:
             if node.op == "convert":
                 return node.args[0]
             if node.op == "at":
-                value, *positions, fill = node.args
-                moved = [self.convert(value, target), *positions, self.convert(fill, target)]
+                moved = [self.convert(node.args[0], target), *node.args[1:]]
+                if node.detail.outside == "value":
+                    moved[-1] = self.convert(moved[-1], target)
                 return self.varying("at", node.detail, target, node.axes, moved)
             condition, *branches = node.args
             return self.add(
@@ -175,7 +176,7 @@ class Builder:
             widened = node.type == self.domain.real([target]) and not node.type.weak
             is_float = self.domain.kinds(target) == {"float"}
             return widened and is_float and self.type(node.args[0]) == target
-        if node.op == "at" and node.detail.outside == "value" and depth:
+        if node.op == "at" and depth:
             return self._is_moved(node.args[0], target, depth - 1)
         if node.op != "where" or depth == 0:
             return False

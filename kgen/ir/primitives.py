@@ -143,6 +143,8 @@ _TABLE = (
 
 PRIMITIVES = {primitive.name: primitive for primitive in _TABLE}
 
+STAIRS = ("floor", "ceil", "trunc", "rint", "sign", "floor_divide")  # floats with a slope of 0
+
 _OPERATORS_ONLY = {"add", "sub", "mul", "neg", "and", "or", "not", "bit_and", "bit_or", "bit_xor"}
 
 # What a formula may call, to the primitive that it means.

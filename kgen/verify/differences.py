@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgen.ir.forms import Form
+from kgen.ir.primitives import STAIRS
 from kgen.ir.types import stored
 from kgen.spec.model import Derivation
 from kgen.verify import numbers, parts
@@ -72,14 +73,15 @@ class _Point:
     def __init__(self, call: Call, derivation: Derivation, forward: Form, arrays: Arrays) -> None:
         self._derivation, self._arrays = derivation, arrays
         self._forward = replace(call, spec=derivation.forward, form=forward)
-        self._results = _values(self._forward, arrays)
+        self._stairs: dict[int, Bounds] = {}
+        self._results = _values(self._forward, arrays, self._stairs)
         self._finite = {name: np.isfinite(self._results[name]) for name in derivation.seeds}
         self._seeds = {
             name: np.where(self._finite[name], arrays[seed], 0)
             for name, seed in derivation.seeds.items()
         }
         seeds = {derivation.seeds[name]: seed for name, seed in self._seeds.items()}
-        self._gradients = _values(call, {**arrays, **seeds})
+        self._gradients = _values(call, {**arrays, **seeds}, {})
 
     def slopes(self, name: str, rng: np.random.Generator) -> tuple[float, Array, float]:
         """The derived one, those of several differences, and how far rounding may part them."""
@@ -102,7 +104,7 @@ class _Point:
         return float(terms.sum()), np.array(slopes), float(allowed) + _LEAST
 
     def _change(self, arrays: Arrays) -> float:
-        moved = _values(self._forward, arrays)
+        moved = _values(self._forward, arrays, self._stairs)
         changes = (
             np.where(self._finite[name], (moved[name] - self._results[name]) * seed.conj(), 0)
             for name, seed in self._seeds.items()
@@ -124,8 +126,14 @@ def _nudged(array: Array, rng: np.random.Generator) -> Array:
 class _Middles(Evaluation):
     """Keeps one number in place of each value's bounds."""
 
+    def __init__(self, call: Call, stairs: dict[int, Bounds]) -> None:
+        super().__init__(call, casts_may_not_round=False)
+        self._stairs = stairs
+
     def add(self, index: int) -> None:
         super().add(index)
+        if self.nodes[index].op in STAIRS:  # which may be finer than any step, and so look smooth
+            self.values[index] = self._stairs.setdefault(index, self.values[index])
         if isinstance(value := self.values[index], Bounds):
             is_wide = value.is_float & (value.low != value.high)
             node = self.nodes[index]
@@ -135,8 +143,11 @@ class _Middles(Evaluation):
             self.values[index] = between(*[middle if value.is_float else value.low] * 2)
 
 
-def _values(call: Call, arrays: Arrays) -> dict[str, Array]:
-    """What the formula gives if every float is an f64, so that no cast rounds."""
+def _values(call: Call, arrays: Arrays, stairs: dict[int, Bounds]) -> dict[str, Array]:
+    """What the formula gives if every float is an f64, so that no cast rounds.
+
+    Floors and their like keep the values in `stairs`, which the first evaluation fills.
+    """
 
     def widest(dtype: str) -> str:
         return "c128" if numbers.is_complex(dtype) else "f64" if numbers.is_float(dtype) else dtype
@@ -153,7 +164,7 @@ def _values(call: Call, arrays: Arrays) -> dict[str, Array]:
     )
     form = replace(call.form, program=replace(program, nodes=tuple(nodes)))
     call = parts.in_parts(replace(call, form=form, arrays=arrays))
-    stores, evaluation = call.form.program.stores, _Middles(call, casts_may_not_round=False)
+    stores, evaluation = call.form.program.stores, _Middles(call, stairs)
     evaluation.run(call.form.program.needed_by(stores.values()))
     if evaluation.movement.errors:
         raise _Undefined

@@ -48,10 +48,10 @@ class Movement:
     def _note(self, node: Node, where: Array, cause: str) -> None:
         # A put into an empty tensor still has writers, and they miss it.
         extents = self._writers(node) if node.op == "put" else self.call.extents(node.axes)
-        # The host refuses to clamp into an empty axis, even for terms of which a sum has none.
+        # A read from an empty axis may be refused even among the terms of an empty sum.
         is_hopeless = node.op == "at" and 0 in self.call.extents(node.detail.axes)
         is_hopeless &= any(0 not in self.call.shape(tensor) for tensor in self.call.written)
-        if where.any() and (0 not in extents or is_hopeless):
+        if is_hopeless or (where.any() and 0 not in extents):
             self.errors[cause] = IndexError
 
     def _candidates(
@@ -111,15 +111,22 @@ class Movement:
         fail = reduce(np.logical_and, fails) & ~unknown
         return result, reduce(np.logical_or, failed[1 : 1 + len(positions)], fail)
 
+    def note_if_empty(self, reduction: Node) -> bool:
+        """Whether it needs an element and has none."""
+        call, detail = self.call, reduction.detail
+        if detail.kind not in NEED_AN_ELEMENT or 0 not in call.extents(detail.axes):
+            return False
+        puts = (other for other in call.form.program.nodes if other.op == "put")
+        written = (*map(call.shape, call.written), *map(self._writers, puts))
+        if any(0 not in shape for shape in written):
+            self.errors[f"{detail.kind} is over an empty axis"] = ValueError
+        return True
+
     def reduce(self, node: Node, value: Bounds, failed: Array, dtype: str) -> tuple[Bounds, Array]:
         detail: Reduce = node.detail
-        call, rows = self.call, Rows(self.call, detail.axes, *value.arrays, failed)
-        if rows.count == 0 and detail.kind in NEED_AN_ELEMENT:
-            puts = (other for other in call.form.program.nodes if other.op == "put")
-            written = (*map(call.shape, call.written), *map(self._writers, puts))
-            if any(0 not in shape for shape in written):
-                self.errors[f"{detail.kind} is over an empty axis"] = ValueError
+        if self.note_if_empty(node):
             return anything(dtype), ~NEVER
+        rows = Rows(self.call, detail.axes, *value.arrays, failed)
         result = accumulate.reduction(detail.kind, value.map(rows.of), dtype)
         return result, rows.of(failed).any(-1)
 

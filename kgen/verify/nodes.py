@@ -92,6 +92,8 @@ class Evaluation:
         seen: dict[int, list[tuple[Bounds, Array]]] = {
             index: [] for index in results if self.nodes[index].op == "history"
         }
+        for node in (self.nodes[index] for index in steps if self.nodes[index].op == "reduce"):
+            self.movement.note_if_empty(node)  # even if there is no step
         for turn in range(self.call.sizes[axis]):
             take = partial(stepping.take, turn=turn)
             step.values.clear()

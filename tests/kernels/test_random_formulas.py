@@ -21,10 +21,13 @@ from kgen.verify.layouts import FAR, LAYOUTS
 from kgen.verify.subject import Refused, Subject
 
 ASKED = os.environ.get("KGEN_TEST_SEEDS")
+ONCE_FAILED = {ProductFormula: [5107], LoopFormula: [5356, 5481]}
 DRAWS = [
     pytest.param(kind, seed, id=f"{kind.__name__}-{seed}")
     for kind, few in {Formula: 14, RowFormula: 8, ProductFormula: 5, LoopFormula: 3}.items()
-    for seed in (range(*map(int, ASKED.split(":"))) if ASKED else range(few))
+    for seed in (
+        range(*map(int, ASKED.split(":"))) if ASKED else [*range(few), *ONCE_FAILED.get(kind, ())]
+    )
 ]
 SIZES = (0, 1, 2, 3, 3, 4, 4, 5, 7, 8, 8, 9, 16, 16, 17, 32, 35)
 CASES, MOST_KERNELS, MOST_WORK = 40, 9, 20_000

@@ -13,6 +13,7 @@ from functools import cached_property
 from kgen.errors import GradientError
 from kgen.ir.builder import Builder
 from kgen.ir.gradients.algebra import Algebra
+from kgen.ir.primitives import STAIRS
 from kgen.ir.program import PIECE, Join, Node, Program
 from kgen.ir.sizes import Sizes
 from kgen.spec.model import GROUP, Spec
@@ -20,7 +21,6 @@ from kgen.spec.model import GROUP, Spec
 # Takes the sweep, a node, and that node's whole gradient.
 Rule = Callable[["Backward", int, int], None]
 
-_STEPS = ("floor", "ceil", "trunc", "rint", "sign", "floor_divide")
 _GROUP_SIZE = f"size({GROUP})"
 _OPAQUE = ("code", "loop")  # which have no value of their own
 
@@ -72,7 +72,7 @@ class Backward(Algebra):
     def _follows(self, node: Node) -> bool:
         """Integers follow an input only from its bits, so that a bitcast back can be refused."""
         args = [arg for arg in node.args if arg in self._active]
-        if not args or node.op in _STEPS:
+        if not args or node.op in STAIRS:
             return False
         if node.op in (*_OPAQUE, "bitcast"):
             return True
