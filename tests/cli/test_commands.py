@@ -142,4 +142,4 @@ def test_ctrl_c_leaves_no_traceback_and_no_files(kgen, monkeypatch):
 
 def test_help_describes_every_command(kgen):
     commands = re.findall(r"^  (\w+)  +\w", kgen("--help").stdout, re.MULTILINE)
-    assert commands == ["new", "build", "test", "list", "explain", "bench", "doctor"]
+    assert commands == ["new", "build", "test", "list", "explain", "bench", "tune", "doctor"]
