@@ -1,3 +1,5 @@
+import sys
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -67,6 +69,15 @@ def test_a_read_only_capsule_is_not_written():
         ops.add(Dlpack(X), Dlpack(X), out=Dlpack(out))
 
 
+def test_an_array_with_no_one_device_is_refused():
+    class Sharded(Dlpack):
+        def __dlpack_device__(self):
+            raise BufferError("it is on two devices")
+
+    with pytest.raises(TypeError, match="'x' cannot be passed through DLPack: it is on two"):
+        ops.add(Sharded(X), Sharded(X))
+
+
 def test_kinds_do_not_mix():
     with pytest.raises(TypeError, match=r"'other' is a .*Dlpack, but 'x' is a numpy\.ndarray"):
         ops.add(X, Dlpack(X))
@@ -80,6 +91,39 @@ def test_the_cuda_array_interface_orders_its_streams(gpu):
     assert_array_equal(result.view.region.as_numpy().view("f4"), X + X[0])
     del result
     assert not gpu.blocks
+
+
+class Owner:
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+
+def test_results_keep_their_stream_alive_but_not_each_other(gpu):
+    x = Owner(**vars(interface(X, stream=5)))
+    first = ops.add(x, x)
+    second = ops.add(first, first)
+    source, between = weakref.ref(x), weakref.ref(first)
+    del x, first
+    assert source() is not None
+    assert between() is None
+    del second
+    assert source() is None
+
+
+def test_numba_results_hold_the_stream_and_not_its_array(gpu, monkeypatch):
+    def as_numba(array, sync):
+        described = array.__cuda_array_interface__
+        return Owner(__cuda_ndarray__=True, __cuda_array_interface__=described, base=array)
+
+    monkeypatch.setitem(sys.modules, "numba.cuda", SimpleNamespace(as_cuda_array=as_numba))
+    x = as_numba(interface(X, stream=5), sync=False)
+    x.stream = Owner()
+    stream, source = weakref.ref(x.stream), weakref.ref(x)
+    for _ in range(3):
+        x = ops.add(x, x)
+    assert x.stream is stream()
+    assert source() is None
+    assert len(gpu.blocks) == 1
 
 
 @pytest.mark.parametrize(

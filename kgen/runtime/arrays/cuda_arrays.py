@@ -84,7 +84,7 @@ class RawAdapter(Adapter):
         return self._first.backend
 
     def empty(self, like: Abstract) -> tuple[Any, Abstract]:
-        array = DeviceArray.empty(self.gpu(), like, self.stream)
+        array = DeviceArray.empty(self.gpu(), like, self.stream, self._first.stream_owner)
         return array, array.view
 
     def finish(self) -> None:

@@ -55,6 +55,15 @@ class Exported(NamedTuple):
     read_only: bool
 
 
+def device_of(name: str, array: Any) -> tuple[int, int]:
+    """The kind of device, and its number."""
+    try:
+        kind, number = array.__dlpack_device__()
+    except BufferError as error:  # as for an array that is spread over devices
+        raise _refusal(name, error) from None
+    return kind, number
+
+
 def export(name: str, array: Any, on_gpu: bool) -> Exported:
     """On a GPU, the array is then ready for work on the default stream."""
     stream = _DEFAULT_STREAM if on_gpu else None
@@ -64,7 +73,7 @@ def export(name: str, array: Any, on_gpu: bool) -> Exported:
         except TypeError:
             capsule = array.__dlpack__(stream=stream)
     except BufferError as error:
-        raise TypeError(f"'{name}' cannot be passed through DLPack: {error}") from None
+        raise _refusal(name, error) from None
     kind = _capsule_name(capsule)
     pointer, flags = _capsule_pointer(capsule, kind), 0
     if kind == b"dltensor_versioned":
@@ -86,3 +95,7 @@ def export(name: str, array: Any, on_gpu: bool) -> Exported:
         dtype,
         bool(flags & (_READ_ONLY | _COPIED)),
     )
+
+
+def _refusal(name: str, error: BufferError) -> TypeError:
+    return TypeError(f"'{name}' cannot be passed through DLPack: {error}")

@@ -18,10 +18,10 @@ class InterfaceAdapter(Adapter):
     """Work goes on the first stream that an array names, and is ordered with the others."""
 
     def __init__(self, *args: Any) -> None:
-        self._streams: list[int] = []
+        self._streams: dict[int, Any] = {}  # each with the first array that names it
         super().__init__(*args)
         self.device = device_of(self.views)
-        self.stream, *self._others = dict.fromkeys(self._streams or [0])
+        self.stream, *self._others = self._streams or [0]
         for other in self._others:
             self.gpu().wait(self.stream, other)
 
@@ -33,7 +33,7 @@ class InterfaceAdapter(Adapter):
         if interface.get("mask") is not None:
             raise TypeError(f"'{name}' is a masked array, whose mask would be lost; pass its data")
         if (stream := interface.get("stream")) is not None:
-            self._streams.append(int(stream))
+            self._streams.setdefault(int(stream), array)
         typestr = interface["typestr"]
         if typestr.startswith(">"):
             raise TypeError(f"'{name}' is big-endian; pass it in the device's byte order")
@@ -43,10 +43,18 @@ class InterfaceAdapter(Adapter):
         return view_in_bytes(name, address or 0, shape, strides, element_type(name, dtype))
 
     def empty(self, like: Abstract) -> tuple[Any, Abstract]:
-        array = DeviceArray.empty(self.gpu(), like, self.stream)
+        # A result names the stream too, which is sure to last only as long as its array does.
+        source = self._streams.get(self.stream)
         first = next(iter(self.arrays.values()))
         if hasattr(first, "__cuda_ndarray__") and (numba := sys.modules.get("numba.cuda")):
-            return numba.as_cuda_array(array, sync=False), array.view
+            # Holding the array itself would keep every result of a loop alive.
+            keeper = getattr(source, "stream", source)
+            array = DeviceArray.empty(self.gpu(), like, self.stream, keeper)
+            result = numba.as_cuda_array(array, sync=False)
+            if hasattr(source, "__cuda_ndarray__"):
+                result.stream = keeper
+            return result, array.view
+        array = DeviceArray.empty(self.gpu(), like, self.stream, source)
         return array, array.view
 
     def finish(self) -> None:
@@ -60,7 +68,7 @@ class DlpackAdapter(Adapter):
     """DLPack cannot say which stream will use a result, so a call on a GPU waits for its work."""
 
     def view(self, name: str, array: Any) -> Abstract:
-        kind, number = array.__dlpack_device__()
+        kind, number = dlpack.device_of(name, array)
         if kind not in (dlpack.CPU, dlpack.CUDA, dlpack.CUDA_HOST, dlpack.CUDA_MANAGED):
             raise ValueError(f"'{name}' is on neither the CPU nor a CUDA device; move it")
         self.on_device(name, number if kind in (dlpack.CUDA, dlpack.CUDA_MANAGED) else None)

@@ -11,6 +11,8 @@ from kgen.runtime.backends.base import GpuBackend
 class DeviceArray:
     """Strides count elements. `owner` is kept alive, and work on it is ordered on `stream`."""
 
+    stream_owner: object = None  # what keeps the stream from being destroyed
+
     def __init__(
         self,
         backend: GpuBackend,
@@ -27,9 +29,12 @@ class DeviceArray:
         self.shape, self.strides = self.view.shape, self.view.strides
 
     @classmethod
-    def empty(cls, backend: GpuBackend, like: Abstract, stream: int = 0) -> "DeviceArray":
+    def empty(
+        cls, backend: GpuBackend, like: Abstract, stream: int = 0, stream_owner: object = None
+    ) -> "DeviceArray":
         address = backend.allocate(max(like.span, 1), stream)
         array = cls(backend, address, like.shape, like.strides, like.dtype_name, stream=stream)
+        array.stream_owner = stream_owner
         weakref.finalize(array, _free, backend, address, stream).atexit = False
         return array
 

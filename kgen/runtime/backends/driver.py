@@ -11,6 +11,7 @@ from kgen.errors import BackendError
 # CUresult
 INVALID_VALUE = 1
 OUT_OF_MEMORY = 2
+NOT_INITIALIZED = 3
 DEINITIALIZED = 4
 NO_DEVICE = 100
 
@@ -21,6 +22,8 @@ _CAPTURE_MODE_RELAXED = 2  # CUstreamCaptureMode
 
 _HINTS = {
     OUT_OF_MEMORY: "free some device memory, or use smaller arrays",
+    NOT_INITIALIZED: "a process that is forked after CUDA starts cannot use it; "
+    "start workers with 'spawn', or set KGEN_BACKEND=cpu",
     200: "the driver may be older than the compiler; run 'kgen doctor' to compare them",
     **dict.fromkeys(
         (700, 710, 714, 715, 716, 717, 718, 719),
