@@ -21,6 +21,7 @@ from kgen.manifest import (
     Method,
     Parameter,
     Port,
+    Preferred,
     Range,
     Run,
     Stage,
@@ -171,10 +172,17 @@ def _decode(path: Path, data: Mapping[str, Any]) -> Manifest:
 
 
 def _form(fields: dict[str, Any]) -> Form:
-    fields["stages"] = tuple(map(_stage, fields["stages"]))
-    fields["workspaces"] = tuple(Workspace(**item) for item in fields.get("workspaces", ()))
     fields["lists"] = {name: Join(**join) for name, join in fields.get("lists", {}).items()}
-    return Form(**fields)
+    if "preferred" in fields:
+        fields["preferred"] = Preferred(**_with_stages(fields["preferred"]))
+    return Form(**_with_stages(fields))
+
+
+def _with_stages(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {
+        "stages": tuple(map(_stage, fields["stages"])),
+        "workspaces": tuple(Workspace(**item) for item in fields.get("workspaces", ())),
+    }
 
 
 def _stage(fields: dict[str, Any]) -> Stage:

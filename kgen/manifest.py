@@ -5,7 +5,7 @@ A string described as an expression is in the language of `kgen.hostexpr`.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any, Literal
 
@@ -323,6 +323,18 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Preferred:
+    """Stages that a call runs in place of its form's, if `when` holds and each has a variant that
+    takes the layout. A C launcher does not hold them.
+    """
+
+    when: str  # an expression
+    stages: tuple[Stage, ...]
+    workspaces: tuple[Workspace, ...]
+    sizes: tuple[tuple[str, str], ...]  # of the axes that only these have
+
+
+@dataclass(frozen=True)
 class Form:
     """The first form that matches a call's optional inputs, constants and dtypes runs it."""
 
@@ -338,6 +350,13 @@ class Form:
     # A reduction's name and axes: they must hold an element, unless the call has nothing to write.
     nonempty: tuple[tuple[str, tuple[str, ...]], ...] = ()
     lists: Mapping[str, Join] = field(default_factory=dict)
+    preferred: Preferred | None = None
+
+    def preferring(self, own: Preferred) -> "Form":
+        sizes = self.sizes + own.sizes
+        return replace(
+            self, stages=own.stages, workspaces=own.workspaces, sizes=sizes, preferred=None
+        )
 
 
 @dataclass(frozen=True)

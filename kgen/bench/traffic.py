@@ -80,6 +80,8 @@ def _elements(plan: CallPlan, step: Step, name: str) -> int:
 
     strides = step.operands[name].strides
     own = prod(extent for extent, stride in zip(step.extents, strides, strict=True) if stride)
+    if step.stage.tensors.index(name) in step.stage.settings.get("summed", ()):
+        return own * int(step.launch.values["teams"])
     if not (indexed := step.stage.view_of(name).indexed):
         return own
     places = prod(step.extents[dim] for dim in _moving(step, name))

@@ -87,7 +87,8 @@ def compile_every_kernel(manifest: Manifest, cuda: str, architectures: Sequence[
 
 def representative_launches(manifest: Manifest) -> Iterator[Launch]:
     """For each stage but algorithms: every layout in its narrowest types, and one in each type."""
-    for form in manifest.forms:
+    preferred = (form.preferring(form.preferred) for form in manifest.forms if form.preferred)
+    for form in (*manifest.forms, *preferred):
         for stage, (index, dtypes) in product(form.stages, enumerate(_choices(manifest, form))):
             count = 1 if index else None
             indexes = stage.loops or stage.checks or stage.magnitudes or stage.extents
@@ -98,7 +99,7 @@ def representative_launches(manifest: Manifest) -> Iterator[Launch]:
                     yield from _plan_lists(manifest, form, stage, dtypes, *listed)
             elif stage.row or indexes or any(view.indexed for view in stage.views.values()):
                 for sample in (_ROW_LAYOUTS if stage.row else _INDEXED_LAYOUTS)[:count]:
-                    with suppress(ValueError):  # too many elements, or sizes that have no value
+                    with suppress(ValueError):  # too many elements, no such sizes, or no variant
                         yield from _plan_indexed(manifest, form, stage, dtypes, *sample)
             else:
                 for layout in _LAYOUTS[:count]:

@@ -7,12 +7,13 @@ from kgen.emit.kernels import Kernels
 from kgen.emit.names import wrap
 from kgen.emit.templating import render
 from kgen.schedule.rows import ranked_places
+from kgen.schedule.stage import Stage
 
 
 class RowKernel(Kernels):
     """Its `formula` is the functor's name alone, since the kernel supplies its arguments."""
 
-    own_names = f"{Kernels.own_names} checks errors row ranks rank_count outer split partials"
+    own_names = f"{Kernels.own_names} checks errors row ranks rank_count outer split partials turns"
 
     def render(self, constants: Mapping[str, str]) -> list[str]:
         stage = self._stage
@@ -29,6 +30,8 @@ class RowKernel(Kernels):
                 indexed = self._names.claim(f"{operand.name}_indexed")
                 parameters.append(f"kg::Strides<{len(axes)}, Index> {indexed}")
                 arguments.append(f"{level}.reader({t.name}, {t.strides}, {indexed})")
+            elif operand.name in stage.summed:
+                arguments.append(f"{t.lanes}.terms()")
             elif operand.name in stage.per_row:
                 arguments += [f"kg::read({t.name} + row.offset({t.strides}))"] * t.loaded
                 arguments += [t.lanes] * t.written
@@ -58,8 +61,17 @@ class RowKernel(Kernels):
             "ranks": bool(stage.ranked),
             "chains": any("chained" in variant.name for variant in self._schedule.table),
             "checks": len(stage.checks),
+            "summed": [by_name[name] for name in stage.summed],
+            "prefetched": [by_name[name] for name in _whole_inputs(stage)],
         }
         macros = {"OPERANDS": ", ".join(operands)}
         kernels = self._schedule.kernels
-        texts = (render("kernels/rows.cu.j2", macros, kernel=name, **context) for name in kernels)
+        skeleton = f"kernels/{'rows_in_turns' if stage.summed else 'rows'}.cu.j2"
+        texts = (render(skeleton, macros, kernel=name, **context) for name in kernels)
         return ["\n".join(map(wrap, text.split("\n"))) for text in texts]
+
+
+def _whole_inputs(stage: Stage) -> list[str]:
+    """Those that have an element for each of the stage's."""
+    nodes = (stage.program.nodes[index] for index in stage.order)
+    return [node.detail for node in nodes if node.op == "load" and node.axes == set(stage.axes)]

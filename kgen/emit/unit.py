@@ -70,14 +70,14 @@ class _Piece:
         names = (*(tensor.name for tensor in s.tensors), *(scalar.name for scalar in s.scalars))
         roles = s.loaded, s.written, s.lead, tuple(tensor.is_list for tensor in s.tensors)
         reach = s.loops, len(s.checks), tuple((t.type, t.view.indexed) for t in s.tensors)
-        row = s.row, s.per_row, s.ranked
+        row = s.row, s.per_row, s.ranked, s.summed
         return names, roles, reach, row, s.sizes, s.positions, self.schedule.table_name
 
 
 def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | None = None) -> Unit:
     """With these values of the constants; by default, with those that a build emits."""
     forms = forms_of(spec, library, constants)
-    plans = [plan_stages(_with_own_outputs(spec, form), form.program) for form in forms]
+    plans = [_plan_of(spec, form) for form in forms]
     labelled = list(_labelled(spec, forms, plans))
     pieces = [
         _piece(spec, f, stage, label) for f, stage, label in labelled if isinstance(stage, Stage)
@@ -138,8 +138,7 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
             for t in spec.tensors
         ),
         forms=tuple(
-            _describe_form(form, plan, [stages[stage] for own, stage, _ in labelled if own is form])
-            for form, plan in zip(forms, plans, strict=True)
+            _describe_form(form, plan, stages) for form, plan in zip(forms, plans, strict=True)
         ),
         tables={piece.schedule.table_name: piece.schedule.table for piece in pieces},
         scalars=_describe_parameters(spec.scalars, {}),
@@ -159,9 +158,13 @@ def render_unit(spec: Spec, library: Library, constants: Mapping[str, Value] | N
     return Unit(described, cuda)
 
 
-def _with_own_outputs(spec: Spec, form: Form) -> Spec:
+def _plan_of(spec: Spec, form: Form) -> Plan:
     tensors = tuple(t for t in spec.tensors if not t.needs or t.name in form.given)
-    return spec if len(tensors) == len(spec.tensors) else replace(spec, tensors=tensors)
+    own = spec if len(tensors) == len(spec.tensors) else replace(spec, tensors=tensors)
+    plan = plan_stages(own, form.program)
+    if spec.template is not None and isinstance(stage := plan.stages[0], Stage):
+        return replace(plan, stages=(with_every_argument(spec, stage, form.given),))
+    return plan
 
 
 def _printer(stage: Stage) -> Callable[..., Formula]:
@@ -177,6 +180,7 @@ def _headers(stages: Sequence[Stage]) -> Iterator[str]:
         "pieces.cuh": any(stage.joined for stage in stages),
         "rows.cuh": any(stage.row for stage in stages),
         "row_scans.cuh": any(s.program.nodes[i].op == "scan" for s in stages for i in s.order),
+        "row_columns.cuh": any(stage.summed for stage in stages),
         "row_ranks.cuh": any(stage.ranked for stage in stages),
     }
     yield from (header for header, is_needed in needs.items() if is_needed)
@@ -186,14 +190,11 @@ def _labelled(
     spec: Spec, forms: Sequence[Form], plans: Sequence[Plan]
 ) -> Iterator[tuple[Form, Stage | AlgorithmStage, tuple[str, ...]]]:
     for form, plan in zip(forms, plans, strict=True):
+        label = _label(spec, form, forms)
         for stage in plan.stages:
-            if spec.template is not None and isinstance(stage, Stage):
-                stage = with_every_argument(spec, stage, form.given)
-            yield (
-                form,
-                stage,
-                _label(spec, form, forms) + stage.written[:1] * (len(plan.stages) > 1),
-            )
+            yield form, stage, label + stage.written[:1] * (len(plan.stages) > 1)
+        for stage in plan.preferred.stages if plan.preferred else ():
+            yield form, stage, (*label, "fused", stage.written[0])
 
 
 def _piece(spec: Spec, form: Form, stage: Stage, label: tuple[str, ...]) -> _Piece:
@@ -268,14 +269,19 @@ def _describe_stage(piece: _Piece, prefix: str, arguments: str) -> manifest.Stag
     )
 
 
-def _describe_form(form: Form, plan: Plan, stages: Sequence[manifest.Stage]) -> manifest.Form:
+def _describe_form(
+    form: Form, plan: Plan, stages: Mapping[Stage | AlgorithmStage, manifest.Stage]
+) -> manifest.Form:
     def rule(type_: Type) -> manifest.TypeRule:
         return (type_.rule, *type_.members)
 
-    program = form.program
+    program, preferred = form.program, None
+    if own := plan.preferred:
+        described = tuple(stages[stage] for stage in own.stages)
+        preferred = manifest.Preferred(own.when, described, own.workspaces, own.sizes)
     return manifest.Form(
         dtypes=dict(program.domain.variables),
-        stages=tuple(stages),
+        stages=tuple(stages[stage] for stage in plan.stages),
         given=form.given,
         constants=dict(form.constants),
         sizes=(*form.sizes.steps, *plan.sizes),
@@ -288,6 +294,7 @@ def _describe_form(form: Form, plan: Plan, stages: Sequence[manifest.Stage]) -> 
             name: manifest.Join(j.joined, j.own or "", program.piece_sizes.get(j.own or "", ""))
             for name, j in program.lists.items()
         },
+        preferred=preferred,
     )
 
 

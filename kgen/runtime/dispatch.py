@@ -27,6 +27,10 @@ MOST_BLOCKS = 2**31 - 1
 _INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 
 
+class NoVariant(ValueError):
+    """Of a preferred stage, or one that was forced. Any other's table takes every layout."""
+
+
 @dataclass(frozen=True)
 class Launch:
     stage: Stage
@@ -128,8 +132,7 @@ def choose_variant(
             values[name] = hostexpr.evaluate(expression, values)
         if hostexpr.evaluate(variant.guard, values):
             return variant, values
-    # Only if one was forced, since a table ends with a variant that takes any layout.
-    raise ValueError(f"none of {', '.join(variant.name for variant in table)} takes this call")
+    raise NoVariant(f"none of {', '.join(variant.name for variant in table)} takes this call")
 
 
 def _mode(modes: Mapping[str, str], values: Mapping[str, Any], facts: object) -> str:

@@ -13,7 +13,7 @@ from kgen.runtime.arguments import Options
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends.base import Source, Target
 from kgen.runtime.choices import narrowed
-from kgen.runtime.dispatch import Launch
+from kgen.runtime.dispatch import Launch, NoVariant
 from kgen.runtime.outputs import check_values, lay_out, typed
 from kgen.runtime.relayout import Relayout
 from kgen.runtime.repeats import at_counters, in_turn
@@ -153,8 +153,11 @@ def plan_call(
     if not choice.is_default:
         spread, views, copies = choice.arrange(arrays, choice.spreadable(form))
         space = replace(space, spread=spread)
-    workspaces = _lay_out_workspaces(form, stages, dtypes, space)
     buffers = {t.name: Buffer(t, views[t.name]) for t in manifest.tensors if t.name in views}
+    if found := _preferred(manifest, form, dtypes, space, buffers, known):
+        form, space = found
+        stages, known = list(form.stages), {**known, **space.known}
+    workspaces = _lay_out_workspaces(form, stages, dtypes, space)
     buffers |= workspaces
     steps: list[Step] = []
     chosen = {id(form.stages[own.stage]): own for own in choices}
@@ -216,6 +219,33 @@ def _stages_to_run(
         manifest.name, (r for s in stages if not s.repeats for r in s.ranges), known
     )
     return stages
+
+
+def _preferred(
+    manifest: Manifest,
+    form: Form,
+    dtypes: Mapping[str, str],
+    space: Space,
+    buffers: Mapping[str, Buffer],
+    known: Mapping[str, Value],
+) -> tuple[Form, Space] | None:
+    """The form with its preferred stages, and their sizes, if they take this call."""
+    own = form.preferred
+    if own is None or space.spread or not hostexpr.evaluate(own.when, known):
+        return None
+    sizes = {axis: hostexpr.evaluate(text, known) for axis, text in own.sizes}
+    looked_up = {hostexpr.size_key(axis): size for axis, size in sizes.items()}
+    space = replace(space, sizes={**space.sizes, **sizes}, known={**space.known, **looked_up})
+    if any(0 in space.extents(stage.axes) for stage in own.stages):
+        return None
+    form = form.preferring(own)
+    buffers = {**buffers, **_lay_out_workspaces(form, own.stages, dtypes, space)}
+    try:
+        for stage in own.stages:
+            plan_steps(manifest, stage, dtypes, space, buffers, {**known, **looked_up}, (), None)
+    except NoVariant:
+        return None
+    return form, space
 
 
 def _lay_out_workspaces(

@@ -8,6 +8,7 @@ from kgen.ir.program import ALGORITHMS, CHANGE_AXES, LOOP_PARTS, PIECE, Join, Pr
 from kgen.ir.types import stored
 from kgen.schedule.access import Buffer
 from kgen.schedule.algorithms import algorithm_for
+from kgen.schedule.column_sums import ColumnSums
 from kgen.schedule.epilogues import Epilogue, epilogues_of
 from kgen.schedule.finish import finish
 from kgen.schedule.indexing import Indexer
@@ -30,7 +31,12 @@ class Cutter:
     """`copied` are the updates that are read from a copy, and `taken` names in use."""
 
     def __init__(
-        self, spec: Spec, program: Program, copied: Collection[str], taken: Collection[str]
+        self,
+        spec: Spec,
+        program: Program,
+        copied: Collection[str],
+        taken: Collection[str],
+        sums: ColumnSums | None = None,
     ) -> None:
         self._spec, self._program = spec, program
         self.drafts: list[Draft] = []
@@ -49,7 +55,9 @@ class Cutter:
         self.loops = {i: buffers_of(program, i, self.workspaces) for i in self._nesting.inside}
 
         for index, node in zip(self._needed, self.needed_nodes, strict=True):
-            if node.op == "load":
+            if node.op == "load" and sums and node.detail in sums.buffers:
+                self._buffers[index] = sums.buffers[node.detail]
+            elif node.op == "load":
                 self._buffers[index] = self._buffer_of(self._tensors[node.detail], True)
                 if node.detail in copied:
                     own = self._buffers[index].axes if PIECE in node.axes else ()
@@ -57,7 +65,7 @@ class Cutter:
                     self._write(copy.axes, [(copy, index)])
                     self._buffers[index] = copy
         groups: dict[tuple[frozenset[str], Join | None], list[Tensor]] = {}
-        epilogues = epilogues_of(spec, program, self._nesting)
+        epilogues = [] if sums else epilogues_of(spec, program, self._nesting)
         fused = {name for epilogue in epilogues for name in epilogue.written}
         for tensor in (t for t in spec.with_role("update", "output") if t.name not in fused):
             store = program.stores[tensor.name]
@@ -71,6 +79,11 @@ class Cutter:
             [(self._buffer_of(t, False), program.stores[t.name]) for t in written]
             for _, written in sorted(groups.items(), key=lambda group: -len(group[0][0]))
         ]
+        if sums:
+            whole = next(own for own in waiting if set(own[0][0].axes) == {*sums.outer, *sums.row})
+            waiting.remove(whole)
+            terms = [(sums.as_written(name), program.stores[name]) for name in sums.buffers]
+            waiting.insert(0, [*whole, *terms])
         for epilogue in epilogues:
             self._write_algorithm(epilogue)
         while waiting:

@@ -9,7 +9,7 @@ from typing import Any
 from kgen.dtypes import DTYPES
 from kgen.ir.types import I64
 from kgen.manifest import Variant
-from kgen.schedule import ranks
+from kgen.schedule import column_sums, ranks
 from kgen.schedule.passes import passes_of
 from kgen.schedule.reductions import ALONG_ROWS, keeps_order
 from kgen.schedule.row_plans import PARTS_BYTES, in_bands, in_runs, plan
@@ -26,6 +26,7 @@ REASONS = {
     "held_peeled": "a row fits in registers, and its ends are peeled off to align the rest",
     "held_small": "the call is small, so narrow loads finish sooner than peeling a row's ends",
     "held": "a row fits in registers, so it is read once",
+    "held_summing": "a team holds many rows in turn, and so also sums their columns as it goes",
     "clustered_peeled": "a row fits in the registers of a cluster of blocks, its ends peeled off",
     "clustered": "a row fits in the registers of a cluster of blocks; before sm_90, one streams it",
     "split_peeled": "there are too few rows to fill the GPU, so blocks share each one, ends apart",
@@ -264,6 +265,9 @@ def schedule_of(spec: Spec, stage: Stage) -> Schedule:
         "writes_rows": int(writes_rows),
         "accumulators": sum(map(len, passes)),
     }
+    if stage.summed:
+        settings["summed"] = tuple(i for i, t in enumerate(stage.tensors) if t.name in stage.summed)
+        return Schedule("rows_summing", column_sums.TABLE, settings)
     if scans or stage.ranked:
         # A part of a row cannot be reduced before the scan has been through the earlier ones.
         settings["may_split"] = int(all(node.op != "scan" for node in reduced))

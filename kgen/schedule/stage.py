@@ -78,6 +78,7 @@ class Stage:
     row: tuple[str, ...] = ()  # the last of `axes`, if threads reduce them together; then no loops
     per_row: tuple[str, ...] = ()  # the plain operands that have one element for each row
     ranked: tuple[str, ...] = ()  # the operands that move along `row[0]`, if that is a top-k's
+    summed: tuple[str, ...] = ()  # the operands that take each team's sums down the row's columns
     joined: str | None = None  # the axis along which its lists are laid end to end
     ranges: tuple[Range, ...] = ()
     checks: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ from kgen.errors import SpecError
 from kgen.ir.movement import NEED_AN_ELEMENT
 from kgen.ir.program import CHANGE_AXES, Program
 from kgen.manifest import Workspace
+from kgen.schedule.column_sums import REASON, ColumnSums, column_sums_of
 from kgen.schedule.cutter import Cutter
 from kgen.schedule.dots import simplify_dots
 from kgen.schedule.order import Overwritten, in_order
@@ -23,6 +24,8 @@ class Plan:
     workspaces: tuple[Workspace, ...]
     nonempty: tuple[tuple[str, tuple[str, ...]], ...]  # as in the manifest
     sizes: tuple[tuple[str, str], ...] = ()  # of the axes that only its workspaces have
+    preferred: "Plan | None" = None  # as in the manifest
+    when: str = ""  # of one that is preferred
 
 
 def plan_stages(spec: Spec, program: Program) -> Plan:
@@ -39,15 +42,32 @@ def plan_stages(spec: Spec, program: Program) -> Plan:
             "a template is one kernel that sees only its tensors' elements",
             "give every written tensor the same axes, and keep the formula pointwise",
         )
-    return plan
+    return replace(plan, preferred=_summing_columns(spec, program, plan))
 
 
-def _plan(spec: Spec, program: Program, taken: Collection[str] = ()) -> Plan:
+def _summing_columns(spec: Spec, program: Program, ordinary: Plan) -> Plan | None:
+    names = [own.name for own in ordinary.workspaces]
+    if not ordinary.stages[1:] or (sums := column_sums_of(spec, program, names)) is None:
+        return None
+    plan = _plan(spec, sums.program, [*names, *sums.buffers], sums)
+    if not (stages := tuple(sums.marked(plan.stages))):
+        return None
+    parts = (
+        Workspace(own.name, (own.type.rule, *own.type.members), own.axes, REASON)
+        for own in sums.buffers.values()
+    )
+    sizes = ((sums.parts, sums.size),)
+    return Plan(stages, (*plan.workspaces, *parts), plan.nonempty, sizes, when=sums.when)
+
+
+def _plan(
+    spec: Spec, program: Program, taken: Collection[str] = (), sums: ColumnSums | None = None
+) -> Plan:
     """`taken` are names that its workspaces must not have."""
     program = expand(program)
     copied: set[str] = set()
     while True:
-        cutter = Cutter(spec, program, copied, taken)
+        cutter = Cutter(spec, program, copied, taken, sums)
         try:
             stages = in_order(cutter.drafts)
             break

@@ -22,6 +22,7 @@ _ROWS = (
     ("reversed", 2, 33000),
     *(("dense", 1, length) for length in (5001, 9001, 17001, 35001, 70001, 140001, 270001)),
     ("dense", 8400, 63),
+    ("dense", 515, 1028),
     ("transposed", 1024, 1024),
 )
 # And for a topk whose count is a scalar, with that count.
