@@ -1,4 +1,4 @@
-// kgen:6aa6010d32141976 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:d39a0a9da66478ea (a checksum: kgen build will not overwrite edits without --force)
 // alibi_attention: Attention in which a score falls by its head's slope for each step from the
 // query to the key. The last query lines up with the last key. A scale of 0 means 1 / sqrt(d).
 //
@@ -214,11 +214,12 @@ alibi_attention_survey(const Ports ports, void* scratch) {
 // On sm_90a. A block takes 128 queries at a time: one warpgroup loads keys, and two multiply.
 template <typename Ports, bool Masked, typename Plan>
 __global__ void __launch_bounds__(384, 1)
-alibi_attention_mapped(const __grid_constant__ kg::TensorMap key_map,
+alibi_attention_mapped(
+    const __grid_constant__ kg::TensorMap key0_map,
     const __grid_constant__ kg::TensorMap value_map, const Ports ports, void* scratch,
     typename Ports::Index section) {
   const auto formula = alibi_attention_attend<Masked>(ports);
-  kg::attention::by_wgmma<Plan>(formula, &key_map, &value_map, scratch, section);
+  kg::attention::by_wgmma<Plan>(formula, {{&key0_map}, &value_map}, scratch, section);
 }
 
 // Likewise, for keys and values that no tensor map describes.
@@ -226,7 +227,7 @@ template <typename Ports, bool Masked, typename Plan>
 __global__ void __launch_bounds__(384, 1)
 alibi_attention_gathered(const Ports ports, void* scratch, typename Ports::Index section) {
   const auto formula = alibi_attention_attend<Masked>(ports);
-  kg::attention::by_wgmma<Plan>(formula, nullptr, nullptr, scratch, section);
+  kg::attention::by_wgmma<Plan>(formula, {}, scratch, section);
 }
 
 // Has nothing to do unless those two met a value that is not finite.

@@ -1,4 +1,4 @@
-# kgen:220451a05afba74e (a checksum: kgen build will not overwrite edits without --force)
+# kgen:38640005bf67b928 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -128,8 +128,8 @@ _MANIFEST = {
                     "(key0.handed[0].dtype == half or key0.handed[0].dtype == f8e4m3 or "
                     "key0.handed[0].dtype == f8e5m2) and depth0.count > 0 and "
                     "(value.handed[0].dtype == half or value.handed[0].dtype == f8e4m3 or "
-                    "value.handed[0].dtype == f8e5m2) and values.count > 0 and depth0.count <= 256 "
-                    "and values.count <= 256 and shares < 2**30 and key0_feed == 0 and value_feed "
+                    "value.handed[0].dtype == f8e5m2) and values.count > 0 and shares < 2**30 and "
+                    "depth0.count <= 256 and key0_feed == 0 and values.count <= 256 and value_feed "
                     "== 0 and key0.is_plain and key0.keys.flat and key0.keys.step > 0 and not "
                     "key0.backwards and reach < 2**34 and keys.count < 2**30 and value.is_plain and"
                     " value.keys.flat and value.keys.step > 0 and not value.backwards and reach < "
@@ -162,11 +162,12 @@ _MANIFEST = {
                         " 1 else 8 if values.count % 8 == 0 and values.vec >= 8 else 1"
                     ),
                     "padded0": "round_up(depth0.count, 32)",
+                    "depths": "padded0",
                     "tile_values": "round_up(values.count, 32)",
                     "tile_queries": "128",
-                    "tile_keys": "128 if padded0 <= 192 and tile_values <= 128 else 80",
-                    "tile_bytes": "256 * padded0 + 4 * tile_keys * (padded0 + tile_values)",
-                    "query_stages": "2 if tile_bytes + 256 * padded0 + 1024 <= shared_limit else 1",
+                    "tile_keys": "128 if depths <= 192 and tile_values <= 128 else 80",
+                    "tile_bytes": "256 * depths + 4 * tile_keys * (depths + tile_values)",
+                    "query_stages": "2 if tile_bytes + 256 * depths + 1024 <= shared_limit else 1",
                     "query_tiles": "ceil_divide(queries.count, tile_queries)",
                     "key_tiles": "ceil_divide(keys.count, tile_keys)",
                     "shares": "batch.count * query_tiles",
@@ -176,7 +177,7 @@ _MANIFEST = {
                         "* 2 + (key_tiles + ceil_divide(key_tiles, 32)) * 1))"
                     ),
                     "section": (
-                        "clamp((24 << 20) // (2 * keys.count * (padded0 + tile_values)), 1, "
+                        "clamp((24 << 20) // (2 * keys.count * (depths + tile_values)), 1, "
                         "batch.count)"
                     ),
                     "blocks": "minimum(shares, multiprocessors)",
@@ -199,7 +200,7 @@ _MANIFEST = {
                             "{query_stages}, {tile_values}, -1, {vec}, "
                             "kg::attention::Depth<{padded0}, {query0_feed}, -1>>"
                         ),
-                        "shared": "tile_bytes + 256 * padded0 * (query_stages - 1) + 1024",
+                        "shared": "tile_bytes + 256 * depths * (query_stages - 1) + 1024",
                         "integers": ["section"],
                         "maps": [
                             {
@@ -268,8 +269,8 @@ _MANIFEST = {
                     "(key0.handed[0].dtype == half or key0.handed[0].dtype == f8e4m3 or "
                     "key0.handed[0].dtype == f8e5m2) and depth0.count > 0 and "
                     "(value.handed[0].dtype == half or value.handed[0].dtype == f8e4m3 or "
-                    "value.handed[0].dtype == f8e5m2) and values.count > 0 and depth0.count <= 256 "
-                    "and values.count <= 256 and shares < 2**30 and key0_feed == 0 and value_feed "
+                    "value.handed[0].dtype == f8e5m2) and values.count > 0 and shares < 2**30 and "
+                    "depth0.count <= 256 and key0_feed == 0 and values.count <= 256 and value_feed "
                     "== 0"
                 ),
                 "let": {
@@ -299,11 +300,12 @@ _MANIFEST = {
                         " 1 else 8 if values.count % 8 == 0 and values.vec >= 8 else 1"
                     ),
                     "padded0": "round_up(depth0.count, 32)",
+                    "depths": "padded0",
                     "tile_values": "round_up(values.count, 32)",
                     "tile_queries": "128",
-                    "tile_keys": "128 if padded0 <= 192 and tile_values <= 128 else 80",
-                    "tile_bytes": "256 * padded0 + 4 * tile_keys * (padded0 + tile_values)",
-                    "query_stages": "2 if tile_bytes + 256 * padded0 + 1024 <= shared_limit else 1",
+                    "tile_keys": "128 if depths <= 192 and tile_values <= 128 else 80",
+                    "tile_bytes": "256 * depths + 4 * tile_keys * (depths + tile_values)",
+                    "query_stages": "2 if tile_bytes + 256 * depths + 1024 <= shared_limit else 1",
                     "query_tiles": "ceil_divide(queries.count, tile_queries)",
                     "key_tiles": "ceil_divide(keys.count, tile_keys)",
                     "shares": "batch.count * query_tiles",
@@ -313,7 +315,7 @@ _MANIFEST = {
                         "* 2 + (key_tiles + ceil_divide(key_tiles, 32)) * 1))"
                     ),
                     "section": (
-                        "clamp((24 << 20) // (2 * keys.count * (padded0 + tile_values)), 1, "
+                        "clamp((24 << 20) // (2 * keys.count * (depths + tile_values)), 1, "
                         "batch.count)"
                     ),
                     "blocks": "minimum(shares, multiprocessors)",
@@ -336,7 +338,7 @@ _MANIFEST = {
                             "{query_stages}, {tile_values}, {value_feed}, {vec}, "
                             "kg::attention::Depth<{padded0}, {query0_feed}, {key0_feed}>>"
                         ),
-                        "shared": "tile_bytes + 256 * padded0 * (query_stages - 1) + 1024",
+                        "shared": "tile_bytes + 256 * depths * (query_stages - 1) + 1024",
                         "integers": ["section"],
                     },
                     {

@@ -7,6 +7,14 @@ from kgen.manifest import Listed, Method, Run, TensorMap
 
 _COPIED, _WIDENED, _MAPPED = 0, 16, -1  # feeds, as in kg/attention_tiles.cuh and _wgmma.cuh
 _CACHED_BYTES = "(24 << 20)"  # of keys and values, which the L2 cache is trusted to keep
+# By the number of dots: as many as leave registers for their scores, the weights and the sums.
+_WGMMA_KEYS = {
+    1: {"tile_keys": "128 if depths <= 192 and tile_values <= 128 else 80"},
+    2: {
+        "paired_keys": "80 if depths <= 256 and tile_values <= 128 else 48",
+        "tile_keys": "paired_keys",
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -19,7 +27,8 @@ class Attention:
 
     @property
     def has_wgmma(self) -> bool:
-        return self.may_be_narrow and self.dots == 1
+        """A gradient's weights have a second dot: that of the result's gradient with v."""
+        return self.may_be_narrow and 1 <= self.dots <= (1 if self.has_softmax else 2)
 
     @property
     def operands(self) -> dict[str, str]:
@@ -201,32 +210,38 @@ def _prefill(attention: Attention) -> Method:
 
 
 def _wgmma(attention: Attention, is_mapped: bool) -> Method:
+    dots = range(attention.dots)
     let = {
         **_feeds(attention),
-        "padded0": "round_up(depth0.count, 32)",
+        **{f"padded{n}": f"round_up(depth{n}.count, 32)" for n in dots},
+        "depths": " + ".join(f"padded{n}" for n in dots),
         "tile_values": "round_up(values.count, 32)",
         "tile_queries": "128",
-        "tile_keys": "128 if padded0 <= 192 and tile_values <= 128 else 80",
-        "tile_bytes": "256 * padded0 + 4 * tile_keys * (padded0 + tile_values)",
-        "query_stages": "2 if tile_bytes + 256 * padded0 + 1024 <= shared_limit else 1",
+        **_WGMMA_KEYS[attention.dots],
+        "tile_bytes": "256 * depths + 4 * tile_keys * (depths + tile_values)",
+        "query_stages": "2 if tile_bytes + 256 * depths + 1024 <= shared_limit else 1",
         **_tiling(attention),
-        "section": f"clamp({_CACHED_BYTES} // (2 * keys.count * (padded0 + tile_values)),"
+        "section": f"clamp({_CACHED_BYTES} // (2 * keys.count * (depths + tile_values)),"
         " 1, batch.count)",
         "blocks": "minimum(shares, multiprocessors)",
         "threads": "384",
     }
-    feeds = (str(_MAPPED),) * 2 if is_mapped else ("{key0_feed}", "{value_feed}")
+    widths = {f"key{n}": f"padded{n}" for n in dots} | {"value": "tile_values"}
+    feeds = {port: str(_MAPPED) if is_mapped else f"{{{port}_feed}}" for port in widths}
+    depths = (
+        f"kg::attention::Depth<{{padded{n}}}, {{query{n}_feed}}, {feeds[f'key{n}']}>" for n in dots
+    )
     plan = (
         "kg::attention::WgmmaPlan<{is_bf16}, {tile_keys}, {query_stages}, {tile_values}, "
-        f"{feeds[1]}, {{vec}}, kg::attention::Depth<{{padded0}}, {{query0_feed}}, {feeds[0]}>>"
+        f"{feeds['value']}, {{vec}}, {', '.join(depths)}>"
     )
+    maps = (_map(port, attention.operands[port], width) for port, width in widths.items())
     main = Run(
         "mapped" if is_mapped else "gathered",
         "{masked}, " + plan,
-        shared="tile_bytes + 256 * padded0 * (query_stages - 1) + 1024",
+        shared="tile_bytes + 256 * depths * (query_stages - 1) + 1024",
         integers=("section",),
-        maps=(_map("key0", "depth0", "padded0"), _map("value", "values", "tile_values"))
-        * is_mapped,
+        maps=tuple(maps) * is_mapped,
     )
     repair = Run(
         "repair",
@@ -235,11 +250,10 @@ def _wgmma(attention: Attention, is_mapped: bool) -> Method:
         shared="tile_bytes",
         times="masked",
     )
-    guard = (
-        f"arch == 90 and {_is_narrow(attention)} and depth0.count <= 256 and values.count <= 256"
-        f" and shares < 2**30 and key0_feed == {_COPIED} and value_feed == {_COPIED}"
-    )
-    for port in ("key0", "value") * is_mapped:
+    guard = f"arch == 90 and {_is_narrow(attention)} and shares < 2**30"
+    for port in widths:
+        guard += f" and {attention.operands[port]}.count <= 256 and {port}_feed == {_COPIED}"
+    for port in widths if is_mapped else ():
         guard += (
             f" and {port}.is_plain and {port}.keys.flat and {port}.keys.step > 0"
             f" and not {port}.backwards and reach < 2**34 and keys.count < 2**30"
@@ -252,7 +266,7 @@ def _wgmma(attention: Attention, is_mapped: bool) -> Method:
         suits="queries.count > 64 and (2 * shares >= multiprocessors or keys.count <= 512)",
         scratch="16 * surveyed + masked * 8 * shares",
         listed=_listed(attention, query_stages="2") * is_mapped,
-        example={"queries": 65, "keys": 2, "values": 16, "depth0": 16},
+        example={"queries": 65, "keys": 2, "values": 16} | {f"depth{n}": 16 for n in dots},
         reason="many queries share each key, so warpgroups multiply by wgmma while another loads "
         + ("tiles through tensor maps" if is_mapped else "rows by cp.async"),
     )

@@ -29,6 +29,7 @@ _OF_METHODS: Knobs = {
         for number, tiling in enumerate(TILINGS)
     },
     "wanted_parts": _powers(1, 64, "wanted_parts == 1 or depth // wanted_parts >= 2 * tile_k"),
+    "paired_keys": dict.fromkeys((48, 64, 80, 96), "True"),
     "splits": _powers(1, 128, "splits == 1 or keys.count // splits >= 128"),
 }
 

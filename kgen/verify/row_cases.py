@@ -22,7 +22,6 @@ _ROWS = (
     ("reversed", 2, 33000),
     *(("dense", 1, length) for length in (5001, 9001, 17001, 35001, 70001, 140001, 270001)),
     ("dense", 8400, 63),
-    ("dense", 515, 1028),
     ("transposed", 1024, 1024),
 )
 # And for a topk whose count is a scalar, with that count.
@@ -32,6 +31,7 @@ _RANKED_ROWS = (
     *(("dense", 1, length, 40) for length in (35000, 35001, 70001)),
     ("dense", 1, 5001, 2100),
 )
+_SUMMED_ROWS = 515, 1028  # enough for a form's preferred stages
 _WIDEST_HEAD = 1100  # for the gradient of attention, whose work goes as its square
 _MOST_STAGES = 8  # each of which every case would compile anew
 _MOST_ELEMENTS = 600_000
@@ -69,6 +69,22 @@ def add_schedules(selection: Selection, bases: Sequence[Case]) -> None:
                     selection.add(case)
                     if element_count(trial.call) <= _MOST_SPECIAL_ELEMENTS:
                         selection.add(replace(case, values="special"), may_compile=False)
+
+
+def add_preferred(selection: Selection, bases: Sequence[Case]) -> None:
+    """For each form that has such stages: the first dtype that they take; if full, all."""
+    reached = set()
+    for base in () if selection.quick else bases:
+        first = selection.chosen[base]
+        if not first.plan or not (preferred := first.plan.form.preferred):
+            continue
+        stage = next(stage for stage in preferred.stages if "summed" in stage.settings)
+        case = _sized(replace(base, layout="dense"), first, stage, *_SUMMED_ROWS)
+        trial = selection.trial(case)
+        is_taken = trial and any(launch.stage is stage for launch in trial.launches)
+        if is_taken and (selection.full or stage.arguments + stage.prefix not in reached):
+            reached.add(stage.arguments + stage.prefix)
+            selection.add(case)
 
 
 def _schedules(selection: Selection, trial: Trial) -> Iterator[tuple[str, ...]]:

@@ -76,6 +76,7 @@ def choose_trials(
         coverage.add_movement(selection, bases)
     if subject.spec.layout is None:
         row_cases.add_schedules(selection, bases)
+        row_cases.add_preferred(selection, bases)
         method_cases.add_methods(selection, bases)
     for case in [case for case in subject.foreseen if case.values == "ordinary"][:_MOST_FORESEEN]:
         selection.add(replace(case, values="foreseen"), may_compile=False)

@@ -15,19 +15,33 @@ namespace kg::attention {
 inline constexpr int mapped = -1;
 
 template <bool IsBf16, int TileKeys, int QueryStages, int Width, int ValueFeed, int Vec,
-          typename Dot>
+          typename... Depths>
 struct WgmmaPlan {
   using Half = conditional_t<IsBf16, bf16, f16>;
-  using Depth = Dot;
+  template <int Dot>
+  using DepthOf = type_at<Dot, Types<Depths...>>;
+  template <int Rows>
+  using Tiles = Tuple<SwizzledTile<Half, Rows, Depths::width>...>;  // one for each dot
+
   static constexpr int tile_queries = 128, tile_keys = TileKeys, query_stages = QueryStages;
   static constexpr int width = Width, value_feed = ValueFeed, vec = Vec;
+  static constexpr int key_feed = DepthOf<0>::key_feed;
+  static_assert(((Depths::key_feed == key_feed) && ...), "the same threads load all the keys");
 };
 
-template <typename Plan, typename F>
-class Wgmma {
+// Null, for operands that have none.
+template <int Dots>
+struct Maps {
+  const TensorMap *keys[Dots], *value;
+};
+
+template <typename Plan, typename F, typename Dots = NumbersBelow<F::dots>>
+class Wgmma;
+
+template <typename Plan, typename F, int... Dot>
+class Wgmma<Plan, F, Numbers<Dot...>> {
   using Index = typename F::Index;
   using Half = typename Plan::Half;
-  using Depth = typename Plan::Depth;
   using Weigher = typename F::Weigher;
 
   static constexpr int tile_queries = Plan::tile_queries, tile_keys = Plan::tile_keys;
@@ -46,8 +60,8 @@ class Wgmma {
   enum : u32 { mixed = 1, opening = 2, closing = 4, end = 8 };
 
   struct Shared {
-    SwizzledTile<Half, tile_queries, Depth::width> query[Plan::query_stages];
-    SwizzledTile<Half, tile_keys, Depth::width> key[stages];
+    typename Plan::template Tiles<tile_queries> query[Plan::query_stages];
+    typename Plan::template Tiles<tile_keys> key[stages];
     SwizzledTile<Half, tile_keys, Plan::width> value[stages];
     Pipeline<Plan::query_stages> queries;
     Pipeline<stages> keys, values;
@@ -57,15 +71,15 @@ class Wgmma {
 
  public:
   const F& f;
-  const TensorMap *key_map, *value_map;
+  Maps<F::dots> maps;
   void* scratch;
   Index section;  // batch items whose keys and values fit the L2 cache together
 
   KG_DEVICE void run() const {
     if (threadIdx.x == 0) {
-      shared().queries.init(arrivals(Depth::query_feed), consumer_warps);
+      shared().queries.init(F::dots * warpgroup::threads, consumer_warps);
       // A note takes one more arrival, and each thread that reads it releases it.
-      shared().keys.init(arrivals(Depth::key_feed) + 1, 32 * consumer_warps);
+      shared().keys.init(F::dots * arrivals(Plan::key_feed) + 1, 32 * consumer_warps);
       shared().values.init(arrivals(Plan::value_feed), consumer_warps);
     }
     share_barriers();
@@ -117,7 +131,7 @@ class Wgmma {
   KG_DEVICE void produce() const {
     Shared& own = shared();
     // A warp that would only watch might miss a whole lap of a pipeline.
-    const bool loads_keys = Depth::key_feed != mapped || threadIdx.x < 32;
+    const bool loads_keys = Plan::key_feed != mapped || threadIdx.x < 32;
     const bool loads_values = Plan::value_feed != mapped || threadIdx.x < 32;
     Turn<Plan::query_stages> query_turn;
     Turn<stages> key_turn, value_turn;
@@ -129,10 +143,11 @@ class Wgmma {
       if (loads_keys) {
         Barrier& full = own.keys.acquire(key_turn);
         if (!note.is(end)) {
-          load<Depth::key_feed, keys, depth>(get<0>(f.key), key_map, note.item, note.first_key,
-                                             own.key[key_turn.stage], full, copies);
-        } else if (Depth::key_feed != mapped || threadIdx.x == 0) {
-          full.arrive();
+          (load<Plan::key_feed, keys, depth + Dot>(
+               get<Dot>(f.key), maps.keys[Dot], note.item, note.first_key,
+               get<Dot>(own.key[key_turn.stage]), full, copies), ...);
+        } else if (Plan::key_feed != mapped || threadIdx.x == 0) {
+          for (int dot = 0; dot < F::dots; ++dot) full.arrive();
         }
         __syncwarp();
         if (threadIdx.x == 0) own.notes[key_turn.stage] = note, full.arrive();
@@ -141,7 +156,7 @@ class Wgmma {
       if (loads_values && first_value >= 0) {
         Barrier& full = own.values.acquire(value_turn);
         __syncwarp();
-        load<Plan::value_feed, keys, values>(f.value, value_map, value_item, first_value,
+        load<Plan::value_feed, keys, values>(f.value, maps.value, value_item, first_value,
                                              own.value[value_turn.stage], full, copies);
         value_turn.advance();
       }
@@ -157,9 +172,9 @@ class Wgmma {
       }
       const Share<Index> share = share_of(number);
       Barrier& full = own.queries.acquire(query_turn);
-      load<Depth::query_feed, queries, depth>(get<0>(f.query), nullptr, share.item,
-                                              share.query_tile * tile_queries,
-                                              own.query[query_turn.stage], full, copies);
+      (load<Plan::template DepthOf<Dot>::query_feed, queries, depth + Dot>(
+           get<Dot>(f.query), nullptr, share.item, share.query_tile * tile_queries,
+           get<Dot>(own.query[query_turn.stage]), full, copies), ...);
       query_turn.advance();
 
       if (loads_keys || loads_values) {
@@ -181,11 +196,22 @@ class Wgmma {
     copies.wait<0>();
   }
 
+  template <typename Query, typename Key>
+  KG_DEVICE static void start_dot(f32 (&dot)[tile_keys / 2], const Query& query, const Key& key,
+                                  int group) {
+    #pragma unroll
+    for (int step = 0; step < Key::columns / 16; ++step) {
+      wgmma::multiply(dot, wgmma::by_rows(query, 64 * group, step), wgmma::by_rows(key, 0, step),
+                      step > 0);
+    }
+  }
+
   KG_DEVICE void consume(int group) const {
     Shared& own = shared();
     Turn<Plan::query_stages> query_turn;
     Turn<stages> key_turn, value_turn;
-    f32 scores[tile_keys / 2], sums[Plan::width / 2] = {};
+    f32 dots[F::dots][tile_keys / 2], sums[Plan::width / 2] = {};
+    auto& scores = dots[0];
     wgmma::Fragment<Half> weights[tile_keys / 16];
     Weigher softmax;
     const int first_row = (threadIdx.x - warpgroup::threads) / 32 * 16;
@@ -196,15 +222,12 @@ class Wgmma {
     };
     const auto await_queries = [&](const Note& note) {
       if (note.is(opening)) own.queries.wait(query_turn);
-      if (note.is(opening) || Depth::key_feed != mapped) publish_shared();
+      if (note.is(opening) || Plan::key_feed != mapped) publish_shared();
     };
     const auto start_scores = [&] {
-      wgmma::begin(scores);
-      #pragma unroll
-      for (int step = 0; step < Depth::width / 16; ++step) {
-        wgmma::multiply(scores, wgmma::by_rows(own.query[query_turn.stage], 64 * group, step),
-                        wgmma::by_rows(own.key[key_turn.stage], 0, step), step > 0);
-      }
+      wgmma::begin(dots);
+      (start_dot(dots[Dot], get<Dot>(own.query[query_turn.stage]),
+                 get<Dot>(own.key[key_turn.stage]), group), ...);
       wgmma::commit();
     };
     const auto weigh = [&](const Note& note) {
@@ -212,7 +235,8 @@ class Wgmma {
       key_turn.advance();
       if (note.is(closing)) own.queries.release(query_turn), query_turn.advance();
       const QueryRows<F> rows(f, note.item, note.query_tile * tile_queries + first_row);
-      softmax.weigh(scores, rows.score(f, {note.first_key, note.is(mixed)}, scores, scores).factor);
+      const auto scored = rows.score(f, {note.first_key, note.is(mixed)}, scores, dots[Dot]...);
+      softmax.weigh(scores, scored.factor);
     };
     const auto keep_weights = [&] {
       #pragma unroll
@@ -245,7 +269,7 @@ class Wgmma {
     Note previous = receive();
     await_queries(previous);
     start_scores();
-    wgmma::wait<0>(scores);
+    wgmma::wait<0>(dots);
     weigh(previous);
     keep_weights();
     for (Note note = receive(); !note.is(end);) {
@@ -256,7 +280,7 @@ class Wgmma {
       pass_turn();
       const Weigher before = softmax;
       if (note.is(opening)) softmax = {};
-      wgmma::wait<1>(scores);
+      wgmma::wait<1>(dots);
       weigh(note);
       // This wait is a branch, and ptxas would otherwise put the next ahead of the exponentials.
       wgmma::hold(scores);
@@ -297,10 +321,9 @@ class Wgmma {
 };
 
 template <typename Plan, typename F>
-KG_DEVICE void by_wgmma(const F& f, const TensorMap* key_map, const TensorMap* value_map,
-                        void* scratch, typename F::Index section) {
+KG_DEVICE void by_wgmma(const F& f, Maps<F::dots> maps, void* scratch, typename F::Index section) {
   if constexpr (has_warpgroups) {
-    Wgmma<Plan, F>{f, key_map, value_map, scratch, section}.run();
+    Wgmma<Plan, F>{f, maps, scratch, section}.run();
   } else {
     __trap();
   }

@@ -8,7 +8,7 @@ from kgen.api import op_for
 from kgen.ir.gradients.specs import backward_of
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends.base import H100
-from kgen.runtime.tuning import posing
+from kgen.runtime.tuning import forced, posing
 from kgen.spec.library import Library
 
 
@@ -35,16 +35,43 @@ def test_as_close_as_pytorchs(dtype, queries, keys, device):
         ) * wanted.abs().max()
 
 
-def test_masked_nans_and_rows_with_no_keys_reach_no_gradient(make, device):
+@pytest.mark.parametrize(
+    ("method", "keys", "depth", "width", "causal"),
+    [
+        ("mapped", 80, 32, 32, True),
+        ("mapped", 48, 136, 40, False),
+        ("gathered", 96, 24, 64, True),
+    ],
+)
+def test_two_dots_by_wgmma(device, method, keys, depth, width, causal):
+    library = Library()
+    backward = op_for(backward_of(library.from_catalogue("attention")), library)
+    backward = forced(backward, method, paired_keys=keys)
+    shapes = (1, 4, 131, depth), (1, 2, 2 * keys + 1, depth), (1, 2, 2 * keys + 1, width)
+    tensors = leaves(*shapes, (1, 4, 131, width), dtype=torch.bfloat16, device=device)
+    q, k, v, grad = (own.detach() for own in tensors)
+    call = {"q": q, "k": k, "v": v, "grad_y": grad, "causal": causal}
+    paired = [own for own in backward.plan(**call).launches if "paired_keys" in own.values]
+    assert {(own.variant.name, own.values["tile_keys"]) for own in paired} == {(method, keys)}
+
+    wide = [own.double().requires_grad_() for own in (q, k, v)]
+    y = reference(*wide) if causal else F.scaled_dot_product_attention(*wide, enable_gqa=True)
+    exact = torch.autograd.grad(y, wide, grad.double())
+    for found, wanted in zip(backward(**call)[:3], exact, strict=True):
+        assert (found - wanted).abs().max() <= 2 * torch.finfo(q.dtype).eps * wanted.abs().max()
+
+
+@pytest.mark.parametrize(("queries", "keys"), [(20, 24), (70, 90)])
+def test_masked_nans_and_rows_with_no_keys_reach_no_gradient(make, device, queries, keys):
     op = make("""
         inputs: {q: "T[i, d]", k: "T[j, d]", v: "T[j, e]", open: "bool[i, j]"}
         outputs: {y: "T[i, e]"}
         compute: y = attend(dot(q, k, over=d), v, over=j, mask=open)
         """)
-    is_open = torch.ones(20, 24, dtype=torch.bool, device=device)
+    is_open = torch.ones(queries, keys, dtype=torch.bool, device=device)
     is_open[3], is_open[:, 5] = False, False
     for dtype in torch.float16, torch.float32:
-        clean = leaves((20, 16), (24, 16), (24, 16), dtype=dtype, device=device)
+        clean = leaves((queries, 16), (keys, 16), (keys, 16), dtype=dtype, device=device)
         spoilt = [own.detach().clone() for own in clean]
         spoilt[0][3] = spoilt[1][5] = spoilt[2][5] = torch.nan
         found = grads(lambda *own: op(*own, is_open), [own.requires_grad_() for own in spoilt])
