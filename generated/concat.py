@@ -1,4 +1,4 @@
-# kgen:2fa3ae62b26a774f (a checksum: kgen build will not overwrite edits without --force)
+# kgen:095b2937e3348750 (a checksum: kgen build will not overwrite edits without --force)
 """Calls the kernels in the .cu file beside this one, compiling each when it is first needed."""
 
 from __future__ import annotations
@@ -98,7 +98,7 @@ _MANIFEST = {
                     "vec": "1",
                     "per_row": "inner // vec",
                     "per_outer": "count // inner * per_row // outer",
-                    "band": "ceil_divide(threads, maximum(per_outer, 1) * 1) * 1",
+                    "band": "ceil_divide(threads, maximum(per_outer, 1))",
                     "wanted": "fixed_items or (8)",
                     "items": "wanted if axis > 0 and outer >= wanted * band else 1",
                     "height": "band if items > 1 else 1",
@@ -146,7 +146,7 @@ _MANIFEST = {
                     "vec": "minimum(16 // widest, most_lanes)",
                     "per_row": "inner // vec",
                     "per_outer": "count // inner * per_row // outer",
-                    "band": "ceil_divide(threads, maximum(per_outer, 1) * 1) * 1",
+                    "band": "ceil_divide(threads, maximum(per_outer, 1))",
                     "wanted": (
                         "fixed_items or (4 if all(t.step == 1 and t.pitch % vec == 0 and t.address "
                         "% (vec * t.size) == 0 for t in tensors if t.is_list) else 1 if writes_list"
@@ -195,7 +195,7 @@ _MANIFEST = {
                     "vec": "minimum(16 // widest, most_lanes)",
                     "per_row": "ceil_divide(inner + vec - 1, vec)",
                     "per_outer": "count // inner * per_row // outer",
-                    "band": "ceil_divide(threads, maximum(per_outer, 1) * vec) * vec",
+                    "band": "round_up(ceil_divide(threads, maximum(per_outer, 1)), vec)",
                     "wanted": (
                         "fixed_items or (4 if False else 1 if writes_list and inner >= 32 * pieces "
                         "* vec else clamp(16 // vec, 2, 8))"
@@ -245,7 +245,7 @@ _MANIFEST = {
                     "vec": "multiples & -multiples if lead.step == 1 else 1",
                     "per_row": "inner // vec",
                     "per_outer": "count // inner * per_row // outer",
-                    "band": "ceil_divide(threads, maximum(per_outer, 1) * 1) * 1",
+                    "band": "ceil_divide(threads, maximum(per_outer, 1))",
                     "wanted": (
                         "fixed_items or (4 if all(t.step == 1 and t.pitch % vec == 0 and t.address "
                         "% (vec * t.size) == 0 for t in tensors if t.is_list) else 1 if writes_list"

@@ -1,4 +1,4 @@
-// kgen:00bd61a3dce839d3 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:c935cfda1f336928 (a checksum: kgen build will not overwrite edits without --force)
 // moe_route: Each token's top_k experts and their weights. bias changes the choice, but not the
 // weights.
 //
@@ -56,8 +56,8 @@ struct moe_route_softmax_formula {
     if (ranks.is_paused()) return;
     const float row_max_2 = exponentials_2.max();
     const float row_sum_2 = exponentials_2.sum();
-    const kg::Inverse<float, float> inverse_row_sum(row_sum_2);
-    const kg::Inverse<float, float> inverse_row_sum_2(row_sum);
+    const kg::Inverse<float, float> inverse_row_sum_2(row_sum_2);
+    const kg::Inverse<float, float> inverse_row_sum(row_sum);
     ranks.each(kg::over(weights, experts), [&](Ranked at) {
       const T ranked = top.value(at);
       const float weight = kg::exp(kg::widen(ranked) - row_max_2);
@@ -65,8 +65,8 @@ struct moe_route_softmax_formula {
       const bool check_value = checks.require(0, kg::inside(experts_value, size_e));
       const float softmax_e = kg::exp(kg::widen(logits0.read_if(check_value, kg::cast<T>(0),
           experts_value)) - row_max);
-      const float score = inverse_row_sum_2.times(softmax_e);
-      weights[at] = scale * (renormalize ? inverse_row_sum.times(weight) : check_value ? score :
+      const float score = inverse_row_sum.times(softmax_e);
+      weights[at] = scale * (renormalize ? inverse_row_sum_2.times(weight) : check_value ? score :
                              0.0f);
       experts[at] = kg::cast<kg::i32>(experts_value);
     });

@@ -1,4 +1,4 @@
-// kgen:31802b152dd3003b (a checksum: kgen build will not overwrite edits without --force)
+// kgen:a69a28ca1b2000e3 (a checksum: kgen build will not overwrite edits without --force)
 // rfft: The Fourier transform of a real signal, up to half its sampling rate.
 //
 //     z = rfft(x.at(t=s, outside=0), over=s, into=f)
@@ -227,7 +227,8 @@ struct rfft_forward_ports {
 };
 
 // A block transforms `rows` whole rows. Length is theirs, if it is compiled in and is not padded.
-template <typename Ports, typename Plan, int Packed, int Chirped, int Length, typename Index = typename Ports::Index>
+template <typename Ports, typename Plan, int Packed, int Chirped, int Length,
+          typename Index = typename Ports::Index>
 __global__ void __launch_bounds__(Plan::threads, Plan::resident)
 rfft_whole(const Ports ports, void* scratch, Index length, Index rows, Index sides) {
   const auto signal = kg::fft::signal<kg::fft::Kind::rfft, Packed, Length>(ports);
@@ -243,12 +244,15 @@ rfft_filter(const Ports ports, void* scratch, Index length, Index rows, Index si
 }
 
 // For rows that no block can hold: one factor of their length, from and to memory.
-template <typename Ports, typename Plan, int Packed, int Chirped, int Reads, int Final, typename Index = typename Ports::Index>
+template <typename Ports, typename Plan, int Packed, int Chirped, int Reads, int Final,
+          typename Index = typename Ports::Index>
 __global__ void __launch_bounds__(Plan::threads, Plan::resident)
-rfft_pass(const Ports ports, void* scratch, Index length, Index rows, Index sides, Index padded, Index done, Index all_rows, Index turn, Index reads, Index is_final) {
+rfft_pass(const Ports ports, void* scratch, Index length, Index rows, Index sides,
+    Index padded, Index done, Index all_rows, Index turn, Index reads, Index is_final) {
   const auto signal = kg::fft::signal<kg::fft::Kind::rfft, Packed>(ports);
   const kg::fft::Pass<Index> pass{padded, done, all_rows, turn, reads, is_final};
-  kg::fft::pass<Plan, Chirped, Reads, Final>(signal, {int(length), int(rows), int(sides)}, scratch, pass);
+  kg::fft::pass<Plan, Chirped, Reads, Final>(signal, {int(length), int(rows), int(sides)},
+                                             scratch, pass);
 }
 
 // After those, takes the spectrum of real pairs apart.

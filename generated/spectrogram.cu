@@ -1,4 +1,4 @@
-// kgen:b25fa3da0d0abf55 (a checksum: kgen build will not overwrite edits without --force)
+// kgen:4367c36367a068af (a checksum: kgen build will not overwrite edits without --force)
 // spectrogram: The power in each bin of an stft.
 //
 //     z = stft(x, window, n_fft, hop_length, win_length, center, pad_mode, normalized)
@@ -229,7 +229,8 @@ struct spectrogram_with_window_ports {
 };
 
 // A block transforms `rows` whole rows. Length is theirs, if it is compiled in and is not padded.
-template <typename Ports, typename Plan, int Packed, int Chirped, int Length, typename Index = typename Ports::Index>
+template <typename Ports, typename Plan, int Packed, int Chirped, int Length,
+          typename Index = typename Ports::Index>
 __global__ void __launch_bounds__(Plan::threads, Plan::resident)
 spectrogram_whole(const Ports ports, void* scratch, Index length, Index rows, Index sides) {
   const auto signal = kg::fft::signal<kg::fft::Kind::rfft, Packed, Length>(ports);
@@ -245,12 +246,15 @@ spectrogram_filter(const Ports ports, void* scratch, Index length, Index rows, I
 }
 
 // For rows that no block can hold: one factor of their length, from and to memory.
-template <typename Ports, typename Plan, int Packed, int Chirped, int Reads, int Final, typename Index = typename Ports::Index>
+template <typename Ports, typename Plan, int Packed, int Chirped, int Reads, int Final,
+          typename Index = typename Ports::Index>
 __global__ void __launch_bounds__(Plan::threads, Plan::resident)
-spectrogram_pass(const Ports ports, void* scratch, Index length, Index rows, Index sides, Index padded, Index done, Index all_rows, Index turn, Index reads, Index is_final) {
+spectrogram_pass(const Ports ports, void* scratch, Index length, Index rows, Index sides,
+    Index padded, Index done, Index all_rows, Index turn, Index reads, Index is_final) {
   const auto signal = kg::fft::signal<kg::fft::Kind::rfft, Packed>(ports);
   const kg::fft::Pass<Index> pass{padded, done, all_rows, turn, reads, is_final};
-  kg::fft::pass<Plan, Chirped, Reads, Final>(signal, {int(length), int(rows), int(sides)}, scratch, pass);
+  kg::fft::pass<Plan, Chirped, Reads, Final>(signal, {int(length), int(rows), int(sides)},
+                                             scratch, pass);
 }
 
 // After those, takes the spectrum of real pairs apart.

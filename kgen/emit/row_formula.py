@@ -213,7 +213,8 @@ class _RowFunctor(Functor):
     def _write_inverse(self, block: Block, key: tuple[int, str]) -> None:
         if key not in self._inverses:
             divisor = block.values[key[0]].text
-            name = self._inverses[key] = block.names.claim(f"inverse_{self._name(key[0])}")
+            noun = divisor if divisor.isidentifier() else self._name(key[0])
+            name = self._inverses[key] = block.names.claim(f"inverse_{noun}")
             declared = f"kg::Inverse<{key[1]}, {self._type(key[0])}>"
             block.lines.append(f"const {declared} {name}({divisor});")
 

@@ -62,7 +62,7 @@ class RowKernel(Kernels):
             "chains": any("chained" in variant.name for variant in self._schedule.table),
             "checks": len(stage.checks),
             "summed": [by_name[name] for name in stage.summed],
-            "prefetched": [by_name[name] for name in _whole_inputs(stage)],
+            "prefetched": [by_name[name] for name in _new_in_each_row(stage)],
         }
         macros = {"OPERANDS": ", ".join(operands)}
         kernels = self._schedule.kernels
@@ -71,7 +71,6 @@ class RowKernel(Kernels):
         return ["\n".join(map(wrap, text.split("\n"))) for text in texts]
 
 
-def _whole_inputs(stage: Stage) -> list[str]:
-    """Those that have an element for each of the stage's."""
+def _new_in_each_row(stage: Stage) -> list[str]:
     nodes = (stage.program.nodes[index] for index in stage.order)
-    return [node.detail for node in nodes if node.op == "load" and node.axes == set(stage.axes)]
+    return [node.detail for node in nodes if node.op == "load" and node.axes - set(stage.row)]

@@ -35,7 +35,7 @@ def _variant(
     is_peeled = cut == "peeled"
     per_row = "ceil_divide(inner + vec - 1, vec)" if is_peeled else "inner // vec"
     # Peeled rows are cut alike only if they are a multiple of `vec` apart.
-    grain = "vec" if is_peeled else "1"
+    band = "ceil_divide(threads, maximum(per_outer, 1))"
     # Lanes that are loaded one by one each hold a register.
     is_whole = "False" if is_peeled else f"all({ROWS_ALIGNED} for t in tensors if t.is_list)"
     # Wide pieces that are stored off their alignment need no more than one look-up for each pack.
@@ -48,7 +48,7 @@ def _variant(
         **vec,
         "per_row": per_row,
         "per_outer": "count // inner * per_row // outer",
-        "band": f"ceil_divide(threads, maximum(per_outer, 1) * {grain}) * {grain}",
+        "band": f"round_up({band}, vec)" if is_peeled else band,
         "wanted": f"fixed_items or ({rows})",
         "items": "wanted if axis > 0 and outer >= wanted * band else 1",
         "height": "band if items > 1 else 1",

@@ -23,6 +23,12 @@ KG_DEVICE int team_count() {
   return gridDim.x * (Plan::warps > 1 ? 1 : Plan::threads / Plan::lanes);
 }
 
+KG_DEVICE void prefetch_to_l2([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address)));
+#endif
+}
+
 // Steps a team's `row` through every `team_count`th one. A block's teams all take as many turns,
 // since they shuffle together; one that is past the last row has an empty copy of that.
 template <typename Row, typename Outer>
@@ -48,18 +54,18 @@ struct Turns {
   // Asks L2 for this thread's share of the next row. Registers have no room to load it early, and
   // too few threads run for one row's loads to keep the memory busy while another is worked on.
   template <Access Mode, typename T>
-  KG_DEVICE void prefetch([[maybe_unused]] const T* tensor,
-                          [[maybe_unused]] const typename Row::Steps& strides) const {
-#ifdef __CUDA_ARCH__
+  KG_DEVICE void prefetch(const T* tensor, const typename Row::Steps& strides) const {
     const Index next = row.number + team_count<Plan>();
-    if (Mode > Access::shifted || next >= row.rows) return;
-    const T* start = tensor + outer.locate(next).offset(strides.outer) + row.first;
-    #pragma unroll
-    for (int item = 0; item < Plan::items; ++item) {
-      if (!row.slices(0).has(item)) continue;
-      asm volatile("prefetch.global.L2 [%0];" : : "l"(start + item * Row::gap));
+    if (next >= row.rows) return;
+    const T* start = tensor + outer.locate(next).offset(strides.outer);
+    if constexpr (Mode == Access::broadcast) {
+      prefetch_to_l2(start);
+    } else if constexpr (Mode <= Access::shifted) {
+      #pragma unroll
+      for (int item = 0; item < Plan::items; ++item) {
+        if (row.slices(0).has(item)) prefetch_to_l2(start + row.first + item * Row::gap);
+      }
     }
-#endif
   }
 };
 

@@ -121,7 +121,8 @@ class Training:
         extra = {}
         for index in _worth_saving(program, backward.program):
             node = program.nodes[index]
-            taken.add(name := free_keyword(f"saved_{program.names.get(index, node.op)}", taken))
+            noun = program.names.get(index) or getattr(node.detail, "kind", node.op)
+            taken.add(name := free_keyword(f"saved_{noun}", taken))
             if (home := _home(spec, program, index)) is None:
                 dims = tuple((axis,) for axis in spec.in_order(node.axes))
                 home = Tensor(name, "output", node.type.resolve(dtypes), dims, spec.where)
