@@ -40,6 +40,7 @@ def test_minus_infinity_before_the_first_finite_logit():
     x[0, -1] = 0
     assert_array_equal(ops.log_softmax(x), [x[0], np.full(4097, np.nan)])
     assert ops.logsumexp(x).tolist() == [0, -np.inf]
+    np.testing.assert_allclose(ops.log_softmax(np.zeros(2, "f4")), [-np.log(2)] * 2, rtol=2e-7)
 
 
 def test_a_scale_is_not_contracted_into_the_subtraction():

@@ -7,11 +7,16 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from kgen import binding
+from kgen.api import op_for
 from kgen.cli.device_code import representative_launches
 from kgen.emit.binding import render_binding
+from kgen.ir.gradients.specs import backward_of
 from kgen.runtime.arrays import Abstract
+from kgen.spec.library import Library
 from kgen.verify.layouts import Placement
 from kgen.verify.memory import guarded
+from kgen.verify.selection import choose_trials
+from kgen.verify.subject import Subject
 
 FORMULA = """
 peak = max(x, over=n)
@@ -145,3 +150,12 @@ def test_a_binding_keeps_the_stages_and_a_build_compiles_them(op_of, tmp_path):
     (tmp_path / "op.cu").write_text("")
     assert binding.read(tmp_path / "op.py").manifest.forms == manifest.forms
     assert "held_summing" in {own.variant.name for own in representative_launches(manifest)}
+
+
+def test_kgen_test_reaches_them_in_each_form():
+    library = Library()
+    spec = backward_of(library.from_catalogue("rms_norm"))
+    subject = Subject(spec, library, op_for(spec, library), seed=0)
+    trials = choose_trials(subject, spec.dtypes, full=False, on_cpu=True)
+    fused = {trial.plan.form.given for trial in trials if trial.launches and is_fused(trial.plan)}
+    assert len(fused) == 3  # with a weight, a bias, and both
