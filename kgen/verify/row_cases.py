@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from kgen.manifest import GROUP, Stage
 from kgen.verify import traits
@@ -72,18 +73,20 @@ def add_schedules(selection: Selection, bases: Sequence[Case]) -> None:
 
 
 def add_preferred(selection: Selection, bases: Sequence[Case]) -> None:
-    """For each form that has such stages: the first dtype that they take; if full, all."""
-    reached = set()
-    for base in () if selection.quick else bases:
+    """For each form that has such stages: the first dtypes that they take; if full, all."""
+    variables, reached = selection.subject.spec.dtypes, set[int]()
+    typings = dict.fromkeys(tuple(c for c in base.choices if c[0] in variables) for base in bases)
+    for base, typing in () if selection.quick else product(bases, typings):
         first = selection.chosen[base]
         if not first.plan or not (preferred := first.plan.form.preferred):
             continue
+        if id(preferred) in reached and not selection.full:
+            continue
         stage = next(stage for stage in preferred.stages if "summed" in stage.settings)
-        case = _sized(replace(base, layout="dense"), first, stage, *_SUMMED_ROWS)
-        trial = selection.trial(case)
-        is_taken = trial and any(launch.stage is stage for launch in trial.launches)
-        if is_taken and (selection.full or stage.arguments + stage.prefix not in reached):
-            reached.add(stage.arguments + stage.prefix)
+        choices = tuple((dict(base.choices) | dict(typing)).items())
+        case = _sized(replace(base, choices=choices), first, stage, *_SUMMED_ROWS)
+        if (trial := selection.trial(case)) and any(own.stage is stage for own in trial.launches):
+            reached.add(id(preferred))
             selection.add(case)
 
 
