@@ -13,7 +13,7 @@ from kgen.errors import BackendError
 from kgen.manifest import GROUP, Form, Manifest, Method, Stage, Tensor, TypeRule, dense_strides
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends import nvrtc
-from kgen.runtime.backends.base import A100, H100, Source, Target
+from kgen.runtime.backends.base import Source, Target, capability_of, card_like
 from kgen.runtime.dispatch import Launch, plan_launch
 from kgen.runtime.facts import Operand
 from kgen.runtime.pieces import plan_stretches
@@ -74,7 +74,7 @@ def compile_every_kernel(manifest: Manifest, cuda: str, architectures: Sequence[
     defines = {p.macro: "1" for p in manifest.constants if p.macro and p.default is None}
     source = Source(f"{manifest.name}.cu", cuda, resources.device_headers(), defines)
     for architecture in architectures:
-        arch = int(architecture.removeprefix("sm_").rstrip("af"))
+        arch = capability_of(architecture)
         own = method_launches(manifest, 89 if architecture == "sm_90" else arch)  # it lacks wgmma
         instantiations = list(dict.fromkeys(launch.instantiation for launch in [*common, *own]))
         most = max(most, len(instantiations))
@@ -132,8 +132,7 @@ def _plan_method(
 ) -> list[Launch]:
     """At about its example's sizes, whether or not it suits them. None, if it cannot run."""
     alone = replace(manifest, methods={stage.table: (replace(method, suits="True"),)})
-    card = H100 if arch >= H100.arch else A100
-    target = Target(arch, _FEW_MULTIPROCESSORS, card.shared_limit)
+    target = replace(card_like(arch), multiprocessors=_FEW_MULTIPROCESSORS)
     for length, turned in product(_METHOD_LENGTHS, ["", *stage.loaded]):
         sizes: dict[str, int] = {}
         for group in sorted(stage.groups, key=lambda group: group.name in method.example):

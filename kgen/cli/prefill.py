@@ -1,7 +1,6 @@
 """Fills the compile cache for known calls, so that a deployed binding compiles nothing."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,7 +9,7 @@ from kgen import binding
 from kgen.errors import BackendError
 from kgen.runtime import records
 from kgen.runtime.backends import choose, nvrtc
-from kgen.runtime.backends.base import A100, H100, Source, Target
+from kgen.runtime.backends.base import Source, Target, capability_of, card_like
 from kgen.runtime.backends.device import Device
 from kgen.runtime.tuning import posing
 from kgen.tuned.recordings import Recorded
@@ -43,5 +42,4 @@ def _target(architecture: str) -> Target:
     """This machine's card, if it is of that kind. Some kernels depend on a card's size."""
     if choose.has_gpu() and (device := Device(0)).arch == architecture:
         return device.target
-    arch = int(architecture.removeprefix("sm_").rstrip("af"))
-    return replace(H100 if arch >= H100.arch else A100, arch=arch)
+    return card_like(capability_of(architecture))

@@ -66,8 +66,7 @@ class RowKernel(Kernels):
         }
         macros = {"OPERANDS": ", ".join(operands)}
         kernels = self._schedule.kernels
-        skeleton = f"kernels/{'rows_in_turns' if stage.summed else 'rows'}.cu.j2"
-        texts = (render(skeleton, macros, kernel=name, **context) for name in kernels)
+        texts = (render("kernels/rows.cu.j2", macros, kernel=name, **context) for name in kernels)
         return ["\n".join(map(wrap, text.split("\n"))) for text in texts]
 
 

@@ -172,9 +172,7 @@ class Lists:
         shared |= {*spec.axes, *(n.detail for n in self._nodes if n.op in ("size", "position"))}
         last = tensor.dims[-1] if tensor.dims else (GROUP,)
         own = last[0] if len(last) == 1 and last[0] not in shared else None
-        taken = {*spec.named_axes, *(join.joined for join in self._places)}
-        taken.update(item.name for item in spec.scalars + spec.constants)
-        taken.update(item.name for item in spec.tensors)
+        taken = {*spec.own_names, *(join.joined for join in self._places)}
         names = (f"joined{number or ''}" for number in itertools.count())
         join = Join(own, next(name for name in names if name not in taken))
         self._places[join] = tensor.where

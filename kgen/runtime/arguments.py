@@ -87,10 +87,14 @@ class Signature:
             values[name] = self._defaults[name]
         return values
 
+    def chosen(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that are passed, by their usual names."""
+        return {o: given[keyword] for o, keyword in self.options.items() if keyword in given}
+
     def bind(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Arguments:
         given = self.match(args, keywords)
         values, arrays = self.with_defaults(given), dict[str, Any]()
-        chosen = {o: given[keyword] for o, keyword in self.options.items() if keyword in given}
+        chosen = self.chosen(given)
         passed = {tensor.name: values[tensor.name] for tensor in self._passed}
         if (out := chosen.get("out")) is not None:
             passed |= self.read_out(out)

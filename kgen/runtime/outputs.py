@@ -1,8 +1,8 @@
 """Checks a call, and lays out its outputs. No kernel is chosen yet."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kgen import hostexpr, limits
 from kgen.dtypes import DTYPES, resolve
@@ -92,6 +92,17 @@ def lay_out(
     return Laid(
         manifest, form, dtypes, constants, known, space, choice, lists, views, arrays, outputs
     )
+
+
+def results_of(
+    manifest: Manifest, lists: Mapping[str, Sequence[str]], arrays: Mapping[str, Any]
+) -> list[Any]:
+    """One for each output, picked from the call's arrays; None for one that is not made."""
+    return [
+        [arrays[name] for name in lists[t.name]] if t.name in lists else arrays.get(t.name)
+        for t in manifest.tensors
+        if t.role == "output"
+    ]
 
 
 def _given(manifest: Manifest, passed: Collection[str]) -> set[str]:

@@ -14,7 +14,7 @@ from kgen.runtime.arrays import Abstract
 from kgen.runtime.backends.base import Source, Target
 from kgen.runtime.choices import narrowed
 from kgen.runtime.dispatch import Launch, NoVariant
-from kgen.runtime.outputs import check_values, lay_out, typed
+from kgen.runtime.outputs import check_values, lay_out, results_of, typed
 from kgen.runtime.relayout import Relayout
 from kgen.runtime.repeats import at_counters, in_turn
 from kgen.runtime.rows import partial_bytes
@@ -120,14 +120,7 @@ class CallPlan:
         return self.lists.get(tensor, (tensor,))
 
     def results(self, arrays: Mapping[str, Any]) -> list[Any]:
-        """One for each output, picked from the call's arrays; None for one that is not made."""
-        return [
-            [arrays[name] for name in self.lists[t.name]]
-            if t.name in self.lists
-            else arrays.get(t.name)
-            for t in self.unit.manifest.tensors
-            if t.role == "output"
-        ]
+        return results_of(self.unit.manifest, self.lists, arrays)
 
     def hazards(self) -> list[tuple[str, str, bool]]:
         return hazards(self.unit.manifest, self.steps)

@@ -105,9 +105,7 @@ def column_sums_of(spec: Spec, program: Program, taken: Collection[str]) -> Colu
             if read & _whole_loads(program, nodes[index].args[0], tensor.axes)
         ]
         if row and 0 < len(sums) <= _MOST_SUMS:
-            taken = {*taken, *spec.named_axes, *(axis for node in nodes for axis in node.axes)}
-            taken |= {own.name for own in spec.tensors}
-            taken |= {own.name for own in spec.scalars + spec.constants}
+            taken = {*taken, *spec.own_names, *(axis for node in nodes for axis in node.axes)}
             splitter = _Splitter(program, sums, row, taken)
             return ColumnSums(splitter.run(), splitter.buffers, outer, row, splitter.parts)
     return None

@@ -108,8 +108,7 @@ def _name(
 ) -> dict[str, str]:
     """A buffer's name goes to its only operand, or else to the one that sees it plainly."""
     counts = Counter(pointer.buffer.name for pointer in pointers.values())
-    taken = {*counts, *used, *reserved, *spec.named_axes, *(tensor.name for tensor in spec.tensors)}
-    taken.update(parameter.name for parameter in spec.scalars + spec.constants)
+    taken = {*counts, *used, *reserved, *spec.own_names}
     names: dict[str, str] = {}
     numbers = Counter[str]()
     for key, pointer in pointers.items():

@@ -22,8 +22,7 @@ class Workspaces:
     def __init__(self, spec: Spec, program: Program) -> None:
         self._spec, self._program = spec, program
         self._tensors = {tensor.name for tensor in spec.tensors}
-        self.taken = {*self._tensors, *spec.named_axes}
-        self.taken.update(parameter.name for parameter in spec.scalars + spec.constants)
+        self.taken = set(spec.own_names)
         self.described: list[Workspace] = []
 
     def add(self, index: int, name: str = "", reason: str = "", axes: Sequence[str] = ()) -> Buffer:

@@ -200,6 +200,13 @@ class Spec:
         made = [node.id for node in into if isinstance(node, ast.Name) and node.id not in taken]
         return tuple(dict.fromkeys([*declared, *self.axes, *made]))
 
+    @cached_property
+    def own_names(self) -> frozenset[str]:
+        """Of its axes and arguments, which no name that kgen makes up may have."""
+        parameters = self.scalars + self.constants
+        names = *(tensor.name for tensor in self.tensors), *(p.name for p in parameters)
+        return frozenset((*self.named_axes, *names))
+
     def in_order(self, axes: Collection[str]) -> tuple[str, ...]:
         """As a tensor that has them all declares them; failing that, the widest tensors first."""
         declared = [tensor.axes for tensor in reversed(self.tensors)]

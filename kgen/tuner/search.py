@@ -78,7 +78,8 @@ class Search:
             best = ()
         self._store(best, default, seconds)
 
-        while waiting := [own for own in self._neighbours(best) if own[1] not in journal]:
+        neighbours = list(self._neighbours(best))
+        while waiting := [own for own in neighbours if own[1] not in journal]:
             if time.monotonic() >= deadline:
                 return Outcome(best, default, seconds, False)
             choices, launches = waiting[0]
@@ -92,6 +93,7 @@ class Search:
                 best, default, seconds = choices, default * timed[0] / seconds, timed[1]
                 self._store(best, default, seconds)
                 journal.add("won")
+                neighbours = list(self._neighbours(best))
             self._report(f"{len(waiting) - 1:>4} to go  {describe(choices)}: {verdict}")
         return Outcome(best, default, seconds, True)
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import runpy
 import shutil
 from pathlib import Path
 
@@ -10,10 +9,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from launcher.harness import run
+from released.bindings import importer
 
 from kgen.cli import main
 from kgen.emit.files import State, state_of
-from kgen.resources import TEMPLATES
 from kgen.runtime.backends.base import Source
 from kgen.runtime.backends.cpu import CpuBackend
 
@@ -26,12 +25,8 @@ OPS = ("concat", "elu", "embedding", "softmax")
     params=["cpu", "mixed", *(pytest.param(n, marks=pytest.mark.gpu) for n in ("cuda", "pycuda"))]
 )
 def frozen(request, monkeypatch, tmp_path):
-    folder, backend = FROZEN, request.param
-    if backend == "mixed":  # building any op into a folder replaces the headers of all
-        folder, backend = shutil.copytree(FROZEN, tmp_path / "generated"), "cpu"
-        shutil.copytree(TEMPLATES / "kg", folder / "kg", dirs_exist_ok=True)
-    monkeypatch.setenv("KGEN_BACKEND", backend)
-    return lambda name: runpy.run_path(str(folder / f"{name}.py"))[name]
+    run_binding = importer(FROZEN, request.param, monkeypatch, tmp_path)
+    return lambda name: run_binding(name)[name]
 
 
 def numbers(*shape):

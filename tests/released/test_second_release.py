@@ -1,16 +1,14 @@
 """What was stored in format 2 must go on working. Never edit or rebuild `frozen_2/`."""
 
-import runpy
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
+from released.bindings import importer
 
 import kgen
 from kgen.emit.files import State, state_of
-from kgen.resources import TEMPLATES
 from kgen.runtime import records
 from kgen.tuned import recordings
 
@@ -22,12 +20,8 @@ SIGMOID = 1 / (1 + np.exp(-TOTAL))
 
 @pytest.fixture(params=["cpu", "mixed", pytest.param("cuda", marks=pytest.mark.gpu)])
 def frozen(request, monkeypatch, tmp_path):
-    folder, backend = FROZEN, request.param
-    if backend == "mixed":  # building any op into a folder replaces the headers of all
-        folder, backend = shutil.copytree(FROZEN, tmp_path / "generated"), "cpu"
-        shutil.copytree(TEMPLATES / "kg", folder / "kg", dirs_exist_ok=True)
-    monkeypatch.setenv("KGEN_BACKEND", backend)
-    return lambda name: runpy.run_path(str(folder / f"{name}.py"))["_op"]
+    run_binding = importer(FROZEN, request.param, monkeypatch, tmp_path)
+    return lambda name: run_binding(name)["_op"]
 
 
 def assert_forward(op):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, reduce
 
 from kgen.dtypes import DTYPES
-from kgen.hostexpr import CONSTANTS
+from kgen.hostexpr import CONSTANTS, parse
 from kgen.ir import movement
 from kgen.ir.algorithms import product
 from kgen.ir.builder import Builder
@@ -16,11 +16,7 @@ from kgen.ir.types import I64, WEAK_INT, Type, stored
 from kgen.spec.model import GROUP
 
 _MOST_FACTORS = 16  # that are taken out of one sum
-
-
-@cache
-def _parsed(text: str) -> ast.expr:
-    return ast.parse(text, mode="eval").body
+_parsed = cache(parse)
 
 
 class Algebra:

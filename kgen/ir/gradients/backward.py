@@ -16,6 +16,7 @@ from kgen.ir.gradients.algebra import Algebra
 from kgen.ir.primitives import STAIRS
 from kgen.ir.program import PIECE, Join, Node, Program
 from kgen.ir.sizes import Sizes
+from kgen.signature import free_keyword
 from kgen.spec.model import GROUP, Spec
 
 # Takes the sweep, a node, and that node's whole gradient.
@@ -156,13 +157,9 @@ class Backward(Algebra):
 
     def new_axis(self, stem: str, size: str) -> str:
         """An axis with a free name, and the size that a host expression gives."""
-        spec = self.spec
-        taken = {*spec.named_axes, *self.sizes, *(tensor.name for tensor in spec.tensors)}
-        taken.update(p.name for p in spec.scalars + spec.constants)
-        while stem in taken:
-            stem += "_"
-        self.sizes[stem] = size
-        return stem
+        axis = free_keyword(stem, {*self.spec.own_names, *self.sizes})
+        self.sizes[axis] = size
+        return axis
 
     def refusal(self, index: int, what: str, fix: str) -> GradientError:
         where = self.program.places.get(index, self.spec.where)

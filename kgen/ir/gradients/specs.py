@@ -9,7 +9,7 @@ from kgen.ir.forms import Form, forms_of
 from kgen.ir.program import ALGORITHMS, LOOP_PARTS, Program, pointwise_sources
 from kgen.signature import BACKWARD, free_keyword, gradient_names
 from kgen.spec.library import Library
-from kgen.spec.model import Derivation, Parameter, Schedule, Spec, Tensor, Value
+from kgen.spec.model import Derivation, Schedule, Spec, Tensor, Value
 
 _TRAINED = ("f16", "bf16", "f32", "f64", "c64", "c128")
 _COSTLY = ("reduce", "topk", *ALGORITHMS)
@@ -111,13 +111,7 @@ class Training:
     def _save(self, spec: Spec, dtypes: Mapping[str, str]) -> None:
         program = self._form(replace(spec, derivation=self._kind)).program
         backward = self._form(whole := self.backward(self.seeds))
-        named: tuple[Tensor | Parameter, ...] = (
-            *spec.tensors,
-            *whole.tensors,
-            *spec.scalars,
-            *spec.constants,
-        )
-        taken = {*(own.name for own in named), *dict(backward.sizes.steps), *spec.dtypes}
+        taken = {*spec.own_names, *whole.own_names, *dict(backward.sizes.steps), *spec.dtypes}
         extra = {}
         for index in _worth_saving(program, backward.program):
             node = program.nodes[index]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from posixpath import basename
 from struct import Struct
@@ -69,6 +69,16 @@ class Target:
 
 H100 = Target(90, 132, 227 << 10)
 A100 = Target(80, 108, 163 << 10)
+
+
+def card_like(arch: int) -> Target:
+    """What stands for a device of this compute capability when there is none to ask."""
+    return replace(H100 if arch >= H100.arch else A100, arch=arch)
+
+
+def capability_of(architecture: str) -> int:
+    """90, for `sm_90a`."""
+    return int(architecture.removeprefix("sm_").rstrip("af"))
 
 
 class Kernel(Protocol):

@@ -13,7 +13,7 @@ from kgen.errors import BackendError
 from kgen.hostexpr import round_up
 from kgen.resources import TEMPLATES
 from kgen.runtime import cache
-from kgen.runtime.backends.base import A100, H100, Kernel, Launcher, LaunchShape, Source, Target
+from kgen.runtime.backends.base import Kernel, Launcher, LaunchShape, Source, Target, card_like
 from kgen.runtime.backends.host_compiler import (
     CompileError,
     HostCompiler,
@@ -101,8 +101,7 @@ class CpuBackend:
 
     def __init__(self, arch: int = 90) -> None:
         """It poses as a small GPU of that compute capability."""
-        card = H100 if arch >= H100.arch else A100
-        self.target = Target(arch, _MULTIPROCESSORS, card.shared_limit, is_cpu=True)
+        self.target = Target(arch, _MULTIPROCESSORS, card_like(arch).shared_limit, is_cpu=True)
         self._compiler = find_compiler()
         self._reverse = ctypes.c_bool(False)  # every library of ours holds a pointer to this
 

@@ -10,7 +10,7 @@ from kgen.manifest import GROUP, Tensor
 from kgen.runtime.arguments import Options
 from kgen.runtime.arrays import Abstract
 from kgen.runtime.arrays.adapter import element_type
-from kgen.runtime.outputs import lay_out
+from kgen.runtime.outputs import lay_out, results_of
 from kgen.runtime.shapes import group_slice
 from kgen.runtime.variables import solve_dtypes
 from kgen.signature import piece_names
@@ -44,8 +44,7 @@ class Call:
 
     def with_results(self, outs: Mapping[str, Any]) -> "Call":
         """With the `dtype=` and `shape=` that these outputs imply."""
-        views = {t.name: _view(t.name, pieces_of(self.values[t.name])[0]) for t in self.passed}
-        views |= {name: _view(name, pieces_of(out)[0]) for name, out in outs.items()}
+        views = self._samples(outs)
         dtypes = solve_dtypes(self.op.manifest, views, self.options)
         options = self.options._replace(dtype=tuple(dtypes.items()))
         for tensor in (t for t in self.declared("output") if t.name in outs and (GROUP,) in t.dims):
@@ -55,8 +54,12 @@ class Call:
         return replace(self, options=options)
 
     def dtypes(self) -> dict[str, str]:
-        samples = {t.name: _view(t.name, pieces_of(self.values[t.name])[0]) for t in self.passed}
-        return solve_dtypes(self.op.manifest, samples, self.options)
+        return solve_dtypes(self.op.manifest, self._samples({}), self.options)
+
+    def _samples(self, outs: Mapping[str, Any]) -> dict[str, Abstract]:
+        """Each tensor, or the first piece of each list."""
+        tensors = {**{t.name: self.values[t.name] for t in self.passed}, **outs}
+        return {name: _view(name, pieces_of(value)[0]) for name, value in tensors.items()}
 
     def outputs(self) -> list[Any]:
         """An `Abstract` for each output, or a list of them, or None."""
@@ -79,13 +82,7 @@ class Call:
         scalars = {p.name: fixed(self.values[p.name]) for p in manifest.scalars}
         constants = {p.name: self.values[p.name] for p in manifest.constants}
         laid = lay_out(self.op.unit_for(constants), views, scalars, constants, self.options)
-        lists = laid.lists.names
-        return [
-            [laid.outputs[name] for name in lists[t.name]]
-            if t.name in lists
-            else laid.outputs.get(t.name)
-            for t in self.declared("output")
-        ]
+        return results_of(manifest, laid.lists.names, laid.outputs)
 
     def keywords(self) -> dict[str, Any]:
         """For the op itself."""

@@ -19,7 +19,7 @@ def call_by_key(key: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> A
 
 def call_traced(op: Op, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     given = op.signature.match(args, keywords)
-    chosen = {option: given[key] for option, key in op.signature.options.items() if key in given}
+    chosen = op.signature.chosen(given)
     call = Call(op, op.signature.with_defaults(given), op.signature.read_options(chosen))
     outs = op.signature.read_out(chosen["out"]) if chosen.get("out") is not None else {}
     if not (call.passed or outs):
